@@ -1,0 +1,129 @@
+"""Machine code for this processor: where it is kept between runs, and how it is loaded."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+CACHE_BYTES = 256 * 2**20
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+# LLVM has one table of outside symbols per process, so filling it and linking must not interleave.
+_linking = threading.RLock()
+
+
+@functools.cache
+def _host() -> tuple[str, str, str]:
+    """The triple, name and features of this processor."""
+    with _linking:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every system; the name then implies them.
+        features = ""
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def host_machine(optimisation: int = 3) -> Any:
+    """A new `TargetMachine` whose `emit_object` gives code that `load_object` accepts."""
+    triple, name, features = _host()
+    return llvm.Target.from_triple(triple).create_target_machine(
+        cpu=name,
+        features=features,
+        opt=optimisation,
+        reloc="static" if triple.startswith("x86") else "default",
+        codemodel="jitdefault",
+        jit=True,
+    )
+
+
+class Library:
+    """Loaded machine code. Its addresses are valid for as long as this object lives."""
+
+    def __init__(self, engine: Any) -> None:
+        self._engine = engine
+
+    def address(self, name: str) -> int:
+        with _linking:
+            address = int(self._engine.get_function_address(name))
+        if not address:
+            raise KeyError(f"The library does not define {name}.")
+        return address
+
+
+def load_object(code: bytes, symbols: Mapping[str, int] = MappingProxyType({})) -> Library:
+    """Link an object file against `symbols` and the C library."""
+    with _linking:
+        machine = host_machine()
+        for name, address in symbols.items():
+            llvm.add_symbol(name, address)
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+    return Library(engine)
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("LACEWING_CACHE"):
+        return Path(chosen)
+    import platformdirs
+
+    return platformdirs.user_cache_path("lacewing", appauthor=False)
+
+
+def cached_object(key: str, build: Callable[[], bytes]) -> bytes:
+    """What `build` returns, read from disk if it has run with this key on this processor before."""
+    identity = "\0".join([key, llvmlite.__version__, *_host()])
+    path = cache_folder() / f"{hashlib.sha256(identity.encode()).hexdigest()[:40]}.object"
+    code = _read(path)
+    if code is None:
+        code = build()
+        with contextlib.suppress(OSError):  # A full or read-only disk only costs time.
+            _write(path, code)
+            _evict(path.parent)
+    return code
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        entry = path.read_bytes()
+    except OSError:
+        return None
+    checksum, code = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
+    if hashlib.sha256(code).digest() != checksum:
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)  # Eviction goes by last use.
+    return code
+
+
+def _write(path: Path, code: bytes) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.urandom(8).hex()}.object")
+    try:
+        draft.write_bytes(hashlib.sha256(code).digest() + code)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _evict(folder: Path) -> None:
+    entries = []
+    for path in folder.glob("*.object"):
+        with contextlib.suppress(FileNotFoundError):  # Another process may be evicting too.
+            status = path.stat()
+            entries.append((status.st_mtime, status.st_size, path))
+    total = 0
+    for _, size, path in sorted(entries, reverse=True):
+        total += size
+        if total > CACHE_BYTES:
+            path.unlink(missing_ok=True)
