@@ -1,0 +1,133 @@
+"""Writing and reading fit.nc.
+
+netCDF-4 is HDF5 with dimension scales and creation order tracked. Going straight to h5py is
+several times quicker than a netCDF library for a file of many small variables.
+"""
+
+import itertools
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lacewing.errors import ModelError
+from lacewing.posterior.atomic import replacing
+from lacewing.posterior.draws import Posterior
+from lacewing.posterior.layout import (
+    FORMAT_VERSION,
+    LIBRARY,
+    Group,
+    Layout,
+    Variable,
+    lay_out,
+    restore,
+)
+from lacewing.posterior.verdict import Verdict
+
+_WHAT_TO_GIVE = "Give the fit.nc that `lacewing run` wrote."
+
+
+def write_fit(posterior: Posterior, verdict: Verdict | None, path: str | os.PathLike[str]) -> None:
+    """Write fit.nc. If writing fails, a file already at `path` is left as it was."""
+    import h5py
+
+    layout = lay_out(posterior, verdict)
+    with replacing(path) as scratch, h5py.File(scratch, "w", track_order=True) as file:
+        _write_attributes(file, layout.attributes)
+        dimension_ids = itertools.count()
+        for name, group in layout.groups.items():
+            node = file.create_group(name, track_order=True)
+            _write_attributes(node, group.attributes)
+            scales = {}
+            for dimension, coordinate in group.coordinates.items():
+                scale = scales[dimension] = _write_array(node, dimension, coordinate)
+                scale.make_scale(dimension)
+                scale.attrs["_Netcdf4Dimid"] = np.int32(next(dimension_ids))
+            for key, variable in group.variables.items():
+                dataset = _write_array(node, key, variable.values)
+                _write_attributes(dataset, variable.attributes)
+                for axis, dimension in enumerate(variable.dimensions):
+                    dataset.dims[axis].attach_scale(scales[dimension])
+
+
+def read_fit(path: str | os.PathLike[str]) -> Posterior:
+    """The posterior that `write_fit` stored."""
+    import h5py
+
+    where = os.fspath(path)
+    if not Path(path).is_file():
+        problem = "this is a folder." if Path(path).is_dir() else "there is no such file."
+        raise ModelError(where, problem, _WHAT_TO_GIVE)
+    try:
+        with h5py.File(path, "r") as file:
+            attributes = _read_attributes(file)
+            _verify_format(where, attributes)
+            groups = {name: _read_group(node) for name, node in file.items()}
+        return restore(Layout(attributes, groups))
+    except PermissionError as error:
+        raise ModelError(where, "you do not have permission to read this file.") from error
+    except (OSError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+        problem = "this is not a Lacewing fit, or it is damaged."
+        raise ModelError(where, problem, _WHAT_TO_GIVE) from error
+
+
+def _verify_format(where: str, attributes: dict[str, Any]) -> None:
+    if attributes.get("inference_library") != LIBRARY or "format_version" not in attributes:
+        raise ModelError(where, "this is not a Lacewing fit.", _WHAT_TO_GIVE)
+    if (version := int(attributes["format_version"])) > FORMAT_VERSION:
+        raise ModelError(
+            where,
+            f"this fit has format version {version}, but this Lacewing reads only up to version "
+            f"{FORMAT_VERSION}.",
+            "Upgrade with `pip install --upgrade lacewing`.",
+        )
+
+
+def _write_array(node: Any, name: str, values: NDArray[Any]) -> Any:
+    import h5py
+
+    if values.dtype == object:
+        labels = [_storable(label) for label in values]
+        return node.create_dataset(name, data=labels, dtype=h5py.string_dtype())
+    if values.dtype != bool:
+        return node.create_dataset(name, data=values)
+    dataset = node.create_dataset(name, data=values.astype(np.int8))
+    dataset.attrs["dtype"] = "bool"  # netCDF has no booleans; this is xarray's convention
+    return dataset
+
+
+def _write_attributes(node: Any, attributes: dict[str, Any]) -> None:
+    for name, value in attributes.items():
+        node.attrs[name] = _storable(value) if isinstance(value, str) else value
+
+
+def _storable(text: str) -> str:
+    """HDF5 strings are valid UTF-8, and end at a zero byte."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+def _read_attributes(node: Any) -> dict[str, Any]:
+    attributes = {}
+    for name in node.attrs.keys() - {"DIMENSION_LIST", "REFERENCE_LIST"}:
+        value = node.attrs[name]
+        if isinstance(value, np.ndarray) and value.size == 1:  # as netCDF libraries save them
+            value = value.item()
+        attributes[name] = value.decode() if isinstance(value, bytes) else value
+    return attributes
+
+
+def _read_group(node: Any) -> Group:
+    group = Group(attributes=_read_attributes(node))
+    for name, dataset in node.items():
+        values = np.asarray((dataset.asstr() if dataset.dtype == object else dataset)[()])
+        if dataset.is_scale:
+            group.coordinates[name] = values
+            continue
+        attributes = _read_attributes(dataset)
+        if attributes.pop("dtype", None) == "bool":
+            values = values.astype(bool)
+        dimensions = tuple(axis[0].name.rpartition("/")[2] for axis in dataset.dims)
+        group.variables[name] = Variable(dimensions, values, attributes)
+    return group

@@ -1,0 +1,105 @@
+"""The defined elements of a posterior's variables, as one list of named scalars."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from lacewing.posterior.diagnostics import Diagnostics, diagnose_in_chunks
+from lacewing.posterior.draws import Floats, Indices, Posterior
+
+LOG_DENSITY = "the log density"
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+
+
+class _Block(NamedTuple):
+    variable: str
+    draws: Floats  # (chain, draw, element)
+    elements: Indices
+
+
+class Quantities:
+    """Scalars in the order of their variables, and row by row within each. Copies no draws."""
+
+    def __init__(
+        self, posterior: Posterior, variables: Iterable[str], with_log_density: bool = False
+    ) -> None:
+        self.chains, self.length = posterior.chains, posterior.draws
+        self.names: list[str] = []
+        self._blocks: list[_Block] = []
+        sampled: list[bool] = []
+        for variable in dict.fromkeys(variables):
+            draws = posterior.variables[variable]
+            defined = posterior.defined_elements(variable).ravel()
+            flat = draws.reshape(self.chains, self.length, math.prod(draws.shape[2:]))
+            self._blocks.append(_Block(variable, flat, np.flatnonzero(defined)))
+            self.names += itertools.compress(_element_names(posterior, variable), defined)
+            sampled += posterior.sampled_elements(variable).ravel()[defined].tolist()
+        if with_log_density and "lp" in posterior.stats:
+            flat = posterior.stats["lp"][:, :, np.newaxis]
+            self._blocks.append(_Block(LOG_DENSITY, flat, np.arange(1)))
+            self.names.append(LOG_DENSITY)
+            sampled.append(False)
+        self.sampled = np.array(sampled, bool)
+        sizes = [len(block.elements) for block in self._blocks]
+        self._block_of = np.repeat(np.arange(len(sizes)), sizes)
+        self._starts = np.cumsum([0, *sizes])
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def variable_of(self, row: int) -> str:
+        return self._blocks[int(self._block_of[row])].variable
+
+    def take(self, rows: Indices, every: int = 1) -> Floats:
+        """A copy of some quantities' draws, as (quantity, chain, draw)."""
+        taken = np.empty((len(rows), self.chains, len(range(0, self.length, every))))
+        owners = self._block_of[rows]
+        for owner in set(owners.tolist()):
+            _, draws, elements = self._blocks[owner]
+            wanted = owners == owner
+            columns = elements[rows[wanted] - self._starts[owner]]
+            taken[wanted] = np.moveaxis(draws[:, ::every, columns], 2, 0)
+        return taken
+
+    def diagnose(self) -> Diagnostics:
+        found = diagnose_in_chunks(
+            lambda start, stop: self.take(np.arange(start, stop)),
+            len(self),
+            self.chains * self.length,
+        )
+        # A constant is known exactly; of an unknown that never moved, nothing is known.
+        for figure in (found.mcse, found.ess_bulk, found.ess_tail, found.r_hat):
+            figure[found.constant & self.sampled] = np.nan
+        return found
+
+    def diagnose_chain(self, rows: Indices, chain: int) -> Diagnostics:
+        """Diagnostics of some quantities within one chain."""
+
+        def fetch(start: int, stop: int) -> Floats:
+            series = [self._series(row)[chain] for row in rows[start:stop]]
+            return np.stack(series)[:, np.newaxis]
+
+        return diagnose_in_chunks(fetch, len(rows), self.length)
+
+    def _series(self, row: int) -> Floats:
+        owner = int(self._block_of[row])
+        _, draws, elements = self._blocks[owner]
+        return draws[:, :, elements[row - self._starts[owner]]]
+
+
+def _element_names(posterior: Posterior, variable: str) -> Iterable[str]:
+    shape = posterior.variables[variable].shape[2:]
+    if not shape:
+        return [variable]
+    axes = [
+        [_CONTROL_CHARACTERS.sub(" ", label) for label in labels]
+        if labels
+        else [str(i + 1) for i in range(length)]
+        for labels, length in zip(posterior.axis_labels(variable), shape, strict=True)
+    ]
+    return (f"{variable}[{','.join(index)}]" for index in itertools.product(*axes))
