@@ -1,0 +1,125 @@
+"""Variables from Python objects: mappings, nested lists, arrays and data frames."""
+
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lacewing.data.cells import interpret_cells
+from lacewing.data.dataset import Contents, Variable
+from lacewing.data.headings import model_names
+from lacewing.errors import ModelError, element_name
+
+_ROWS = (list, tuple, range, np.ndarray)
+
+
+def is_pandas(value: object, *classes: str) -> bool:
+    # Whoever holds a pandas object has imported pandas, so others need not pay for the import.
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, tuple(getattr(pandas, c) for c in classes))
+
+
+def read_mapping(mapping: Mapping[Any, Any], origin: str) -> Contents:
+    contents = Contents(origin)
+    for name, value in mapping.items():
+        if not isinstance(name, str):
+            raise ModelError(origin, f"The name of a variable must be text, but one is {name!r}.")
+        contents.variables.append(_variable(name.strip(), value, origin, is_column=False))
+    return contents
+
+
+def read_columns(columns: list[tuple[str, Any]], origin: str) -> Contents:
+    contents = Contents(origin)
+    names = model_names([heading for heading, _ in columns], origin, contents.notes)
+    for name, (_, values) in zip(names, columns, strict=True):
+        contents.variables.append(_variable(name, values, origin, is_column=True))
+    return contents
+
+
+def read_frame(frame: Any, origin: str) -> Contents:
+    """A data frame's columns, and its index if that has a name, as after `groupby`."""
+    indexes = [name for name in frame.index.names if name is not None and name not in frame]
+    columns = [(str(name), frame.index.get_level_values(name)) for name in indexes]
+    return read_columns(columns + [(str(name), column) for name, column in frame.items()], origin)
+
+
+def _variable(name: str, value: Any, origin: str, is_column: bool) -> Variable:
+    levels: tuple[str, ...] = ()
+    if is_pandas(value, "Series", "Index", "DataFrame", "Categorical"):
+        if hasattr(getattr(value, "dtype", None), "categories"):
+            levels = tuple(str(level).strip() for level in value.dtype.categories)
+        plain = np.asarray(value)
+        value = plain if plain.dtype.kind in "biuf" else np.ma.array(plain, mask=value.isna())
+    values = _array(name, value, origin)
+    return Variable(name, values, is_column, levels if values.dtype.kind == "U" else ())
+
+
+def _array(name: str, value: Any, origin: str) -> NDArray[Any]:
+    if np.ma.isMaskedArray(value):
+        if value.dtype.kind in "biuf":
+            return np.array(np.ma.filled(value.astype(np.float64), np.nan), order="C")
+        data = value.data.astype(str) if value.dtype.kind in "Mm" else value.data
+        value = np.where(np.ma.getmaskarray(value), np.array(None), data.astype(object))
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise _ragged(name, value, origin) from None
+    if array.dtype.kind in "biuf":
+        return np.array(array, np.float64, order="C")
+    if array.dtype.kind == "O" and set(map(type, array.flat)) <= {float, int, bool, type(None)}:
+        with suppress(OverflowError):
+            return np.array(array, np.float64, order="C")
+    if array.dtype.kind in "MmS":
+        array = np.char.replace(array.astype(str), "NaT", "")
+    items = array.ravel().tolist()
+    if any(isinstance(item, _ROWS) for item in items):
+        return _array(name, array.tolist(), origin)
+    cells = [item if isinstance(item, str) else _cell(name, item, origin) for item in items]
+    return interpret_cells(cells).reshape(array.shape)
+
+
+def _cell(name: str, item: object, origin: str) -> str:
+    if item is None:
+        return ""
+    if isinstance(item, Mapping):
+        raise ModelError(
+            origin,
+            f"{name} holds named values of its own, where numbers or arrays are needed.",
+            'Give every variable at the top level, as in {"N": 3, "y": [1, 0, 2]}.',
+        )
+    is_date = hasattr(item, "isoformat")
+    if isinstance(item, complex) or not (is_date or hasattr(item, "__float__") or _is_na(item)):
+        raise ModelError(origin, f"{name} holds a {type(item).__name__}, not numbers or text.")
+    return "" if _is_na(item) else str(item)
+
+
+def _is_na(item: object) -> bool:
+    return type(item).__name__ in ("NAType", "NaTType", "MaskedConstant")
+
+
+def _ragged(name: str, value: Any, origin: str) -> ModelError:
+    """Names the first row whose length differs from that of the first at its depth."""
+
+    def size(row: Any) -> str:
+        if not isinstance(row, _ROWS):
+            return "is a single value"
+        return f"has {len(row)} value{'s' * (len(row) != 1)}"
+
+    def place(index: tuple[int, ...]) -> str:
+        return f"row {index[0] + 1}" if len(index) == 1 else element_name(name, index)[:-1] + ",]"
+
+    rows: list[tuple[tuple[int, ...], Any]] = [((), value)]
+    while rows and isinstance(rows[0][1], _ROWS):
+        rows = [((*index, i), item) for index, row in rows for i, item in enumerate(row)]
+        for index, row in rows:
+            if size(row) != size(rows[0][1]):
+                return ModelError(
+                    origin,
+                    f"{name} is ragged: {place(index)} {size(row)}, "
+                    f"but {place(rows[0][0])} {size(rows[0][1])}.",
+                    "Fill short rows with missing values (null in JSON, None in Python).",
+                )
+    return ModelError(origin, f"{name} is not a rectangular array.")

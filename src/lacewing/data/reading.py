@@ -1,0 +1,63 @@
+"""Recognises each source's format from its content, and reads it."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from lacewing.data.dataset import Contents, Data, combine
+from lacewing.data.delimited import read_delimited
+from lacewing.data.json_text import read_json
+from lacewing.data.objects import is_pandas, read_frame, read_mapping
+from lacewing.data.r_text import read_r_text
+from lacewing.data.rectangular import HEADING
+from lacewing.data.source import read_source
+from lacewing.errors import ModelError, Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DataSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | pd.DataFrame"
+
+_IN_MEMORY = "the data"
+_COMMENTS = r"(?:\s+|#[^\n]*)*+"
+_JSON = r"""\s*(\{|\[\s*([-\d\[\]{"]|null))"""
+_R_TEXT = rf"""list\s*\(|structure\s*\(|["'`]?[\w.]+["'`]?\s*(<-|=)|{HEADING}"""
+
+
+def read_data(sources: "DataSource | Sequence[DataSource] | None") -> Data:
+    """Data or initial values, from a path, a mapping, a data frame, or a list of them."""
+    if sources is None:
+        return Data()
+    several = sources if isinstance(sources, list | tuple) else [sources]
+    return combine(_read_one(source) for source in several)
+
+
+def _read_one(source: object) -> Contents:
+    if isinstance(source, str | os.PathLike):
+        return _read_text(read_source(source))
+    if isinstance(source, Mapping):
+        return read_mapping(source, _IN_MEMORY)
+    if is_pandas(source, "DataFrame"):
+        return read_frame(source, _IN_MEMORY)
+    raise ModelError(
+        None,
+        f"Data must be a path, a mapping or a data frame, not {type(source).__name__}.",
+        'Give each variable its name, as in {"y": values}.',
+    )
+
+
+def _read_text(source: Source) -> Contents:
+    text = source.text
+    if re.fullmatch(_COMMENTS, text):
+        raise ModelError(source.name, "The file has no data in it.")
+    if re.match(_JSON, text):
+        return read_json(source)
+    if re.match(rf"{_COMMENTS}(?:model|data)\s*\{{", text):
+        raise ModelError(source.name, "This is a model, not data.", "The model is named first.")
+    if re.match(rf"{_COMMENTS}(?!sep=.\n)(?:{_R_TEXT})", text):
+        return read_r_text(source)
+    # Under a title such as "Data", the R reader can name the line that is in the way.
+    if re.search(rf"(?m)^\s*(?:list\s*\(|[\w.]+\s*<-|{HEADING})", text[:2000]):
+        return read_r_text(source)
+    return read_delimited(source)

@@ -1,0 +1,53 @@
+"""From a file's bytes to its text."""
+
+import os
+from pathlib import Path
+
+from lacewing.errors import ModelError, Source
+
+_BINARY_FORMATS = {
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): (
+        "a spreadsheet, a document or an archive",
+        "Save the table as CSV, or the text as plain text.",
+    ),
+    (b"CDOo",): ("a BUGS compound document (.odc)", "Save it from BUGS as plain text (.txt)."),
+    (b"\x1f\x8b", b"\xfd7zXZ", b"RDX2\n", b"RDX3\n", b"X\n\x00"): (
+        "a compressed file or saved R objects",
+        "Unpack it, or write it from R with dump() or write.csv().",
+    ),
+    (b"%PDF",): ("a PDF", "Copy the text into a plain text file."),
+}
+# Left to choose among every code page, detection reads a short Western file as something exotic.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+
+
+def read_source(path: str | os.PathLike[str]) -> Source:
+    """The text of a file, with every line ending as "\\n"."""
+    name = os.fspath(path)
+    try:
+        content = Path(name).read_bytes()
+    except FileNotFoundError:
+        raise ModelError(name, "There is no such file.") from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+            raise ModelError(name, "This is a folder, not a file.") from None
+        raise ModelError(name, f"The file cannot be read: {reason}.") from None
+    for signatures, (kind, advice) in _BINARY_FORMATS.items():
+        if content.startswith(signatures):
+            raise ModelError(name, f"This is {kind}, not a text file.", advice)
+    text = _decode(content)
+    if text is None or "\0" in text:
+        raise ModelError(name, "This is not a text file.", "Save it as plain text, in UTF-8.")
+    text = text.removeprefix("\ufeff").removesuffix("\x1a")
+    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _decode(content: bytes) -> str | None:
+    if content.isascii() and b"\0" not in content:
+        return content.decode()
+    from charset_normalizer import from_bytes
+
+    # Code and numbers look like noise to its measure of prose, so no threshold is applied.
+    best = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
+    return None if best is None else str(best)

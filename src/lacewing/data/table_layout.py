@@ -1,0 +1,152 @@
+"""Finds a table's delimiter and its row of headings, below any title."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from io import StringIO
+from itertools import chain, islice
+
+from lacewing.data.cells import DECIMAL_COMMA, cell_number
+from lacewing.errors import ModelError, Source, Span
+
+_DELIMITERS = "\t;,| "  # in order of preference: a comma may also be a decimal point
+_SAMPLED_ROWS = 60
+_BLOCK = 1 << 18
+
+Row = tuple[int, list[str]]  # the line on which a row ends, and its cells
+
+
+@dataclass(frozen=True)
+class Layout:
+    source: Source
+    delimiter: str
+    headings: list[str]  # "" over row names
+    line: int  # of the headings
+
+    def body(self) -> Iterator[str]:
+        """The lines under the headings."""
+        return islice(_lines(self.source.text), self.line, None)
+
+    def rows(self) -> Iterator[Row]:
+        lines = self.body()
+        if self.delimiter == " ":
+            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        reader = csv.reader(chain(lines, ["\n"]), delimiter=self.delimiter, skipinitialspace=True)
+        line = self.line
+        with suppress(csv.Error):
+            for row in reader:
+                # The extra line ends up inside a cell only if that cell's quote is still open.
+                if row and self.line + reader.line_num > line + 1 and row[-1].endswith("\n"):
+                    break
+                line = self.line + reader.line_num
+                yield line, row
+            else:
+                return
+        raise ModelError(self.span(line + 1), "A quotation mark in this row is never closed.")
+
+    def span(self, line: int) -> Span:
+        start = sum(map(len, islice(_lines(self.source.text), line - 1)))
+        end = self.source.text.find("\n", start)
+        return Span(self.source, start, len(self.source.text) if end < 0 else end)
+
+
+def find_layout(source: Source, notes: list[str]) -> Layout:
+    declared = re.match(r'"?sep=(.)"?\n', source.text)  # Excel's hint
+    samples = {d: _sample(source, d) for d in (declared[1] if declared else _DELIMITERS)}
+    delimiter = max(samples, key=lambda d: _plausibility(samples[d], d))
+    rows = samples[delimiter][bool(declared) :]
+    if not rows:
+        raise ModelError(source.name, "No table can be read from this file.")
+    width = _usual_width(rows)
+    if width == 1 or not _plausibility(rows, delimiter)[0]:
+        delimiter, width = "\t", 1  # one column, whose cells may hold spaces or decimal commas
+        rows = samples.get(delimiter) or rows
+    position = _heading_row(rows, width)
+    line, headings = rows[position][0], [cell.strip() for cell in rows[position][1]]
+    below = [row for _, row in rows[position + 1 :]]
+    if below and all(len(row) == len(headings) + 1 and row[-1].strip() for row in below[:1]):
+        # R's write.table gives row names no heading. Unlike a stray cell, they never repeat.
+        row_names = {row[0] for row in below if len(row) > len(headings)}
+        if len(row_names) == len(below):
+            headings = ["", *headings]
+            notes.append("the first column has no heading and was taken for row names.")
+    layout = Layout(source, delimiter, headings, line)
+    if all(map(_is_number, headings)):
+        raise ModelError(
+            layout.span(line),
+            "This table has no headings.",
+            "Add a first row that gives each column the name it has in the model.",
+        )
+    if position:
+        notes.append(f"the headings are on line {line}; the text above them was skipped.")
+    return layout
+
+
+def _lines(text: str) -> Iterator[str]:
+    """A block at a time, so that a large file is never held twice."""
+
+    def blocks() -> Iterator[StringIO]:
+        start = 0
+        while start < len(text):
+            end = text.find("\n", start + _BLOCK) + 1 or len(text)
+            yield StringIO(text[start:end])
+            start = end
+
+    return chain.from_iterable(blocks())
+
+
+def _sample(source: Source, delimiter: str) -> list[Row]:
+    rows: list[Row] = []
+    with suppress(ModelError):
+        for line, row in Layout(source, delimiter, [], 0).rows():
+            is_remark = row and row[0].startswith("#") and row[0].strip() != "#"
+            if "".join(row).strip() and not is_remark:
+                rows.append((line, row))
+            if len(rows) == _SAMPLED_ROWS:
+                break
+    return rows
+
+
+def _usual_width(rows: list[Row]) -> int:
+    return Counter(len(row) for _, row in reversed(rows)).most_common(1)[0][0]
+
+
+def _plausibility(rows: list[Row], delimiter: str) -> tuple[bool, bool, float]:
+    """Whether a delimiter splits the rows, headings included, and how evenly."""
+    if not rows or (width := _usual_width(rows)) == 1:
+        return False, False, 0
+    headings = rows[_heading_row(rows, width)][1]
+    cells = [cell for _, row in rows for cell in row]
+    if delimiter == " ":
+        splits = any(map(_is_number, cells)) and len(headings) >= width - 1
+    elif delimiter == "," and len(headings) == 1:
+        splits = not all(_is_number(",".join(row)) for _, row in rows if len(row) > 1)
+    else:
+        splits = True
+    evenness = sum(len(row) == width for _, row in rows) / len(rows)
+    return splits, delimiter != " ", min(evenness, 0.6) + (len(headings) > 1)
+
+
+def _is_number(cell: str) -> bool:
+    return cell_number(cell) is not None or bool(DECIMAL_COMMA.fullmatch(cell.strip()))
+
+
+def _heading_row(rows: list[Row], width: int) -> int:
+    """The first of the fullest rows above the numbers."""
+    filled = [1 + sum(bool(cell.strip()) for cell in row[1:width]) for _, row in rows]
+    wide = [i for i, count in enumerate(filled) if 2 * count >= max(filled)]
+    candidates: list[int] = []
+    for i in wide:
+        if any(cell.strip() and _is_number(cell) for cell in rows[i][1]):
+            if filled[i] < max(filled) - 1 and not candidates:
+                continue  # a title such as "Year,2020"
+            return max(candidates or [i], key=lambda i: (filled[i], _look_like_names(rows[i][1])))
+        candidates.append(i)
+    return max(candidates, key=filled.__getitem__)
+
+
+def _look_like_names(cells: list[str]) -> bool:
+    return len(cells) > 1 or len(cells[0].split()) == 1
