@@ -101,4 +101,5 @@ verdict.summary.write_csv("summary.csv")
 write_fit(posterior, verdict, "fit.nc")
 assert not {"numba", "pandas", "scipy", "xarray"} & sys.modules.keys()
 """
+    assess(posterior_of({"x": autoregressive()}))  # the first use ever does need Numba
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

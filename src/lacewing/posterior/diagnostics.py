@@ -1,8 +1,6 @@
 """Means, quantiles, rank-normalised split R-hat and effective sample sizes, column by column."""
 
-import functools
 import os
-import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -12,6 +10,7 @@ from numpy.typing import NDArray
 
 from lacewing.posterior.autocorrelation import Series
 from lacewing.posterior.draws import Flags, Floats, Indices
+from lacewing.posterior.ranks import normal_scores
 
 FEWEST_DRAWS = 4
 TAIL_PROBABILITIES = (0.05, 0.95)
@@ -127,12 +126,7 @@ def _mixing(halves: Floats, ordered: Floats) -> tuple[Floats, Floats, Floats]:
     rows = halves.reshape(len(halves), -1)
     if rows.shape != ordered.shape:  # chains of odd length lost their middle draws
         ordered = np.sort(rows, axis=1)
-    bulk = Series(_normal_scores(rows, ordered).reshape(halves.shape))
-
-    middle = rows.shape[1] // 2
-    median = ordered[:, middle - 1 : middle] / 2 + ordered[:, middle : middle + 1] / 2
-    distances = np.abs(rows - np.nan_to_num(median))
-    folded = Series(_normal_scores(distances, np.sort(distances, axis=1)).reshape(halves.shape))
+    bulk, folded = (Series(z.reshape(halves.shape)) for z in normal_scores(rows, ordered))
     return bulk.effective_size(), np.minimum(lower, upper), np.maximum(bulk.r_hat(), folded.r_hat())
 
 
@@ -149,32 +143,6 @@ def _quantile(ordered: Floats, probability: float) -> Floats:
     below = ordered[:, int(index)]
     above = ordered[:, int(index) + (weight > 0)]
     return np.where(below == above, below, (1 - weight) * below + weight * above)
-
-
-def _normal_scores(rows: Floats, ordered: Floats) -> Floats:
-    """Replace each value by the normal quantile of its rank in its row; ties share a mean rank."""
-    count, size = rows.shape
-    table = _score_table(size)
-    places = np.argsort(rows, axis=1)
-    places += np.arange(0, count * size, size)[:, np.newaxis]
-    begins_run = np.ones(rows.shape, bool)
-    np.not_equal(ordered[:, 1:], ordered[:, :-1], out=begins_run[:, 1:])
-    first = np.flatnonzero(begins_run)
-    scores = np.empty(rows.size)
-    if len(first) == rows.size:
-        scores[places] = table[::2]
-    else:
-        lengths = np.diff(first, append=rows.size)
-        scores[places.ravel()] = np.repeat(table[2 * (first % size) + lengths - 1], lengths)
-    return scores.reshape(rows.shape)
-
-
-@functools.lru_cache(maxsize=2)
-def _score_table(size: int) -> Floats:
-    """Blom's scores for the ranks 1, 1.5, 2, ... size."""
-    probabilities = (np.arange(size - 1) / 2 + 5 / 8) / (size + 1 / 4)
-    lower = np.fromiter(map(statistics.NormalDist().inv_cdf, probabilities.tolist()), np.float64)
-    return np.concatenate([lower, [0.0], -lower[::-1]])
 
 
 def _is_constant(ordered: Floats) -> Flags:
