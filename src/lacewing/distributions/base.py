@@ -6,7 +6,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -96,7 +96,9 @@ class Distribution(ABC):
     Fields of any other type are fixed structure, the same in every row.
     """
 
-    discrete: ClassVar[bool] = False
+    @property
+    def discrete(self) -> bool:
+        return False
 
     @property
     def normalised(self) -> bool:

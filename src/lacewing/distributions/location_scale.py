@@ -1,0 +1,142 @@
+"""Continuous families on the whole line."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+from lacewing.distributions.base import POSITIVE, REAL, Scalar, parameter
+from lacewing.ir.expr import Expr, real
+from lacewing.ir.functions import exp, log, log1m_exp, log1p, softplus, sqrt, square, where
+from lacewing.ir.random import Random
+from lacewing.ir.special import (
+    LOG_2,
+    LOG_SQRT_2PI,
+    log_normal_cdf,
+    log_t_cdf,
+    log_t_density,
+    normal_quantile_of_log,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Normal(Scalar):
+    mean: Expr = parameter(REAL)
+    sd: Expr = parameter(POSITIVE)
+
+    @property
+    def location_and_scale(self) -> tuple[Expr, Expr]:
+        return self.mean, self.sd
+
+    def log_density(self, x: Expr) -> Expr:
+        return -0.5 * square((x - self.mean) / self.sd) - log(self.sd) - LOG_SQRT_2PI
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return log_normal_cdf((x - self.mean) / self.sd)
+
+    def log_ccdf(self, x: Expr) -> Expr:
+        return log_normal_cdf((self.mean - x) / self.sd)
+
+    def quantile(self, log_p: Expr, upper_tail: bool = False) -> Expr:
+        distance = self.sd * normal_quantile_of_log(log_p)
+        return self.mean - distance if upper_tail else self.mean + distance
+
+    def draw(self, random: Random) -> Expr:
+        return self.mean + self.sd * random.normal()
+
+
+@dataclass(frozen=True, eq=False)
+class LocationScale(Scalar):
+    location: Expr = parameter(REAL)
+    scale: Expr = parameter(POSITIVE)
+
+    @property
+    def location_and_scale(self) -> tuple[Expr, Expr]:
+        return self.location, self.scale
+
+    def standardise(self, x: Expr) -> Expr:
+        return (x - self.location) / self.scale
+
+    def log_density(self, x: Expr) -> Expr:
+        return self.standard_log_density(self.standardise(x)) - log(self.scale)
+
+    @abstractmethod
+    def standard_log_density(self, z: Expr) -> Expr: ...
+
+
+@dataclass(frozen=True, eq=False)
+class StudentT(LocationScale):
+    degrees: Expr = parameter(POSITIVE)
+
+    def standard_log_density(self, z: Expr) -> Expr:
+        return log_t_density(self.degrees, z)
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return log_t_cdf(self.degrees, self.standardise(x))
+
+    def log_ccdf(self, x: Expr) -> Expr:
+        return log_t_cdf(self.degrees, -self.standardise(x))
+
+    def draw(self, random: Random) -> Expr:
+        half = 0.5 * self.degrees
+        return self.location + self.scale * random.normal() * sqrt(half / random.gamma(half))
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic(LocationScale):
+    def standard_log_density(self, z: Expr) -> Expr:
+        return z - 2 * softplus(z)
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return -softplus(-self.standardise(x))
+
+    def log_ccdf(self, x: Expr) -> Expr:
+        return -softplus(self.standardise(x))
+
+    def quantile(self, log_p: Expr, upper_tail: bool = False) -> Expr:
+        z = log_p - log1m_exp(log_p)
+        return self.location + self.scale * (-z if upper_tail else z)
+
+
+@dataclass(frozen=True, eq=False)
+class Laplace(LocationScale):
+    def standard_log_density(self, z: Expr) -> Expr:
+        return -abs(z) - LOG_2
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return self._log_below(self.standardise(x))
+
+    def log_ccdf(self, x: Expr) -> Expr:
+        return self._log_below(-self.standardise(x))
+
+    @staticmethod
+    def _log_below(z: Expr) -> Expr:
+        return where(z < 0, z - LOG_2, log1p(-0.5 * exp(-z)))
+
+    def quantile(self, log_p: Expr, upper_tail: bool = False) -> Expr:
+        z = where(log_p < -LOG_2, log_p + LOG_2, -log1m_exp(log_p) - LOG_2)
+        return self.location + self.scale * (-z if upper_tail else z)
+
+
+@dataclass(frozen=True, eq=False)
+class Flat(Scalar):
+    """The improper density 1."""
+
+    @property
+    def normalised(self) -> bool:
+        return False
+
+    def log_density(self, x: Expr) -> Expr:
+        return real(0)
+
+
+@dataclass(frozen=True, eq=False)
+class LogLikelihood(Scalar):
+    """Adds a term to the log density, whatever the value of its node."""
+
+    term: Expr
+
+    @property
+    def normalised(self) -> bool:
+        return False
+
+    def log_density(self, x: Expr) -> Expr:
+        return self.term
