@@ -33,6 +33,10 @@ def _host() -> tuple[str, str, str]:
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
 
 
+def host_has(feature: str) -> bool:
+    return f"+{feature}" in _host()[2].split(",")
+
+
 def host_machine(optimisation: int = 3) -> Any:
     """A new `TargetMachine` whose `emit_object` gives code that `load_object` accepts."""
     triple, name, features = _host()

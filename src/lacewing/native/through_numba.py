@@ -4,6 +4,7 @@ This is the one module that imports Numba, and it is imported only when the cach
 """
 
 import functools
+import operator
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -12,9 +13,9 @@ import llvmlite.binding as llvm
 import numba
 from llvmlite import ir
 from numba import types
-from numba.extending import lower_builtin
+from numba.extending import lower_builtin, models, register_model
 
-from lacewing.native import compiled
+from lacewing.native import compiled, lanes
 from lacewing.native.compiled import Compiled, Helper, Ints, Reals
 from lacewing.native.objects import host_machine
 
@@ -175,3 +176,102 @@ def _call_kernel(builder: Any, address: Any, frame: Any, x: Any, y: Any) -> Any:
     kernel = ir.FunctionType(_DOUBLE, [x.type] * 3)
     arguments = [builder.inttoptr(frame, x.type), x, y]
     return builder.call(builder.inttoptr(address, kernel.as_pointer()), arguments)
+
+
+@_intrinsic(lanes.trailing_zeros, types.int64, types.int64)
+def _trailing_zeros(builder: Any, value: Any) -> Any:
+    return builder.cttz(value, ir.IntType(1)(0))
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str, element: Any) -> None:
+        super().__init__(name)
+        self.register = ir.VectorType(element, lanes.LANES)
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        super().__init__(manager, kind, kind.register)
+
+
+_LANES, _WORDS = _Vector("Lanes", _DOUBLE), _Vector("Words", _WORD)
+
+
+@_intrinsic(lanes.spread, _LANES, types.float64)
+def _spread(builder: Any, value: Any) -> Any:
+    if isinstance(value.type, ir.VectorType):
+        return value
+    empty = ir.VectorType(value.type, lanes.LANES)(None)
+    first = builder.insert_element(empty, value, _WORD(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), lanes.LANES)(None))
+
+
+def _lane_by_lane(name: str, instruction: str, vector: _Vector, scalar: Any, *flags: str) -> None:
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        operands = _spread(builder, left), _spread(builder, right)
+        return getattr(builder, instruction)(*operands, flags=flags)
+
+    for function in (getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")):
+        for operands in ((vector, vector), (vector, scalar), (scalar, vector)):
+            _intrinsic(function, vector, *operands)(emit)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _lane_by_lane(_name, _instruction, _LANES, types.float64, "contract")
+for _name in ("add", "mul", "xor", "and", "or", "rshift"):
+    _instruction = {"and": "and_", "or": "or_", "rshift": "lshr"}.get(_name, _name)
+    _lane_by_lane(_name, _instruction, _WORDS, types.uint64)
+
+
+def _lanes_at(builder: Any, pointer: Any, start: Any) -> Any:
+    return builder.bitcast(builder.gep(pointer, [start]), _LANES.register.as_pointer())
+
+
+@_intrinsic(lanes.load, _LANES, _REALS, types.int64)
+def _load(builder: Any, pointer: Any, start: Any) -> Any:
+    return builder.load(_lanes_at(builder, pointer, start), align=8, typ=_LANES.register)
+
+
+@_intrinsic(lanes.store, types.none, _REALS, types.int64, _LANES)
+def _store(builder: Any, pointer: Any, start: Any, value: Any) -> None:
+    builder.store(value, _lanes_at(builder, pointer, start), align=8)
+
+
+@_intrinsic(lanes.lane_numbers, _WORDS)
+def _lane_numbers(builder: Any) -> Any:
+    return _WORDS.register(list(range(lanes.LANES)))
+
+
+@_intrinsic(lanes.keep_first, _LANES, _LANES, types.int64)
+def _keep_first(builder: Any, value: Any, count: Any) -> Any:
+    kept = builder.icmp_signed("<", _lane_numbers(builder), _spread(builder, count))
+    return builder.select(kept, value, _LANES.register(None))
+
+
+def _call_llvm(builder: Any, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    name = f"llvm.{name}.v{lanes.LANES}f64"
+    function = numba.core.cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, arguments, **options)
+
+
+@_intrinsic(lanes.total, types.float64, _LANES)
+def _total(builder: Any, value: Any) -> Any:
+    start = _DOUBLE(-0.0)
+    return _call_llvm(builder, "vector.reduce.fadd", _DOUBLE, start, value, fastmath=["reassoc"])
+
+
+@_intrinsic(lanes.square_root, _LANES, _LANES)
+def _square_root(builder: Any, value: Any) -> Any:
+    return _call_llvm(builder, "sqrt", value.type, value)
+
+
+@_intrinsic(lanes.bits_of, _WORDS, _LANES)
+def _bits_of(builder: Any, value: Any) -> Any:
+    return builder.bitcast(value, _WORDS.register)
+
+
+@_intrinsic(lanes.from_bits, _LANES, _WORDS)
+def _from_bits(builder: Any, value: Any) -> Any:
+    return builder.bitcast(value, _LANES.register)
