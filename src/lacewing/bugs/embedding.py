@@ -74,7 +74,14 @@ def _embedded_programs(source: Source) -> list[_Region]:
             case "raw":
                 regions += _in_string(text, *piece.span("raw"))
             case "string":
-                regions += _in_string(text, piece.start() + 1, piece.end() - 1)
+                found = _in_string(text, piece.start() + 1, piece.end() - 1)
+                if found and _is_fragment(found[0], text[piece.end() :]):
+                    raise ModelError(
+                        Span(source, found[0].start, found[0].start + 1),
+                        "This model is built from pieces by R code, and no R is run.",
+                        "Write the finished model to a file from R, with writeLines().",
+                    )
+                regions += found
             case "unclosed" if re.match(r"\s*(model|data)\s*\{", text[piece.end() :]):
                 raise ModelError(
                     Span(source, *piece.span()),
@@ -100,9 +107,16 @@ def _in_string(text: str, start: int, end: int) -> list[_Region]:
     # Each escape becomes two characters, so that offsets still point into the user's text.
     inside = re.sub(r"(?s)\\(.)", lambda m: _R_ESCAPES.get(m[1], m[0]), text[start:end])
     tokens = tokenize(text[:start] + inside, start, end)
-    if _opens_program(tokens) or re.search(r"(?m)^\s*model\s*\{", inside):
+    if _opens_program(tokens) or re.search(r"(?m)(^|\})\s*model\s*\{", inside):
         return [_Region(tokens[0].start, tokens)]
     return []
+
+
+def _is_fragment(region: _Region, following: str) -> bool:
+    """Whether the string stops in mid-model and more is joined on, as by `paste`."""
+    kinds = [token.kind for token in region.tokens]
+    joined = re.match(r"\s*,(?!\s*[\w.]+\s*=)(?s:.*?)[\"'][^\"']*\}", following)
+    return kinds.count("{") > kinds.count("}") and joined is not None
 
 
 def _in_function(text: str, start: int, end: int) -> _Region:

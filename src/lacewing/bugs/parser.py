@@ -59,6 +59,10 @@ def dialect_of_text(source: Source) -> Dialect | None:
     return "bugs" if parser.dialects_seen or parser.has_classic_header else None
 
 
+def _missing_operator(left: str, right: str) -> str:
+    return f"Is an operator such as * missing between {left} and {right}?"
+
+
 class _ProgramParser(ExpressionParser):
     def __init__(self, source: Source, dialect: Dialect) -> None:
         super().__init__(source, program_tokens(source), dialect)
@@ -139,7 +143,10 @@ class _ProgramParser(ExpressionParser):
     def _statement(self) -> Statement:
         first = self.peek()
         if first.kind != "name":
-            raise self.unexpected("a statement")
+            advice = ""
+            if first.kind in ("(", "number") and self.peek(-1).kind not in ("{", "}", ";"):
+                advice = _missing_operator(self.peek(-1).text, first.text)
+            raise self.unexpected("a statement", advice)
         self.refuse_branch()
         if self.peek(1).kind == "(":
             return self._loop() if first.text == "for" else self._linked()
@@ -169,7 +176,7 @@ class _ProgramParser(ExpressionParser):
         advice = "A statement is x ~ distribution(...) or x <- expression. A comment starts with #."
         same_line = "\n" not in self.source.text[before.end : left.span.start]
         if same_line and before.kind in ("name", "number", ")", "]"):
-            advice = f"Is an operator such as * missing between {before.text} and {left.span.text}?"
+            advice = _missing_operator(before.text, left.span.text)
         if left.span.text == "for":
             advice = "A loop is written for (i in 1:N) { ... }."
         return ModelError(left.span, f"Expected ~ or <- after {left.span.text}.", advice)
@@ -228,12 +235,21 @@ class _ProgramParser(ExpressionParser):
         else:
             name = self.expect("name", "a distribution")
             if name.text != "dflat":
-                raise self.unexpected(f"( and the parameters of {name.text}")
+                raise self._no_parameters(name)
             distribution = Call(self.span_from(name), name.text, ())
         bounds = []
         while self._at_bounds():
             bounds.append(self._bounds())
         return Stochastic(self.span_from(first), target, distribution, tuple(bounds))
+
+    def _no_parameters(self, name: Token) -> ModelError:
+        if self.peek().kind == "stray":
+            return self.unexpected("(")
+        return ModelError(
+            self.span_from(name),
+            f"After ~, {name.text} needs its parameters in round brackets, as in dnorm(0, 1).",
+            "To define a value by a formula, write <- for ~.",
+        )
 
     def _at_bounds(self) -> bool:
         # `dnorm(0, 1); T(0,)` is how R2jags users get truncation past R's parser.

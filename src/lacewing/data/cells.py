@@ -14,6 +14,7 @@ Text = NDArray[np.str_]
 # "none", "-" and "?" are left out: they may mean zero or be a level, so the user must decide.
 _MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", ".", "\\n"])
 _LOGICAL = {"true": 1.0, "false": 0.0}
+_TYPOGRAPHIC = str.maketrans("\u2212\uff0d\uff0e", "--.")
 
 DECIMAL_COMMA = re.compile(r"[-+\u2212]?\d*,\d+([eE][-+]?\d+)?")
 COMMA_GROUPS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
@@ -32,7 +33,7 @@ def cell_number(cell: str) -> float | None:
     if word in _LOGICAL:
         return _LOGICAL[word]
     try:
-        return None if "_" in word else float(word.replace("\u2212", "-"))
+        return None if "_" in word else float(word.translate(_TYPOGRAPHIC))
     except ValueError:
         return None
 

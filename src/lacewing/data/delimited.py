@@ -19,7 +19,7 @@ from lacewing.data.cells import (
 )
 from lacewing.data.dataset import Contents, Variable
 from lacewing.data.headings import model_names
-from lacewing.data.table_layout import Layout, find_layout
+from lacewing.data.table_layout import Layout, find_layout, is_remark
 from lacewing.errors import ModelError, Source
 
 _SAMPLED_ROWS = 1000
@@ -58,6 +58,8 @@ def _read_regular_rows(layout: Layout) -> list[Column] | None:
         return None
     if layout.delimiter != "," and "," in layout.source.text:
         return None
+    if layout.delimiter != " " and f'{layout.delimiter} "' in layout.source.text:
+        return None
     types: list[type] = [object] * width
     for number, cells in enumerate(zip(*sample, strict=True)):
         with suppress(ValueError):
@@ -76,8 +78,8 @@ def _read_regular_rows(layout: Layout) -> list[Column] | None:
         )
     except ValueError:
         return None
-    if len(table) != sum(1 for line in layout.body() if line != "\n"):
-        return None  # a quoted cell spans lines, perhaps because it was never closed
+    if len(table) != sum(1 for line in layout.body() if line[0] not in "\n#"):
+        return None  # a remark was read as a row, or a quoted cell runs over several lines
     return [
         table[str(number)].copy() if kind is float else table[str(number)].tolist()
         for number, kind in enumerate(types)
@@ -106,7 +108,7 @@ def _data_rows(layout: Layout, notes: list[str]) -> Iterator[list[str]]:
         if not "".join(row).strip() and not (width == 1 and row == [""]):
             blank_line = blank_line or line
             continue
-        if row[0].startswith("#") and not any(row[1:]) and not is_missing(row[0]):
+        if is_remark(row):
             continue
         if row == layout.headings:
             raise ModelError(layout.span(line), "The headings are repeated here.", "Remove them.")

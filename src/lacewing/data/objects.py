@@ -61,7 +61,7 @@ def _array(name: str, value: Any, origin: str) -> NDArray[Any]:
     if np.ma.isMaskedArray(value):
         if value.dtype.kind in "biuf":
             return np.array(np.ma.filled(value.astype(np.float64), np.nan), order="C")
-        data = value.data.astype(str) if value.dtype.kind in "Mm" else value.data
+        data = _dates_as_text(value.data)
         value = np.where(np.ma.getmaskarray(value), np.array(None), data.astype(object))
     try:
         array = np.asarray(value)
@@ -72,13 +72,18 @@ def _array(name: str, value: Any, origin: str) -> NDArray[Any]:
     if array.dtype.kind == "O" and set(map(type, array.flat)) <= {float, int, bool, type(None)}:
         with suppress(OverflowError):
             return np.array(array, np.float64, order="C")
-    if array.dtype.kind in "MmS":
-        array = np.char.replace(array.astype(str), "NaT", "")
-    items = array.ravel().tolist()
+    items = _dates_as_text(array).ravel().tolist()
     if any(isinstance(item, _ROWS) for item in items):
         return _array(name, array.tolist(), origin)
     cells = [item if isinstance(item, str) else _cell(name, item, origin) for item in items]
     return interpret_cells(cells).reshape(array.shape)
+
+
+def _dates_as_text(array: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype.kind not in "Mm":
+        return array
+    text = np.datetime_as_string(array, "auto") if array.dtype.kind == "M" else array.astype(str)
+    return np.where(np.isnat(array), "", text)
 
 
 def _cell(name: str, item: object, origin: str) -> str:

@@ -173,7 +173,7 @@ class _Reader:
                 raise ModelError(span, f"{name}() cannot be used in a data file.", _ONLY_VALUES)
             return FUNCTIONS[name](Call(name, span, self._arguments(name)))
         if name in self.defined:
-            return self.defined[name]
+            return replace(self.defined[name])
         if name == "NULL":
             return Value(np.empty(0), is_null=True)
         if name not in _CONSTANTS:
@@ -198,8 +198,8 @@ class _Reader:
             if "<-" in self.text[start : self.position]:
                 self.position = start
                 raise self._unexpected("name = value")
+            self.saw_r_only_syntax |= name == "dim"
             value = self._value()
-            value = replace(value) if value in self.defined.values() else value
             value.name, value.start = name, start
             arguments.append(value)
             if not self._accept(",") and not self.text.startswith(")", self.position):

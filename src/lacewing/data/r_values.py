@@ -23,7 +23,7 @@ class Value:
     is_null: bool = False
     is_integer: bool = False  # written as 2L or 2:3, which BUGS cannot read
     levels: tuple[str, ...] = ()
-    written_by: Literal["r", "bugs", "either"] = "r"  # judged by the spelling of structure()
+    written_by: Literal["r", "bugs", "either", "both"] = "r"  # by the spelling of structure()
     name: str = ""  # as an argument
     start: int = 0
 
@@ -147,8 +147,10 @@ def _structure(call: Call) -> Value:
             )
         value.array = value.flat.reshape(shape, order="F")
         like_r = sizes.is_integer or not set(attributes) <= {"", ".Data", ".Dim"}
-        like_bugs = ".Data" in attributes
-        value.written_by = "either" if like_r == like_bugs else "r" if like_r else "bugs"
+        if ".Data" in attributes:
+            value.written_by = "both" if like_r else "bugs"
+        else:
+            value.written_by = "r" if like_r else "either"
     elif ".Data" in attributes and len(call.arguments) > 1 and not classes:
         raise call.error("This structure() has no .Dim.", "Give its sizes as .Dim = c(...).")
     if levels := attributes.get("levels") or attributes.get(".Label"):

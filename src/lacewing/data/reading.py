@@ -21,7 +21,7 @@ DataSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | pd.DataFra
 
 _IN_MEMORY = "the data"
 _COMMENTS = r"(?:\s+|#[^\n]*)*+"
-_JSON = r"""\s*(\{|\[\s*([-\d\[\]{"]|null))"""
+_JSON = r"""(?:\s+|(?:#|//)[^\n]*)*+(\{|\[\s*([-\d\[\]{"]|null))"""
 _R_TEXT = rf"""list\s*\(|structure\s*\(|["'`]?[\w.]+["'`]?\s*(<-|=)|{HEADING}"""
 
 
@@ -48,6 +48,8 @@ def _read_one(source: object) -> Contents:
 
 
 def _read_text(source: Source) -> Contents:
+    if source.text.startswith("```"):  # pasted with its Markdown fence
+        source = Source(source.name, re.sub(r"(?m)^```\w*[ \t]*$", "", source.text))
     text = source.text
     if re.fullmatch(_COMMENTS, text):
         raise ModelError(source.name, "The file has no data in it.")

@@ -1,6 +1,7 @@
 """From a file's bytes to its text."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from lacewing.errors import ModelError, Source
@@ -18,20 +19,20 @@ _BINARY_FORMATS = {
     (b"%PDF",): ("a PDF", "Copy the text into a plain text file."),
 }
 # Left to choose among every code page, detection reads a short Western file as something exotic.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
 def read_source(path: str | os.PathLike[str]) -> Source:
     """The text of a file, with every line ending as "\\n"."""
     name = os.fspath(path)
     try:
+        if Path(name).is_dir():
+            raise ModelError(name, "This is a folder, not a file.")
         content = Path(name).read_bytes()
     except FileNotFoundError:
         raise ModelError(name, "There is no such file.") from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
-        if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-            raise ModelError(name, "This is a folder, not a file.") from None
         raise ModelError(name, f"The file cannot be read: {reason}.") from None
     for signatures, (kind, advice) in _BINARY_FORMATS.items():
         if content.startswith(signatures):
@@ -44,8 +45,9 @@ def read_source(path: str | os.PathLike[str]) -> Source:
 
 
 def _decode(content: bytes) -> str | None:
-    if content.isascii() and b"\0" not in content:
-        return content.decode()
+    if b"\0" not in content:
+        with suppress(UnicodeDecodeError):
+            return content.decode()
     from charset_normalizer import from_bytes
 
     # Code and numbers look like noise to its measure of prose, so no threshold is applied.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from io import StringIO
 from itertools import chain, islice
 
-from lacewing.data.cells import DECIMAL_COMMA, cell_number
+from lacewing.data.cells import DECIMAL_COMMA, cell_number, is_missing
 from lacewing.errors import ModelError, Source, Span
 
 _DELIMITERS = "\t;,| "  # in order of preference: a comma may also be a decimal point
@@ -33,7 +33,7 @@ class Layout:
     def rows(self) -> Iterator[Row]:
         lines = self.body()
         if self.delimiter == " ":
-            lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+            lines = (_trimmed(line) for line in lines)
         reader = csv.reader(chain(lines, ["\n"]), delimiter=self.delimiter, skipinitialspace=True)
         line = self.line
         with suppress(csv.Error):
@@ -67,22 +67,38 @@ def find_layout(source: Source, notes: list[str]) -> Layout:
     position = _heading_row(rows, width)
     line, headings = rows[position][0], [cell.strip() for cell in rows[position][1]]
     below = [row for _, row in rows[position + 1 :]]
-    if below and all(len(row) == len(headings) + 1 and row[-1].strip() for row in below[:1]):
+    if below and len(below[0]) == len(headings) + 1 and below[0][-1].strip():
         # R's write.table gives row names no heading. Unlike a stray cell, they never repeat.
         row_names = {row[0] for row in below if len(row) > len(headings)}
-        if len(row_names) == len(below):
+        if len(row_names) == len(below) and not any(
+            "." in name and _is_number(name) for name in row_names
+        ):
             headings = ["", *headings]
             notes.append("the first column has no heading and was taken for row names.")
     layout = Layout(source, delimiter, headings, line)
-    if all(map(_is_number, headings)):
+    # A heading may be a year, but not a fraction.
+    if all(map(_is_number, headings)) or any(re.fullmatch(r"-?\d*[.,]\d+", h) for h in headings):
         raise ModelError(
             layout.span(line),
             "This table has no headings.",
             "Add a first row that gives each column the name it has in the model.",
         )
+    if _starts_with_units(below):
+        raise ModelError(
+            layout.span(rows[position + 1][0]),
+            "This row has words where the rows below have numbers. Is it units, or more headings?",
+            "Keep one row of headings, and start any other with #.",
+        )
     if position:
         notes.append(f"the headings are on line {line}; the text above them was skipped.")
     return layout
+
+
+def is_remark(row: list[str]) -> bool:
+    """`# as typed` is a remark; the heading `#`, the label `#12` and Excel's `#N/A` are not."""
+    if row[0] == "#":
+        return not any(row[1:])
+    return re.match(r"#(#| |[A-Za-z][a-z])", row[0]) is not None
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -98,12 +114,16 @@ def _lines(text: str) -> Iterator[str]:
     return chain.from_iterable(blocks())
 
 
+def _trimmed(line: str) -> str:
+    line = line.replace("\t", " ").strip()
+    return "#\n" if line.startswith("# ") else line + "\n"
+
+
 def _sample(source: Source, delimiter: str) -> list[Row]:
     rows: list[Row] = []
     with suppress(ModelError):
         for line, row in Layout(source, delimiter, [], 0).rows():
-            is_remark = row and row[0].startswith("#") and row[0].strip() != "#"
-            if "".join(row).strip() and not is_remark:
+            if "".join(row).strip() and not is_remark(row):
                 rows.append((line, row))
             if len(rows) == _SAMPLED_ROWS:
                 break
@@ -134,19 +154,29 @@ def _is_number(cell: str) -> bool:
     return cell_number(cell) is not None or bool(DECIMAL_COMMA.fullmatch(cell.strip()))
 
 
+def _starts_with_units(rows: list[list[str]]) -> bool:
+    """Whether the first row has a word over several columns of numbers, and no number."""
+    numeric = [
+        first
+        for first, *rest in zip(*rows, strict=False)
+        if len(rest) > 1 and all(map(_is_number, rest)) and not all(map(is_missing, rest))
+    ]
+    tops = [cell for cell in numeric if not is_missing(cell)]
+    return len(numeric) > 1 and bool(tops) and not any(map(_is_number, tops))
+
+
 def _heading_row(rows: list[Row], width: int) -> int:
-    """The first of the fullest rows above the numbers."""
+    """The fullest row of words above the first full row with numbers, or else that row."""
+    # The first cell always counts, because it is empty over row names.
     filled = [1 + sum(bool(cell.strip()) for cell in row[1:width]) for _, row in rows]
-    wide = [i for i, count in enumerate(filled) if 2 * count >= max(filled)]
-    candidates: list[int] = []
-    for i in wide:
-        if any(cell.strip() and _is_number(cell) for cell in rows[i][1]):
-            if filled[i] < max(filled) - 1 and not candidates:
-                continue  # a title such as "Year,2020"
-            return max(candidates or [i], key=lambda i: (filled[i], _look_like_names(rows[i][1])))
-        candidates.append(i)
-    return max(candidates, key=filled.__getitem__)
+    numeric = [any(cell.strip() and _is_number(cell) for cell in row) for _, row in rows]
+    fullest = max(filled)
+    numbers_start = next((i for i, n in enumerate(filled) if n == fullest and numeric[i]), None)
+    if numbers_start is None:
+        return filled.index(fullest)
+    worded = [i for i in range(numbers_start) if not numeric[i] and 2 * filled[i] >= fullest]
+    return max(worded or [numbers_start], key=lambda i: (filled[i], not _is_phrase(rows[i][1])))
 
 
-def _look_like_names(cells: list[str]) -> bool:
-    return len(cells) > 1 or len(cells[0].split()) == 1
+def _is_phrase(cells: list[str]) -> bool:
+    return len(cells) == 1 and len(cells[0].split()) > 1
