@@ -90,6 +90,7 @@ def test_likely_originals(statement, column, original):
         ("model { a <- 1 }\nIt\u2019s from a book.", 2, "start each of its lines with #"),
         ("model { a <- 1 }\nmodel { a <- 2 }", 2, "second model"),
         ("Rats\nmodel { a <- 1 }", 1, "Start other lines with #"),
+        ('var x"; model { "', 1, "Expected model {"),
         ("y ~ dnorm(0, 1)", 1, "inside model { ... }"),
         ("list(N = 3)", 1, "Is it a data file?"),
         ('x <- 1\nm <- "model { a <- 1 }', 2, "quotation mark that opens this model"),

@@ -40,7 +40,7 @@ BY_ROW, BY_COLUMN = [[1, 2, 3], [4, 5, 6]], [[1, 3, 5], [2, 4, 6]]
             "bugs",
         ),
         ("list(x = structure(c(1, 0, 0, 1), .Dim = c(2, 2)))", [[1, 0], [0, 1]], "bugs"),
-        ("list(T = 1) list(x = c(2))", [2], "bugs"),
+        ("list(T = 1, dim = 2) list(x = c(2))", [2], "bugs"),
         ("# a\nx[,1] x[, 3] x[,2]\n1 3 2 # END\n\n4 6\n5\nEND \n\n", BY_ROW, "bugs"),
         ("list(N = 2)\nx[] y[]\n1 2\nNA 4\nEND\nz[]\n1", [1, nan], "bugs"),
         ("x[,1,2] x[,2,1]\n1 2\nEND", [[[nan, 1], [2, nan]]], "bugs"),

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import takewhile
 
 from lacewing.bugs.tokens import Token
 from lacewing.errors import ModelError, Source, Span
@@ -85,7 +86,7 @@ def no_model(source: Source, tokens: list[Token], position: int) -> ModelError:
         return ModelError(source.name, "There is no model here: the text is empty or all comments.")
     words = " ".join(token.text for token in rest)
     if re.search(r"(^| )model \{", words):
-        for token in rest[: [token.text for token in rest].index("model")]:
+        for token in takewhile(lambda token: token.text != "model", rest):
             if token.kind == "stray" and token.text in _LOOKALIKES['"'] + _LOOKALIKES["'"]:
                 return _stray_character(source, token)
         advice = "Only var and data blocks may come before the model. Start other lines with #."

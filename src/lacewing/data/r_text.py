@@ -198,7 +198,7 @@ class _Reader:
             if "<-" in self.text[start : self.position]:
                 self.position = start
                 raise self._unexpected("name = value")
-            self.saw_r_only_syntax |= name == "dim"
+            self.saw_r_only_syntax |= (function, name) == ("structure", "dim")
             value = self._value()
             value.name, value.start = name, start
             arguments.append(value)
