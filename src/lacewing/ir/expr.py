@@ -70,6 +70,7 @@ class Function:
     evaluate: Callable[..., Any]
     partials: Callable[..., Sequence[Expr | None]] | None = None
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    libm: bool = False  # otherwise it is in `native.special`
 
     def __call__(self, *arguments: Operand) -> Expr:
         return apply(Op.CALL, *[real(argument) for argument in arguments], payload=self)
@@ -309,7 +310,9 @@ def _identity(op: Op, args: tuple[Expr, ...]) -> Expr | None:
             return other
         if op in (Op.MULTIPLY, Op.TIMES) and abs(constant.payload) == 1:
             return other if constant.payload == 1 else -other
-        if constant.payload == 0 and (op is Op.TIMES or (op, other.type) == (Op.MULTIPLY, Type.INT)):
+        if constant.payload == 0 and (
+            op is Op.TIMES or (op, other.type) == (Op.MULTIPLY, Type.INT)
+        ):
             return constant
         if op in (Op.AND, Op.OR) and other.type is Type.BOOL:
             return other if bool(constant.payload) == (op is Op.AND) else constant

@@ -10,7 +10,18 @@ from typing import Any
 import numpy as np
 
 from lacewing.errors import Span
-from lacewing.ir.expr import Axis, Expr, Operand, apply, axes_of, bound_axes, lift, node, real, table
+from lacewing.ir.expr import (
+    Axis,
+    Expr,
+    Operand,
+    apply,
+    axes_of,
+    bound_axes,
+    lift,
+    node,
+    real,
+    table,
+)
 from lacewing.ir.functions import exp, log, shift_for_exp
 from lacewing.ir.ops import Op, Type, Values
 
@@ -34,6 +45,7 @@ class Routine:
     name: str
     evaluate: Callable[[Values], Values]
     output_size: Callable[[int], int]
+    rank: int = 2
 
 
 @dataclass(frozen=True)
@@ -87,9 +99,14 @@ def log_sum_exp(axis: Axis, body: Expr) -> Expr:
     return shift + log(fold(Fold.SUM, axis, exp(body - shift)))
 
 
-def subscript(position: Expr, place: Subscript) -> Expr:
-    """The 0-based integer for a 1-based position. Native code reports one that is out of range."""
+def subscript(position: Expr, place: Subscript, size: Expr | None = None) -> Expr:
+    """The 0-based integer for a 1-based position. Native code reports one that is out of range.
+
+    `size` stands in for the place's own where it is known only at run time.
+    """
     position = real(position)
+    if size is not None:
+        return node(Op.SUBSCRIPT, Type.INT, (position, size), place)
     if position.is_data:
         values = np.asarray(position.payload)
         if ((values >= 1) & (values <= place.size) & (values == np.floor(values))).all():
@@ -101,7 +118,6 @@ def pick(axis: Axis, body: Expr, index: Expr) -> Expr:
     """`body` at the 0-based integer `index` of `axis`, which must be in range."""
     if index.is_data:
         return substitute(body, {axis: index})
-    # The index is still an argument when the body is constant, so that it is checked.
     return node(Op.PICK, body.type, (body, index), Binder((axis,)))
 
 
@@ -145,7 +161,7 @@ def rebuild(expr: Expr, args: Iterable[Expr]) -> Expr:
         case Op.ELEMENT:
             return element(*new)
         case Op.SUBSCRIPT:
-            return subscript(new[0], expr.payload)
+            return subscript(new[0], expr.payload, *new[1:])
         case Op.LOAD | Op.SEARCH | Op.MATRIX:
             return node(expr.op, expr.type, new, expr.payload)
     return apply(expr.op, *new, payload=expr.payload)

@@ -108,7 +108,7 @@ def log_choose(n: Operand, k: Operand) -> Expr:
 
 def _from_libm(name: str, derivative: Callable[[Expr, Expr], Expr], **options: Any) -> Function:
     evaluate = getattr(np, "arc" + name[1:] if name.startswith("a") else name)
-    return Function(name, evaluate, lambda y, x: (derivative(y, x),), **options)
+    return Function(name, evaluate, lambda y, x: (derivative(y, x),), libm=True, **options)
 
 
 sin: Function = _from_libm("sin", lambda y, x: cos(x), bounds=(-1, 1))

@@ -16,14 +16,14 @@ import llvmlite.binding as llvm
 CACHE_BYTES = 256 * 2**20
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
-# LLVM has one table of outside symbols per process, so filling it and linking must not interleave.
-_linking = threading.RLock()
+# LLVM has one context and one table of outside symbols per process, so uses must not interleave.
+LLVM_LOCK = threading.RLock()
 
 
 @functools.cache
 def _host() -> tuple[str, str, str]:
     """The triple, name and features of this processor."""
-    with _linking:
+    with LLVM_LOCK:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
     try:
@@ -35,6 +35,10 @@ def _host() -> tuple[str, str, str]:
 
 def host_has(feature: str) -> bool:
     return f"+{feature}" in _host()[2].split(",")
+
+
+def host_features() -> str:
+    return _host()[2]
 
 
 def host_machine(optimisation: int = 3) -> Any:
@@ -57,7 +61,7 @@ class Library:
         self._engine = engine
 
     def address(self, name: str) -> int:
-        with _linking:
+        with LLVM_LOCK:
             address = int(self._engine.get_function_address(name))
         if not address:
             raise KeyError(f"The library does not define {name}.")
@@ -66,7 +70,7 @@ class Library:
 
 def load_object(code: bytes, symbols: Mapping[str, int] = MappingProxyType({})) -> Library:
     """Link an object file against `symbols` and the C library."""
-    with _linking:
+    with LLVM_LOCK:
         machine = host_machine()
         for name, address in symbols.items():
             llvm.add_symbol(name, address)

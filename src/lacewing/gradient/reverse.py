@@ -1,0 +1,181 @@
+"""Reverse-mode differentiation of statements, source to source.
+
+A term of the target has adjoint 1, so its derivative is added in the same pass as its value.
+Only arrays that the program overwrites touch the tape: a store saves the old value and the old
+adjoint, and the reverse pass puts both back.
+"""
+
+from dataclasses import replace as changed
+
+import numpy as np
+
+from lacewing.gradient.rules import active_nodes, backpropagate
+from lacewing.ir.expr import Array, Axis, Expr, Storage, apply, lift, real
+from lacewing.ir.forms import replace, walk
+from lacewing.ir.functions import equal
+from lacewing.ir.ops import Op, Type
+from lacewing.ir.statements import (
+    INPUT,
+    OUTPUT,
+    TARGET,
+    Accumulate,
+    Apply,
+    Block,
+    For,
+    If,
+    Reserve,
+    Stack,
+    Statement,
+    Store,
+    While,
+    assign,
+    flatten,
+    scalar,
+)
+
+_Passes = tuple[list[Statement], list[Statement]]
+_REUSED = {Op.EXP, Op.LOGISTIC, Op.SQRT, Op.DIVIDE, Op.POWER}  # their derivatives use the result
+
+
+def differentiate(body: Block, size: Expr) -> list[Statement]:
+    """A body that also leaves, in OUTPUT, the target's gradient in the first `size` of INPUT."""
+    adjoints = {array: _adjoint_of(array) for array in _active_arrays(body)}
+    clearing = [_clear(OUTPUT, size)]
+    for adjoint in adjoints.values():
+        if adjoint.values is not None:
+            length = Array("length", Storage.SHARED, Type.INT, np.array([len(adjoint.values)]))
+            clearing.append(_clear(adjoint, length[0]))
+    forward, reverse = _Differentiation(adjoints).block(body)
+    return [*clearing, *forward, *reverse]
+
+
+def _clear(array: Array, size: Expr) -> For:
+    axis = Axis()
+    return For(axis, lift(0), size, [Store(array, axis.counter, real(0))], lanes=True)
+
+
+def _adjoint_of(array: Array) -> Array:
+    if array is INPUT:
+        return OUTPUT
+    values = None if array.values is None else np.broadcast_to(0.0, len(array.values))
+    return Array(f"d_{array.name}", array.storage, values=values, overwritten=array.overwritten)
+
+
+def _active_arrays(body: Block) -> list[Array]:
+    writes = [s for s in flatten(body) if isinstance(s, Store | Accumulate)]
+    active = {INPUT: None}
+    while True:
+        known = len(active)
+        for write in writes:
+            if write.array not in (*active, TARGET) and active_nodes(write.value, active):
+                active[write.array] = None
+        if len(active) == known:
+            return list(active)
+
+
+def _reads(expr: Expr) -> list[Array]:
+    return [part.payload for part in walk([expr]) if part.op is Op.LOAD]
+
+
+class _Differentiation:
+    def __init__(self, adjoints: dict[Array, Array]) -> None:
+        self.adjoints = adjoints
+        self.tape = Stack("tape")
+
+    def block(self, body: Block) -> _Passes:
+        passes = [self.statement(statement) for statement in body]
+        return [s for f, _ in passes for s in f], [s for _, r in passes[::-1] for s in r]
+
+    def statement(self, statement: Statement) -> _Passes:
+        match statement:
+            case Accumulate(array=array, value=value) if array is TARGET:
+                return [statement, *self.propagate(value, real(1))], []
+            case Store() | Accumulate():
+                if statement.array.overwritten:
+                    return self.overwrite(statement)
+                return [statement], self.reverse_of_write(statement)
+            case For():
+                forward, reverse = self.block(statement.body)
+                backwards = not statement.backwards and not statement.lanes
+                undo = changed(statement, body=reverse, backwards=backwards)
+                return [changed(statement, body=forward)], [undo] if reverse else []
+            case If():
+                return self.branch(statement)
+            case While():
+                return self.repetition(statement)
+            case Reserve(array=array) if array in self.adjoints:
+                return [statement, changed(statement, array=self.adjoints[array])], []
+            case Apply(array=array) if array in self.adjoints:
+                return [statement], [changed(statement, adjoints=self.adjoints[array])]
+        return [statement], []
+
+    def propagate(
+        self, value: Expr, seed: Expr, known: dict[Expr, Expr] | None = None
+    ) -> list[Statement]:
+        return [
+            Accumulate(self.adjoints[load.payload], load.args[0], replace(amount, known or {}))
+            for load, amount in backpropagate(value, seed, self.adjoints)
+        ]
+
+    def reverse_of_write(self, write: Store | Accumulate) -> list[Statement]:
+        if write.array not in self.adjoints:
+            return []
+        stored = isinstance(write, Store) and write.value.op in _REUSED
+        known = {write.value: write.array[write.index]} if stored else None
+        return self.propagate(write.value, self.adjoints[write.array][write.index], known)
+
+    def overwrite(self, write: Store | Accumulate) -> _Passes:
+        array, index, value = write.array, write.index, write.value
+        if isinstance(write, Accumulate):
+            value = apply(write.op, array[index], value)
+        forward: list[Statement] = []
+        reverse: list[Statement] = []
+        saved = []
+        if array in _reads(index):  # the store may change its own index
+            kept = scalar("index", Type.INT)
+            forward.append(assign(kept, index))
+            index, saved = kept[0], [kept]
+        forward += [*self.push(array[index]), Store(array, index, value, span=write.span)]
+        reverse += self.pop(array, index)
+        if (adjoint := self.adjoints.get(array)) is not None:
+            seed = scalar("seed")
+            forward += [*self.push(adjoint[index]), Store(adjoint, index, real(0))]
+            reverse = [assign(seed, adjoint[index]), *self.pop(adjoint, index), *reverse]
+            reverse += self.propagate(value, seed[0])
+        for kept in saved:
+            forward += self.push(kept[0])
+            reverse = [*self.pop(kept, lift(0)), *reverse]
+        return forward, reverse
+
+    def branch(self, statement: If) -> _Passes:
+        then, undo_then = self.block(statement.then)
+        otherwise, undo_otherwise = self.block(statement.otherwise)
+        if not undo_then and not undo_otherwise:
+            return [changed(statement, then=then, otherwise=otherwise)], []
+        taken = scalar("taken", Type.INT)
+        then += self.push(lift(1))
+        otherwise += self.push(lift(0))
+        return (
+            [changed(statement, then=then, otherwise=otherwise)],
+            [*self.pop(taken, lift(0)), If(equal(taken[0], 1), undo_then, undo_otherwise)],
+        )
+
+    def repetition(self, statement: While) -> _Passes:
+        body, undo = self.block(statement.body)
+        more = scalar("more", Type.INT)
+        ask = self.pop(more, lift(0))
+        return (
+            [*self.push(lift(0)), changed(statement, body=[*body, *self.push(lift(1))])],
+            [*ask, While(equal(more[0], 1), [*undo, *ask])],
+        )
+
+    def push(self, value: Expr) -> list[Statement]:
+        array, top = self.tape.array, self.tape.top
+        bits = value if value.type is Type.REAL else apply(Op.FROM_BITS, value)
+        return [Reserve(array, top[0] + 1), Store(array, top[0], bits), assign(top, top[0] + 1)]
+
+    def pop(self, into: Array, index: Expr) -> list[Statement]:
+        top = self.tape.top
+        bits = self.tape.array[top[0]]
+        value = bits if into.type is Type.REAL else apply(Op.BITS, bits)
+        return [assign(top, top[0] - 1), Store(into, index, value)]
