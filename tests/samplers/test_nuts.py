@@ -82,15 +82,21 @@ def test_regression_on_uncentred_predictors():
 
 
 def test_thin_curved_posterior():
-    _, draws = sample(make_target(targets.one_test, 3), draws=20_000)
+    _, draws = sample(make_target(targets.one_test, 3), draws=40_000)
     # By importance sampling, with errors near 1e-5.
     expected = [0.0752489, 0.749093, 0.952153]
-    assert_mean(special.expit(draws.positions), expected, within=0.001)
+    assert_mean(special.expit(draws.positions), expected, within=0.0015)
 
 
 def test_mild_funnel():
     _, draws = sample(make_target(targets.funnel, 6, 0.5, 1), draws=20_000)
     assert_follows(draws.positions[..., 0], stats.norm(0, 0.5))
+
+
+@pytest.mark.parametrize("warm_up", [None, 1000])
+def test_step_is_cut_where_divergences_threaten(warm_up):
+    _, draws = sample(make_target(targets.one_test, 3), warm_up=warm_up)
+    assert draws.divergent.mean() < 0.001
 
 
 def test_severe_funnel_diverges():

@@ -90,6 +90,11 @@ def _dispatcher(function: Helper[..., Any]) -> Any:
         no_cfunc_wrapper=True,
         _nrt=False,
     )
+    # Otherwise Numba compiles the function again for each constant that it is called with.
+    template_for = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda arguments, keywords: template_for(
+        tuple(map(types.unliteral, arguments)), keywords
+    )
     for name, value in function.references().items():
         if value is function:
             scope[name] = dispatcher

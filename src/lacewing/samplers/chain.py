@@ -17,6 +17,7 @@ from lacewing.native.compiled import (
 )
 from lacewing.native.lanes import LANES, aligned_zeros, load, padded, store
 from lacewing.samplers import sites
+from lacewing.samplers.climb import WORK_VECTORS, climb
 from lacewing.samplers.hamiltonian import (
     BACKWARD,
     FIRST_POINT,
@@ -59,6 +60,11 @@ class Stretch:
     gradients: Reals | None
     statistics: Reals
 
+    @property
+    def pace(self) -> float:
+        """Leapfrog steps per transition."""
+        return float(self.statistics[:, :, STEPS].sum(axis=1).mean() / self.iterations)
+
 
 class Chain:
     def __init__(self, target: Target, number: int, start: Reals, key: int, max_depth: int) -> None:
@@ -95,11 +101,15 @@ class Chain:
         """Adapt as fast as after `age` transitions. At zero, search for a step size first."""
         self._memory[_AGE] = age
 
-    def gradient(self) -> Reals:
-        gradient = np.zeros(self._stride)
-        frame = self._target.frames[self._number]
-        call_kernel(self._target.density, frame, self.position, gradient)
-        return gradient[: self._target.dimension]
+    def climb(self) -> Reals:
+        """Move uphill if that gains a great deal. Returns the gradient."""
+        target, size = self._target, len(self.position)
+        frame, work = target.frames[self._number], np.zeros(WORK_VECTORS * size)
+        if target.sites is not None and self._sites:
+            call_kernel(target.sites.blanket, frame, self.position, np.full(1, -1.0))
+        calls = climb(target.density, frame, target.dimension, size, self.position, work)
+        self._memory[_GRADIENTS] += calls
+        return work[: target.dimension]
 
     def advance(self, stretch: Stretch, done: int, budget: int) -> int:
         """Go on from `done` transitions for about `budget` evaluations. Returns the new count."""
@@ -187,8 +197,7 @@ def _advance(
     system = System(density, frame, packed, offset(current, 2 * stride), stride, stack)
     limit = memory[_GRADIENTS] + memory[_BLANKETS] + budget
     row, within = done // thin, done % thin
-    # Numba would compile the helpers a second time for a literal slot.
-    slot, log_density, is_stale = int(np.int64(FIRST_POINT)), 0.0, True
+    slot, log_density, is_stale = FIRST_POINT, 0.0, True
 
     while done < iterations and memory[_GRADIENTS] + memory[_BLANKETS] < limit:
         key = subkey(chain_key, first_iteration + done)

@@ -14,9 +14,9 @@ from lacewing.samplers.metric import DENSE, RANK_STEP, Metric, product_cost
 
 _DRAWS_TO_TRUST = 6  # Per direction: with this many, none are held out.
 _HELD_OUT = 0.3
-_RIDGE = 0.1
+_RIDGE = 0.4
 _OUTLIER = 8.0
-_WIDEST_RATIO = 1e6
+_WIDEST_RATIO = 1e12  # Between variances. Beyond it, rounding would spoil the products.
 _SUBSPACES = (512, 384, 256, 192, 128, 96, 64, 48, 32, 16)
 _LARGEST_FULL_FIT = 1000
 
@@ -88,7 +88,7 @@ def _affordable_subspace(count: int, dimension: int, allowance: float) -> int:
 
     def cost(size: int) -> float:
         products = 0.15 * count * size + (0.5 * size**2 if size < dimension else 0)
-        return 220 * size**2 + 0.4 * size**3 + products * dimension
+        return 2e5 + 220 * size**2 + 0.4 * size**3 + products * dimension
 
     if count < 12:
         return 0
@@ -136,7 +136,8 @@ def _with_directions(x: Reals, g: Reals, scale: Reals, size: int, step_cost: flo
     variances = np.sqrt(spread / pull)
     variances[~((variances > 0) & (variances < np.inf))] = 1
     typical = np.sort(variances)[dimension // 2]
-    variances = (variances / typical).clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)
+    variances = np.minimum(variances / typical, _WIDEST_RATIO**0.75)
+    variances = np.maximum(variances, variances.max() / _WIDEST_RATIO)
     # One for a normal target; the excess is what no linear map removes.
     misfit = np.fmax(np.sqrt(spread * pull) / len(x), 1)
 

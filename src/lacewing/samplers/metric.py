@@ -24,7 +24,7 @@ DENSE = -1
 RANK_STEP = 4
 """Directions are projected on this many at a time."""
 
-_FIRST_LEVEL_CACHE = 4000  # Doubles.
+_FIRST_LEVEL_CACHE = 4500  # Doubles.
 
 
 def product_cost(dimension: int, rank: int) -> float:
@@ -32,13 +32,13 @@ def product_cost(dimension: int, rank: int) -> float:
     if rank == 0:
         return 0.0
     entries = padded(dimension) * (dimension if rank == DENSE else rank)
-    each = 0.16 / LANES * (1 if entries < _FIRST_LEVEL_CACHE else 2)
+    each = 0.16 / LANES * (1 if entries < _FIRST_LEVEL_CACHE else 2.7)
     return 8 + each * entries if rank == DENSE else 16 + rank + 2.4 * each * entries
 
 
 def leapfrog_cost(dimension: int) -> float:
     """Rough nanoseconds of a leapfrog step under a diagonal metric, without the gradient."""
-    return 25 + 0.3 * dimension
+    return 25 + 0.4 * dimension
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,10 @@ import math
 import numpy as np
 
 from lacewing.native.compiled import Reals
-from lacewing.samplers.chain import ACCEPT, LOG_DENSITY, STEP_SIZE, STEPS, WORST_ERROR, Stretch
+from lacewing.samplers.chain import LOG_DENSITY, Stretch
 from lacewing.samplers.ensemble import Ensemble
 from lacewing.samplers.fisher import fit_metric, starting_metric
+from lacewing.samplers.step_size import MOST_CUTS, StepChoice, quick_pace
 
 _APPROACH = (6, 8, 10, 12, 16, 20, 25, 30, 40, 50, 60, 80, 100, 100, 100, 100, 100, 100)
 _LEARN = (15, 20, 25, 40, 60)
@@ -24,9 +25,6 @@ _PLANNED_DRAWS = 1000  # What the last metric is assumed to be used for.
 _FITTING_SHARE = 0.2
 _WINDOW_OVERHEAD = 3e5  # Nanoseconds of Python.
 _KEPT_NUMBERS = 4_000_000  # In one window's draws.
-
-_ROUGH_ERROR = 15.0
-_MOST_STEP_CUTS = 4
 
 
 class WarmUp:
@@ -41,18 +39,37 @@ class WarmUp:
         """Take exactly `iterations` transitions, or as many as seem to be needed."""
         if self._ensemble.iterations == 0 and self._target.dimension:
             for chain in self._chains:
-                chain.metric = starting_metric(chain.gradient())
+                chain.metric = starting_metric(chain.climb())
         if iterations is None:
-            self._approach(sum(_APPROACH))
-            stretch = self._free_stretch()
-            self._learn([round(stretch * length) for length in _LEARN], _MOST_EXTRA_WINDOWS)
-            self._settle(round(stretch * _SETTLE), _MOST_STEP_CUTS)
-            return
+            self._run_until_settled()
+        else:
+            self._run_exactly(iterations)
+
+    def _run_until_settled(self) -> None:
+        self._approach(sum(_APPROACH))
+        stretch = self._free_stretch()
+        self._learn([round(stretch * length) for length in _LEARN], _MOST_EXTRA_WINDOWS)
+        length = round(stretch * _SETTLE)
+        steps = StepChoice(self._chains, self._target.dimension)
+        is_rough = steps.agree(self._window(length, self._max_depth, self._target_accept))
+        for _ in range(MOST_CUTS):
+            is_rough = is_rough and steps.check(self._window(length, self._max_depth, 0))
+        steps.finish()
+
+    def _run_exactly(self, iterations: int) -> None:
         left = iterations - self._approach(iterations * 2 // 5)
+        # Checks of the step size get only what the default schedule would not have used.
+        check = max(0, min(left - sum(_LEARN) - _SETTLE, left // 3)) // MOST_CUTS
+        left -= check * MOST_CUTS
         stretch = left / (sum(_LEARN) + _SETTLE)
         lengths = [int(stretch * length) for length in _LEARN if stretch * length >= 4]
         self._learn(lengths, 0)
-        self._settle(left - sum(lengths), 0)
+        steps = StepChoice(self._chains, self._target.dimension)
+        if left:
+            steps.agree(self._window(left - sum(lengths), self._max_depth, self._target_accept))
+        for _ in range(MOST_CUTS if check else 0):
+            steps.check(self._window(check, self._max_depth, 0))
+        steps.finish()
 
     def _free_stretch(self) -> float:
         """Where Python's share dominates, longer windows cost next to nothing."""
@@ -72,8 +89,8 @@ class WarmUp:
 
     def _allowance(self, window: Stretch, iterations: int) -> float:
         """Nanoseconds worth spending on a chain's metric for its next `iterations`."""
-        steps = window.statistics[:, :, STEPS].mean() / window.thin
-        return float(_FITTING_SHARE * iterations * steps * self._ensemble.step_cost)
+        steps = iterations * window.pace
+        return _FITTING_SHARE * steps * self._ensemble.step_cost
 
     def _approach(self, limit: int) -> int:
         used, calm = 0, 0
@@ -86,27 +103,40 @@ class WarmUp:
             lowest, highest = self._best_density.min(), self._best_density.max()
             are_together = lowest > highest - 6 * self._density_spread - 6
             if number >= 2 and calm >= (1 if are_together else 3):
-                if self._target.dimension:
-                    self._fit_together([window], self._allowance(window, _LEARN[0]))
+                self._fit([window], self._majority(window), self._allowance(window, _LEARN[0]))
                 break
-            if self._target.dimension:
-                self._fit_apart(window, self._allowance(window, 20 * length) if number > 2 else 0)
+            # A long climb suggests a ridge, which only more than a diagonal can follow.
+            self._fit([window], [], 0 if number < 3 else self._allowance(window, used**2 // 4))
         return used
 
-    def _fit_apart(self, window: Stretch, allowance: float) -> None:
-        draws, gradients = self._joined([window])
-        for i, chain in enumerate(self._chains):
-            own = draws[i : i + 1], gradients[i : i + 1]
-            chain.metric = fit_metric(*own, chain.metric, self._ensemble.step_cost, allowance)
-            chain.restart_adaptation(0)
+    def _majority(self, window: Stretch) -> list[int]:
+        """The largest set of chains at about the same log density; of equals, the highest."""
+        levels = window.statistics[:, :, LOG_DENSITY].mean(axis=1).tolist()
+        reach = 20 * self._density_spread + 20
+        groups = [
+            [i for i, level in enumerate(levels) if abs(level - centre) < reach]
+            for centre in sorted(levels, reverse=True)
+        ]
+        return max(groups, key=len)
 
-    def _fit_together(self, windows: list[Stretch], allowance: float) -> None:
-        allowance = len(self._chains) * allowance + _WINDOW_OVERHEAD / 2
-        previous, step_cost = self._chains[0].metric, self._ensemble.step_cost
-        metric = fit_metric(*self._joined(windows), previous, step_cost, allowance)
-        for chain in self._chains:
-            chain.metric = metric
-            chain.restart_adaptation(0)
+    def _fit(self, windows: list[Stretch], pool: list[int], allowance: float) -> None:
+        """Give the chains in `pool` one metric, and each other chain its own."""
+        if not self._target.dimension:
+            return
+        draws, gradients = self._joined(windows)
+        apart = [[i] for i in range(len(self._chains)) if i not in pool]
+        for group in [pool, *apart] if pool else apart:
+            members = slice(None) if len(group) == len(self._chains) else group
+            metric = fit_metric(
+                draws[members],
+                gradients[members],
+                self._chains[group[0]].metric,
+                self._ensemble.step_cost,
+                len(group) * allowance + (_WINDOW_OVERHEAD if allowance else 0),
+            )
+            for i in group:
+                self._chains[i].metric = metric
+                self._chains[i].restart_adaptation(0)
 
     def _joined(self, windows: list[Stretch]) -> tuple[Reals, Reals]:
         draws = [window.positions[:, :, : self._target.dimension] for window in windows]
@@ -137,40 +167,16 @@ class WarmUp:
             if number <= retunes and self._retune(window):
                 recent = []
                 continue
-            is_improving = bool(recent) and _pace(window) < _pace(recent[-1]) / 2
+            is_improving = bool(recent) and window.pace < recent[-1].pace / 2
             if is_last and extra_windows and (is_climbing or is_improving):
                 lengths, extra_windows = [*lengths, lengths[-1] * 3 // 2], extra_windows - 1
             recent = [window] if is_climbing else [*recent[-2:], window]
-            if self._target.dimension:
-                ahead = 3 * lengths[number] if number < len(lengths) else _PLANNED_DRAWS
-                self._fit_together(recent, self._allowance(window, ahead))
-
-    def _settle(self, length: int, cuts: int) -> None:
-        if length == 0:
-            return
-        window = self._window(length, self._max_depth, self._target_accept)
-        if not self._target.dimension:
-            return
-        records = window.statistics[:, window.statistics.shape[1] // 5 :]
-        own = np.exp(np.log(records[:, :, STEP_SIZE]).mean(axis=1))
-        # A chain far from the rest, as in another mode, keeps a step size of its own.
-        is_alike = np.abs(np.log(own / np.sort(own)[len(own) // 2])) < math.log(3)
-        # The rejection rate goes roughly as the square of the step size.
-        rejected = 1 - records[is_alike, :, ACCEPT].mean()
-        correction = np.clip((1 - self._target_accept) / max(rejected, 1e-9), 0.5, 1.5) ** 0.5
-        steps = np.where(is_alike, np.exp(np.log(own[is_alike]).mean()) * correction, own)
-
-        # Divergences are too rare to count in a window, but large energy errors foretell them.
-        for cut in range(cuts + 1):
-            for chain, step in zip(self._chains, steps, strict=True):
-                chain.step_size = step
-            if cut == cuts or not (records[:, :, WORST_ERROR] > _ROUGH_ERROR).any():
-                return
-            records = self._window(length, self._max_depth, 0).statistics
-            if (records[:, :, WORST_ERROR] > _ROUGH_ERROR).any():
-                steps = steps * 0.8
-
-
-def _pace(window: Stretch) -> float:
-    """Leapfrog steps per transition."""
-    return float(window.statistics[:, :, STEPS].sum() / window.iterations)
+            # Short trajectories leave little for a fit to gain before the last one.
+            if (
+                window.pace < quick_pace(self._target.dimension)
+                and len(recent) > 1
+                and number < len(lengths)
+            ):
+                continue
+            ahead = 3 * lengths[number] if number < len(lengths) else _PLANNED_DRAWS
+            self._fit(recent, self._majority(window), self._allowance(window, ahead))
