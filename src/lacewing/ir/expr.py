@@ -176,6 +176,7 @@ Operand = Expr | float
 
 _interned: WeakValueDictionary[Any, Expr] = WeakValueDictionary()
 _TYPE_OF_KIND = {"f": Type.REAL, "i": Type.INT, "u": Type.INT, "b": Type.BOOL}
+_FORMS = {Op.REDUCE, Op.PICK, Op.GATHER, Op.SEARCH, Op.MATRIX}
 _FIXED_TYPES = {
     **dict.fromkeys((Op.LESS, Op.AT_MOST, Op.EQUAL), Type.BOOL),
     **dict.fromkeys((Op.TO_INT, Op.BITS), Type.INT),
@@ -202,7 +203,7 @@ def axes_of(expressions: Iterable[Expr]) -> tuple[Axis, ...]:
 
 def bound_axes(op: Op, payload: Any) -> tuple[Axis, ...]:
     """The axes that a form binds in its first argument."""
-    return tuple(payload.axes) if op in (Op.REDUCE, Op.PICK, Op.SEARCH, Op.MATRIX) else ()
+    return tuple(payload.axes) if op in _FORMS else ()
 
 
 def node(op: Op, kind: Type, args: tuple[Expr, ...], payload: Any = None) -> Expr:

@@ -121,6 +121,13 @@ def pick(axis: Axis, body: Expr, index: Expr) -> Expr:
     return node(Op.PICK, body.type, (body, index), Binder((axis,)))
 
 
+def gather(axis: Axis, body: Expr, index: Expr) -> Expr:
+    """`body` at positions that are data. Where they repeat a lot, the body stays on its axis."""
+    if body.is_data or 2 * np.size(index.payload) <= 3 * axis.size or axis not in body.axes:
+        return substitute(body, {axis: index})
+    return node(Op.GATHER, body.type, (body, index), Binder((axis,)))
+
+
 def search(condition: Callable[[Expr], Expr], lower: Operand, upper: Operand) -> Expr:
     """The least real in [lower, upper] that meets a condition which, once met, stays met.
 
@@ -158,6 +165,8 @@ def rebuild(expr: Expr, args: Iterable[Expr]) -> Expr:
             return fold(expr.payload.kind, expr.payload.axes[0], new[0])
         case Op.PICK:
             return pick(expr.payload.axes[0], *new)
+        case Op.GATHER:
+            return gather(expr.payload.axes[0], *new)
         case Op.ELEMENT:
             return element(*new)
         case Op.SUBSCRIPT:

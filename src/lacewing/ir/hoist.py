@@ -105,9 +105,7 @@ class _Hoisting:
 
     @staticmethod
     def stands_apart(expr: Expr, rows: int) -> bool:
-        if expr.op in (Op.REDUCE, Op.SEARCH, Op.ELEMENT):
-            return True
-        if expr.op is Op.PICK and expr.args[1].is_data:
+        if expr.op in (Op.REDUCE, Op.SEARCH, Op.ELEMENT, Op.GATHER):
             return True
         if expr.type is not Type.REAL or expr.op is Op.FIXED or count(expr.axes) >= rows:
             return False
@@ -124,7 +122,7 @@ class _Hoisting:
     def _compute(self, expr: Expr) -> Expr:
         rows = count(expr.axes)
         match expr.op:
-            case Op.PICK if expr.args[1].is_data:
+            case Op.GATHER:
                 return substitute(self.save(expr.args[0]), {expr.payload.axes[0]: expr.args[1]})
             case Op.ELEMENT:
                 outputs = self.save(expr.args[0])

@@ -30,6 +30,7 @@ class Op(Enum):
     # Forms over whole arrays. Each binds an axis; `ir.loops` turns them into loops.
     REDUCE = auto()
     PICK = auto()  # the body at one position of the axis
+    GATHER = auto()  # a PICK at positions that are data, kept so that the body is computed once
     SEARCH = auto()  # the least value between two bounds at which a condition holds
     MATRIX = auto()  # a routine applied to a vector or matrix; only ELEMENT can read it
     ELEMENT = auto()

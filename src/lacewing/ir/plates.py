@@ -21,6 +21,7 @@ NODES = Array("nodes", Storage.WORK)
 
 Plate = tuple[Axis, ...]
 Positions = dict[Axis, Expr]
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _Result = TypeVar("_Result")
 _Rows = TypeVar("_Rows", bound="Rows")
 
@@ -191,35 +192,40 @@ def row_numbers(plate: Plate) -> Expr:
 
 
 def distinct(columns: Sequence[Values]) -> tuple[Values, Values]:
-    """For columns of equal length: one row of each kind, in order, and each row's kind."""
-    bits = [np.ascontiguousarray(c).view(f"u{c.itemsize}").astype(np.uint64) for c in columns]
-    hashes = np.zeros(len(columns[0]), np.uint64)
-    for column in bits:
-        hashes = (hashes ^ column ^ (column >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    rows = np.arange(len(hashes))
+    """One row of each kind, in order, and each row's kind. Rows run along the last dimension."""
+    rows = np.arange(columns[0].shape[-1])
+    blocks = [
+        np.ascontiguousarray(c).view(f"u{c.itemsize}").reshape(-1, len(rows)) for c in columns
+    ]
+    hashes, salted = np.zeros(len(rows), np.uint64), 1
+    for block in blocks:
+        mixed = block + np.arange(salted, salted + len(block), dtype=np.uint64)[:, None] * _GOLDEN
+        for _ in range(2):
+            mixed ^= mixed >> np.uint64(32)
+            mixed *= _GOLDEN
+        hashes += (mixed ^ (mixed >> np.uint64(29))).sum(axis=0)
+        salted += len(block)
     ordered = np.sort(hashes)
     kinds = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
     if len(kinds) == len(rows):
         return rows, rows
     kind = np.searchsorted(kinds, hashes)
-    first = np.empty(len(kinds), np.int64)
-    first[kind[::-1]] = rows[::-1]
+    first = np.full(len(kinds), len(rows))
+    np.minimum.at(first, kind, rows)
     twin = first[kind]
-    for column in bits:  # a collision of hashes leaves a row on its own
-        twin = np.where(column[twin] == column, twin, rows)
+    for block in blocks:  # a collision of hashes leaves a row on its own
+        twin = np.where((block[:, twin] == block).all(axis=0), twin, rows)
     is_first = twin == rows
     return rows[is_first], (np.cumsum(is_first) - 1)[twin]
 
 
 def columns_of(tables: Iterable[Expr], plate: Plate) -> list[Values]:
-    """Tables as columns with an entry for each row. One with further axes gives several."""
-    columns: list[Values] = []
-    for data in tables:
-        if any(axis in plate for axis in data.axes):
-            extra = [axis for axis in data.axes if axis not in plate]
-            columns += list(data.over([*extra, *plate]).reshape(-1, count(plate)))
-    return columns
+    """The tables that vary along a plate, with its rows along their last dimension."""
+    return [
+        data.over([*[a for a in data.axes if a not in plate], *plate]).reshape(-1, count(plate))
+        for data in tables
+        if any(axis in plate for axis in data.axes)
+    ]
 
 
 def tables_in(roots: Iterable[Expr]) -> list[Expr]:

@@ -89,7 +89,7 @@ def _derive(expr: Expr, args: list[Range]) -> Range:
         found = _spanning(ends, finite and (a.lower > least or op not in _LEAST_ARGUMENT))
         return _positive(found) if op in _ALWAYS_POSITIVE else found
     match op:
-        case Op.FIXED | Op.TO_REAL | Op.PICK:
+        case Op.FIXED | Op.TO_REAL | Op.PICK | Op.GATHER:
             return a
         case Op.ADD:
             return _spanning([a.lower + b.lower, a.upper + b.upper], finite)

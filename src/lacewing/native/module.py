@@ -11,7 +11,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 
-from lacewing.errors import Span
+from lacewing.errors import ModelError, Span
 from lacewing.ir.expr import Array, Storage
 from lacewing.ir.ops import Values
 from lacewing.ir.statements import Block, Status
@@ -96,6 +96,20 @@ class Frame:
         assert all(a.dtype == np.float64 and a.flags.c_contiguous for a in (inputs, outputs))
         entry = self.module.entries[kernel]
         return float(entry(self.address, inputs.ctypes.data, outputs.ctypes.data))
+
+    def raise_fault(self) -> None:
+        """Explain a bad subscript or a full arena, if there has been one."""
+        fault = self.take_fault()
+        if fault and fault.status is Status.BAD_SUBSCRIPT:
+            what = fault.span.text if fault.span else "an array"
+            raise ModelError(
+                fault.span,
+                f"a subscript of {what} took the value {fault.value:g}, which is not one of its "
+                "positions.",
+                "Make sure that no possible value of the unknowns leads outside the array.",
+            )
+        if fault and fault.status is Status.ARENA_FULL:
+            raise ModelError(fault.span, "one chain needs more than 2 GiB of working memory.")
 
     def take_fault(self) -> Fault | None:
         """The latest fault since this was last called."""
