@@ -1,0 +1,128 @@
+"""Distributions of shares and counts that add up to a known total."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from lacewing.distributions.base import COUNT, NON_NEGATIVE, Requirement, Vector, parameter
+from lacewing.distributions.sum_to_zero import SumToZero, part
+from lacewing.ir.expr import Axis, Expr, lift
+from lacewing.ir.forms import every, log_sum_exp, total
+from lacewing.ir.functions import equal, exp, lgamma, log, maximum, times, where
+from lacewing.ir.ops import Op, Values
+from lacewing.ir.random import Random
+from lacewing.ir.tensor import Tensor
+
+_ROUNDING = 1e-3  # how far shares that were written to a few decimals may miss a total of 1
+
+
+@dataclass(frozen=True, eq=False)
+class Multinomial(Vector):
+    """Counts in cells, whose probabilities are proportional to the weights."""
+
+    discrete: ClassVar[bool] = True
+
+    weights: Tensor = parameter(NON_NEGATIVE)
+    trials: Expr = parameter(COUNT)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.weights.shape
+
+    def requirements(self) -> list[Requirement]:
+        possible = (self.weights.sum() > 0) | equal(self.trials, 0)
+        return [*super().requirements(), Requirement(possible, "positive in at least one cell")]
+
+    def support_requirements(self, x: Tensor) -> list[Requirement]:
+        whole = every(x.size, lambda k: COUNT.contains(x[k]))
+        return [
+            Requirement(whole, "made of whole numbers, zero or more"),
+            Requirement(equal(x.sum(), self.trials), "counts that add up to the number of trials"),
+        ]
+
+    def log_density(self, x: Tensor) -> Expr:
+        arrangements = lgamma(self.trials + 1) - total(x.size, lambda k: lgamma(x[k] + 1))
+        kernel = total(x.size, lambda k: times(x[k], log(self.weights[k])))
+        return arrangements + kernel - times(self.trials, log(self.weights.sum()))
+
+
+@dataclass(frozen=True, eq=False)
+class Dirichlet(Vector):
+    """Shares that add up to 1. Build it with `of`."""
+
+    weights: Tensor = parameter(NON_NEGATIVE)
+    moves: Values  # for each cell, False where a constant weight of zero holds it at zero
+
+    @classmethod
+    def of(cls, weights: Tensor) -> Self:
+        return cls(weights, ~weights.map(_is_always_zero).values())
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.moves.shape
+
+    def _moving(self, x: Tensor) -> Tensor:
+        return part(x, np.flatnonzero(self.moves))
+
+    def requirements(self) -> list[Requirement]:
+        possible = Requirement(self.weights.sum() > 0, "positive in at least one cell")
+        return [*super().requirements(), possible]
+
+    def support_requirements(self, x: Tensor) -> list[Requirement]:
+        pinned = every(x.size, lambda k: Tensor.of(self.moves)[k] | equal(x[k], 0))
+        return [
+            Requirement(every(x.size, lambda k: x[k] >= 0), "zero or more throughout"),
+            Requirement(abs(x.sum() - 1) <= _ROUNDING, "shares that add up to 1"),
+            Requirement(pinned, "zero wherever its weight is zero"),
+        ]
+
+    def log_density(self, x: Tensor) -> Expr:
+        weights, shares = self._moving(self.weights), self._moving(x)
+        kernel = total(weights.size, lambda k: times(weights[k] - 1, log(shares[k])))
+        return kernel + lgamma(weights.sum()) - weights.map(lgamma).sum()
+
+    @property
+    def free_size(self) -> int:
+        return SumToZero(self.moves).size
+
+    def _log_shares(self, log_sizes: Tensor) -> Tensor:
+        moving, cell = self._moving(log_sizes), Axis(self.free_size + 1)
+        log_total = log_sum_exp(cell, moving[cell.index])
+        moves = Tensor.of(self.moves)
+        return Tensor.build(
+            self.shape, lambda k: where(moves[k], log_sizes[k] - log_total, -np.inf)
+        )
+
+    def constrain(self, free: Tensor) -> tuple[Tensor, Expr]:
+        """The isometric log-ratio transform (Egozcue and others 2003)."""
+        log_shares = self._log_shares(SumToZero(self.moves).expand(free))
+        jacobian = self._moving(log_shares).sum() + 0.5 * math.log(self.free_size + 1)
+        return log_shares.map(exp), jacobian
+
+    def unconstrain(self, x: Tensor) -> Tensor:
+        # A draw with small weights can hold a share that has underflowed.
+        return SumToZero(self.moves).coordinates(x.map(lambda share: log(maximum(share, 1e-300))))
+
+    def draw(self, random: Random) -> Tensor:
+        def log_gamma_variate(k: Expr) -> Expr:
+            # Gamma(a) = Gamma(a + 1) U^(1/a), whose logarithm survives when a is tiny.
+            stream, weight = random.at(k), self.weights[k]
+            return log(stream.gamma(weight + 1)) + log(stream.uniform()) / weight
+
+        return self._log_shares(Tensor.build(self.shape, log_gamma_variate)).map(exp)
+
+
+def _is_always_zero(x: Expr) -> Expr:
+    """Data: where an expression is zero whatever the unknowns are."""
+    if x.is_data:
+        return equal(x, 0)
+    if x.op is Op.WHERE and x.args[0].is_data:
+        condition, if_true, if_false = x.args
+        return (condition & _is_always_zero(if_true)) | (~condition & _is_always_zero(if_false))
+    if x.op in (Op.TIMES, Op.MULTIPLY):
+        return _is_always_zero(x.args[0]) | _is_always_zero(x.args[1])
+    return lift(False)
