@@ -4,11 +4,13 @@ Native code calls the function of the same name in `lacewing.native.special`.
 """
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from lacewing.ir import series_values
 from lacewing.ir import special_values as values
-from lacewing.ir.expr import Expr, Function
+from lacewing.ir.expr import Expr, Function, Operand
 from lacewing.ir.functions import exp, lgamma, log, log1p, log_beta, softplus, square, times
 
 LOG_2 = math.log(2)
@@ -92,4 +94,69 @@ log_t_cdf = Function(
     values.log_t_cdf,
     lambda y, degrees, z: (log_t_cdf_by_degrees(degrees, z), exp(log_t_density(degrees, z) - y)),
     _LOG_PROBABILITY,
+)
+
+
+def _series(name: str, partials: Callable[..., Sequence[Expr | None]]) -> Callable[..., Expr]:
+    """A function whose one routine gives its value, or its derivative by the kth argument.
+
+    `partials` takes the map from k to that derivative, the result and the arguments.
+    """
+
+    def all_partials(y: Expr, _part: Expr, *arguments: Expr) -> tuple[Expr | None, ...]:
+        return None, *partials(lambda k: function(k, *arguments), y, *arguments)
+
+    def value(*arguments: Operand) -> Expr:
+        return function(0, *arguments)
+
+    function: Function = Function(name, getattr(series_values, name), all_partials)
+    return value
+
+
+def _by_each(by: Callable[[int], Expr], y: Expr, *arguments: Expr) -> list[Expr]:
+    return [by(k + 1) for k in range(len(arguments))]
+
+
+def _noncentral_gamma_partials(
+    by: Callable[[int], Expr], y: Expr, shape: Expr, mean: Expr, x: Expr
+) -> tuple[Expr, Expr, Expr]:
+    ratio = exp(log_noncentral_gamma_density(shape + 1, mean, x) - y)
+    return by(1), ratio - 1, (shape - 1 + mean * ratio) / x - 1
+
+
+def _noncentral_gamma_tail(name: str, sign: int) -> Callable[..., Expr]:
+    return _series(
+        name,
+        lambda by, y, shape, mean, x: (
+            by(1),
+            -sign * exp(log_noncentral_gamma_density(shape + 1, mean, x) - y),
+            sign * exp(log_noncentral_gamma_density(shape, mean, x) - y),
+        ),
+    )
+
+
+# Of (shape, mean, x): a gamma whose shape is raised by a Poisson count with that mean.
+log_noncentral_gamma_density = _series("log_noncentral_gamma_density", _noncentral_gamma_partials)
+log_noncentral_gamma_cdf = _noncentral_gamma_tail("log_noncentral_gamma_cdf", 1)
+log_noncentral_gamma_ccdf = _noncentral_gamma_tail("log_noncentral_gamma_ccdf", -1)
+
+# Of (degrees, shift, z).
+log_noncentral_t_density = _series("log_noncentral_t_density", _by_each)
+log_noncentral_t_cdf = _series("log_noncentral_t_cdf", _by_each)
+
+# Of (index, positivity, z), where the positivity is P(Z > 0).
+log_stable_density = _series("log_stable_density", _by_each)
+log_stable_ccdf = _series("log_stable_ccdf", _by_each)
+
+# Of (log_odds, marked, unmarked, drawn, lowest, highest): the sum over k in that range of
+# choose(marked, k) choose(unmarked, drawn - k) odds^k.
+log_hypergeometric_sum = _series("log_hypergeometric_sum", lambda by, *_: (by(1), *[None] * 5))
+
+# Of (a, b, trials, lowest, highest): the sum of choose(trials, k) B(a + k, b + trials - k).
+log_beta_binomial_sum = _series("log_beta_binomial_sum", lambda by, *_: (by(1), by(2), *[None] * 3))
+
+# Of (exponent, first): the sum of k^-exponent over k = first, first + 1, ...
+log_zeta: Callable[..., Expr] = _series(
+    "log_zeta",
+    lambda by, y, exponent, first: (by(1), -exponent * exp(log_zeta(exponent + 1, first) - y)),
 )

@@ -134,7 +134,7 @@ def _from_smaller_tail(
     edge: float,
     log_below: Values,
     log_above: Values,
-) -> tuple[float, float]:
+) -> tuple[Any, Any]:
     """The derivatives of the logs of both tails."""
     if log_below < log_above:
         below = _mean_over_tail(score, log_density, edge, -1)
@@ -185,7 +185,7 @@ def log_beta_cdf_by_second(a: Values, b: Values, log_odds: Values) -> Any:
     return _beta_by_first(b, a, -log_odds)[1]
 
 
-def log_t_cdf_by_degrees(degrees: Values, z: Values) -> Values:
+def log_t_cdf_by_degrees(degrees: Values, z: Values) -> Any:
     from scipy.special import betaln, log_expit
 
     half, log_odds = degrees / 2, np.log(degrees) - 2 * np.log(np.abs(z))
