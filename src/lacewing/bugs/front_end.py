@@ -10,7 +10,7 @@ from lacewing.bugs.calls import DialectNeeded
 from lacewing.bugs.constants import run_once
 from lacewing.bugs.parser import dialect_of_text, parse_program
 from lacewing.bugs.preparation import apply_setting, labels_of, with_missing_sizes, with_values
-from lacewing.bugs.syntax import Call, Dialect, Program
+from lacewing.bugs.syntax import Call, Dialect, Expression, Name, Program
 from lacewing.bugs.tree import parts_of, relations
 from lacewing.data import Data
 from lacewing.distributions.graph import Graph
@@ -36,6 +36,7 @@ class Translation:
     data: Data  # with everything that was derived from them
     dialect: Dialect | None  # None where it makes no difference
     labels: dict[str, dict[int, list[str]]]
+    used: set[str]  # the names that the program mentions
     simulates_data: bool  # so that the graph depends on the seed
 
 
@@ -61,10 +62,18 @@ def translate(
     return _only_valid_reading({"bugs": program, "jags": as_jags}, place, data, seed)
 
 
-def _calls(program: Program) -> list[Call]:
+def _parts(program: Program) -> list[Expression]:
     every = relations([*program.data, *program.model])
-    parts = parts_of(part for relation in every for part in relation.placing + relation.right)
-    return [part for part in parts if isinstance(part, Call)]
+    return list(parts_of(part for r in every for part in (r.target, *r.placing, *r.right)))
+
+
+def _calls(program: Program) -> list[Call]:
+    return [part for part in _parts(program) if isinstance(part, Call)]
+
+
+def _names(program: Program) -> set[str]:
+    sizes = [size for declared in program.declarations for size in declared.subscripts if size]
+    return {part.name for part in [*_parts(program), *parts_of(sizes)] if isinstance(part, Name)}
 
 
 def _first_difference(as_bugs: Program, as_jags: Program) -> Span | None:
@@ -111,4 +120,6 @@ def _translate(program: Program, data: Data, dialect: Dialect | None, seed: int)
         }
         data = with_values(data, values, "the data block")
     graph = build_graph(program.model, program.declarations, data, dialect)
-    return Translation(graph, data, dialect, labels_of(program, data), bool(priors))
+    return Translation(
+        graph, data, dialect, labels_of(program, data), _names(program), bool(priors)
+    )

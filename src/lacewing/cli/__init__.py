@@ -1,0 +1,5 @@
+"""The `lacewing` command."""
+
+from lacewing.cli.main import main
+
+__all__ = ["main"]

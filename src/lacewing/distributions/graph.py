@@ -15,7 +15,7 @@ from lacewing.errors import ModelError, Span, element_name
 from lacewing.ir.expr import Array, Expr, Storage, real
 from lacewing.ir.functions import guard, where
 from lacewing.ir.ops import Type, Values
-from lacewing.ir.plates import Memory, Rows, Step
+from lacewing.ir.plates import NODES, Memory, Rows, Step
 from lacewing.ir.random import Random, mix
 from lacewing.ir.schedule import CycleError
 from lacewing.ir.tensor import Tensor
@@ -64,6 +64,9 @@ class Draw(Rows):
             distribution=self.distribution.map(function),
             given=self.given and self.given.map(function),
         )
+
+    def value(self) -> Tensor:
+        return self.given or self.target.map(lambda elements: NODES[elements])
 
     def log_density(self, value: Tensor, inside: bool = False) -> Expr:
         """In each row. `inside` says that the value is known to be in the support."""

@@ -77,7 +77,7 @@ class Knot(Generic[_Rows]):
         self.size = int(self.starts[-1])
         numbers = [row_numbers(s.plate) + int(k) for s, k in zip(steps, self.starts, strict=False)]
         pairs = [
-            self._pairs(s.writes, n)
+            self.pairs(s.writes, n)
             for s, n in zip(steps, numbers, strict=True)
             if s.writes is not None
         ]
@@ -90,12 +90,12 @@ class Knot(Generic[_Rows]):
             for read in reads(step.expressions()):
                 sources = table(writer.take(read.payload - least + 1, mode="clip"), read.axes)
                 if not sources.is_constant(-1):
-                    found = self._pairs(sources, number)
+                    found = self.pairs(sources, number)
                     edges.append(found[:, found[0] >= 0])
         self.sources, self.readers = np.concatenate(edges, axis=1)
 
     @staticmethod
-    def _pairs(a: Expr, b: Expr) -> Values:
+    def pairs(a: Expr, b: Expr) -> Values:
         axes = axes_of([a, b])
         return np.stack([a.over(axes).ravel(), b.over(axes).ravel()])
 
@@ -117,14 +117,17 @@ class Knot(Generic[_Rows]):
             near = heads[expand_ranges(first[frontier], first[frontier + 1])]
             frontier = np.unique(near[~reached[near]])
             reached[frontier] = True
+        return self._as_masks(reached)
+
+    def _as_masks(self, reached: Values) -> list[Expr]:
         return [
             table(part.reshape([axis.size for axis in step.plate]), step.plate)
             for part, step in zip(self.split(reached), self.steps, strict=True)
         ]
 
-    def levels(self) -> Values:
-        """For each row, the length of the longest chain of rows before it."""
-        first, heads = self._links(upstream=False)
+    def _peel(self, upstream: bool) -> Values:
+        """The length of the longest chain of rows on one side of each, or -1 if it has no end."""
+        first, heads = self._links(upstream)
         waiting = np.bincount(heads, minlength=self.size)
         levels = np.full(self.size, -1)
         frontier, level = np.flatnonzero(waiting == 0), 0
@@ -133,9 +136,17 @@ class Knot(Generic[_Rows]):
             near = heads[expand_ranges(first[frontier], first[frontier + 1])]
             np.subtract.at(waiting, near, 1)
             frontier, level = np.unique(near[waiting[near] == 0]), level + 1
-        if (levels < 0).any():
+        return levels
+
+    def levels(self) -> Values:
+        """For each row, the length of the longest chain of rows before it."""
+        if ((levels := self._peel(upstream=False)) < 0).any():
             raise CycleError(self._cycle(levels < 0))
         return levels
+
+    def rows_on_cycles(self) -> list[Expr]:
+        stuck = self._peel(upstream=False) < 0
+        return self._as_masks(stuck & (self._peel(upstream=True) < 0) if stuck.any() else stuck)
 
     def _cycle(self, stuck: Values) -> list[tuple[Rows, int]]:
         inside = stuck[self.sources] & stuck[self.readers]

@@ -1,0 +1,6 @@
+"""Models, fits, and the run that goes on until it has converged."""
+
+from lacewing.model.fit import Fit
+from lacewing.model.model import Model, load
+
+__all__ = ["Fit", "Model", "load"]

@@ -1,0 +1,5 @@
+import sys
+
+from lacewing.cli import main
+
+sys.exit(main())

@@ -1,0 +1,57 @@
+"""What each command does. Each returns whether its answer can be trusted."""
+
+import contextlib
+import itertools
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from lacewing.errors import ConvergenceWarning, ModelError
+from lacewing.model import Model, load
+from lacewing.model.fit import prepare_folder
+
+
+def _load(options: Namespace) -> Model:
+    return load(options.model, options.data, set=options.set, dialect=options.dialect)
+
+
+@contextlib.contextmanager
+def _folder(options: Namespace, suffix: str) -> Iterator[Path]:
+    """The folder for results. If it is made here and stays empty, it is removed again."""
+    if options.out:
+        path = Path(options.out)
+    else:
+        stem = f"{Path(options.model).stem}-{suffix}"
+        names = itertools.chain([stem], (f"{stem}-{k}" for k in itertools.count(2)))
+        path = next(Path(name) for name in names if not Path(name).exists())
+    is_new = not path.exists()
+    try:
+        yield prepare_folder(path, options.overwrite)
+    finally:
+        if is_new:
+            with contextlib.suppress(OSError):
+                path.rmdir()
+
+
+def run(options: Namespace) -> bool:
+    if options.report:
+        raise ModelError("--report", "reports are not available yet.")
+    model = _load(options)
+    for note in model.notes:
+        print(note, file=sys.stderr)
+    names = ("chains", "draws", "ess", "warmup", "thin", "target_accept", "seed", "inits")
+    with _folder(options, "fit") as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict below says it all
+        fit = model.sample(
+            **{name: getattr(options, name) for name in names},
+            monitor=",".join(options.monitor) or None,
+            out=folder,
+            overwrite=options.overwrite,
+        )
+    with contextlib.suppress(BrokenPipeError):
+        print(fit.verdict.summary.to_text(), flush=True)
+    said = [*fit.notes[len(model.notes) :], fit.verdict.explain()]
+    print(*said, f"Results are in {folder} (seed {fit.seed}).", sep="\n", file=sys.stderr)
+    return fit.converged

@@ -1,0 +1,168 @@
+"""A program with its data."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import threading
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from lacewing.bugs import Dialect, Translation, translate
+from lacewing.data import DataSource, read_data, read_source
+from lacewing.errors import ConvergenceWarning, ModelError, Source
+from lacewing.model.engine import Engine
+from lacewing.model.fit import Fit, prepare_folder
+from lacewing.model.outputs import Outputs
+from lacewing.model.progress import Progress
+from lacewing.model.run import sample
+from lacewing.model.settings import Settings
+from lacewing.posterior import Provenance
+from lacewing.structure import Passes, Plan
+
+DataSources: TypeAlias = "DataSource | Sequence[DataSource] | None"
+Derived = str | Sequence[str] | Mapping[str, object] | None
+
+
+def load(
+    path: str | os.PathLike[str],
+    data: DataSources = None,
+    *,
+    set: Derived = None,
+    dialect: Dialect | None = None,
+) -> Model:
+    """The model in a file: a program, or R text that holds one. See `Model` for the rest."""
+    return Model(read_source(path), data, set=set, dialect=dialect)
+
+
+def _settings(derived: Derived) -> list[str]:
+    if isinstance(derived, Mapping):
+        return [f"{name}={value}" for name, value in derived.items()]
+    return [derived] if isinstance(derived, str) else list(derived or ())
+
+
+class Model:
+    """A BUGS or JAGS program, checked against its data.
+
+    Args:
+        program: Its text.
+        data: A path, a mapping or a data frame, or a list of them.
+        set: Further data, as `"NAME=EXPRESSION"`, a list of those, or a mapping.
+        dialect: "bugs" or "jags", needed only where the two differ and nothing shows which it is.
+
+    Raises:
+        ModelError: With the line and the cause of a mistake in the program or the data.
+    """
+
+    def __init__(
+        self,
+        program: str | Source,
+        data: DataSources = None,
+        *,
+        set: Derived = None,
+        dialect: Dialect | None = None,
+    ) -> None:
+        if dialect not in (None, "bugs", "jags"):
+            raise ModelError(None, f'The dialect must be "bugs" or "jags", not {dialect!r}.')
+        self._source = program if isinstance(program, Source) else Source("the model", program)
+        self._inputs = read_data(data), _settings(set), dialect
+        self._translation = translate(self._source, *self._inputs)
+        self._compiled: dict[tuple[Passes, int], Outputs] = {}
+        self._lock = threading.Lock()
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed in reading the program and its data, in words."""
+        return list(self._translation.data.notes)
+
+    def compiled(self, passes: Passes, translation: Translation | None = None) -> Outputs:
+        translation = translation or self._translation
+        with self._lock:
+            key = passes, id(translation.graph)
+            if key not in self._compiled:
+                engine = Engine(Plan(translation.graph, passes))
+                self._compiled[key] = Outputs(engine, translation.labels)
+            return self._compiled[key]
+
+    def sample(
+        self,
+        *,
+        chains: int = 4,
+        draws: int | None = None,
+        ess: float = 400,
+        warmup: int | None = None,
+        thin: int = 1,
+        target_accept: float | None = None,
+        seed: int | None = None,
+        inits: DataSources = None,
+        monitor: str | Sequence[str] | None = None,
+        out: str | os.PathLike[str] | None = None,
+        overwrite: bool = False,
+        progress: bool = True,
+        passes: Passes | None = None,
+    ) -> Fit:
+        """Draw from the posterior.
+
+        Args:
+            chains: How many chains, or as many as there are `inits` if that is more.
+            draws: Exactly this many in each chain. By default the run grows until it converges.
+            ess: The bulk and tail effective sample size that every monitored quantity needs.
+            warmup: Iterations of warm-up; by default as many as seem to be needed.
+            thin: Keep one transition in this many.
+            target_accept: Where step sizes start to aim. Divergences raise it.
+            seed: The same seed gives the same draws. By default one is chosen, and recorded.
+            inits: Starting values, a path or a mapping for each chain. They may be partial.
+            monitor: The variables to summarise and hold to `ess`.
+            out: A folder to save the results in; `overwrite` lets it hold earlier ones.
+            progress: Whether to show a progress bar in a terminal or notebook.
+            passes: Switches for the structure passes, which never change the posterior.
+        """
+        starts = inits if isinstance(inits, list | tuple) else [] if inits is None else [inits]
+        if isinstance(monitor, str):
+            monitor = [name.strip() for name in monitor.split(",") if name.strip()]
+        settings = Settings(
+            max(chains, len(starts)) if starts else chains,
+            draws,
+            ess,
+            warmup,
+            thin,
+            target_accept,
+            secrets.randbelow(2**31) if seed is None else seed,
+            [read_data(each) for each in starts],
+            monitor,
+        )
+        if out is not None:
+            prepare_folder(out, overwrite)
+        translation = self._translation
+        if translation.simulates_data:
+            translation = translate(self._source, *self._inputs, seed=settings.seed)
+        provenance = Provenance(
+            self._source.text,
+            dialect=translation.dialect or "",
+            data={n: v for n, v in translation.data.arrays.items() if n in translation.used},
+            seed=int(settings.seed),
+            settings=settings.recorded(),
+        )
+        bar = Progress(progress)
+        try:
+            run = sample(
+                lambda p: self.compiled(p, translation),
+                passes or Passes(),
+                settings,
+                bar,
+                provenance,
+            )
+        finally:
+            bar.close()
+        run.values(run.monitored)
+        fit = Fit(run, self.notes)
+        if out is not None:
+            fit.save(out, overwrite)
+        if run.verdict is not None and not run.verdict.converged:
+            warnings.warn(run.verdict.explain(), ConvergenceWarning, stacklevel=2)
+        elif fit.divergences:
+            transitions = settings.chains * run.length * run.thin
+            message = f"{fit.divergences:,} of {transitions:,} transitions diverged."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return fit

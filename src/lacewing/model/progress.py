@@ -1,0 +1,44 @@
+"""A progress bar on standard error."""
+
+from __future__ import annotations
+
+import sys
+import time
+from typing import Any
+
+_QUIET_SECONDS = 0.4  # a run shorter than this shows nothing, and need not import the display
+
+
+class Progress:
+    def __init__(self, wanted: bool) -> None:
+        self._wanted = wanted and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+        self._started = time.monotonic()
+        self._display: Any = None
+        self._state: dict[str, Any] = {}
+
+    def begin(self, description: str, total: int | None, completed: int = 0) -> None:
+        """Start a phase. Totals count the transitions of one chain."""
+        self._state = {"description": description, "total": total, "completed": completed}
+        if self._display is not None:
+            for task in self._display.task_ids:
+                self._display.remove_task(task)
+            self._display.add_task(**self._state)
+
+    def advance(self, transitions: int) -> None:
+        self._state["completed"] += transitions
+        if self._display is not None:
+            self._display.advance(self._display.task_ids[0], transitions)
+        elif self._wanted and time.monotonic() > self._started + _QUIET_SECONDS:
+            from rich import console, progress
+
+            columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
+            self._display = progress.Progress(
+                *columns, console=console.Console(stderr=True), transient=True
+            )
+            self._display.add_task(**self._state)
+            self._display.start()
+
+    def close(self) -> None:
+        if self._display is not None:
+            self._display.stop()
+        self._display, self._wanted = None, False

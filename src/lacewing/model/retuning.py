@@ -1,0 +1,67 @@
+"""Measures, during warm-up, how much the data say about each effect."""
+
+import numpy as np
+
+from lacewing.ir.ops import Values
+from lacewing.ir.plates import Step
+from lacewing.ir.statements import OUTPUT
+from lacewing.model.engine import Chains
+from lacewing.structure.coordinates import conditional
+
+_POINTS = 24
+_NUDGE = 1e-3  # in units of an effect's conditional standard deviation
+
+
+class Retuning:
+    """The summary of the data only shapes the coordinates, so a rough one costs speed alone."""
+
+    def __init__(self, chains: Chains, seed: int) -> None:
+        self.chains, self.random = chains, np.random.default_rng([seed, 1])
+        plan, self.dimension = chains.engine.plan, chains.engine.dimension
+        steps = plan.definitions()
+        for block in plan.effects:
+            for k, value in enumerate(block.prior_spread()):
+                steps.append(Step(block.plate, value, block.positions + k * self.dimension, OUTPUT))
+        self.spreads = chains.engine.batch(steps, 2 * self.dimension)
+        self.frame = self.spreads.module.frame()
+        self.blocks = [slice(block.start, block.start + block.size) for block in plan.effects]
+
+    def _spread(self, positions: Values) -> tuple[Values, Values]:
+        both = self.spreads.run(self.chains.tuned(self.frame), positions)
+        return both[:, : self.dimension], both[:, self.dimension :]
+
+    def _gradients(self, positions: Values) -> Values:
+        return np.array([self.chains.log_density(position)[1] for position in positions])
+
+    def __call__(self, draws: Values, current: Values) -> Values:
+        draws = draws[:, draws.shape[1] // 3 :].reshape(-1, draws.shape[2])
+        points = draws[np.linspace(0, len(draws) - 1, min(_POINTS, len(draws))).astype(int)]
+        old = self.chains.tuning.reshape(2, -1)
+        new, moved = old.copy(), current.copy()
+        (location, precision), gradients = self._spread(points), self._gradients(points)
+        now = self._spread(current)
+        with np.errstate(all="ignore"):
+            for at in self.blocks:
+                shift, total = conditional(location[:, at], precision[:, at], *old[:, at])
+                offset = shift + points[:, at] * total**-0.5
+                signs = self.random.choice([-1.0, 1.0], offset.shape)
+                nudged = points.copy()
+                nudged[:, at] += _NUDGE * signs
+                bend = (gradients[:, at] - self._gradients(nudged)[:, at]) * signs / _NUDGE
+                # Take the prior's part out of the curvature and of the slope.
+                information = np.maximum(np.mean(bend * total - precision[:, at], axis=0), 0)
+                slope = gradients[:, at] * total**0.5 + precision[:, at] * offset
+                pull = np.mean(slope + information * (location[:, at] + offset), axis=0)
+                found = np.stack([information, np.where(information > 0, pull, 0)])
+                new[:, at] = np.where(np.isfinite(found).all(axis=0), found, old[:, at])
+
+                shift, total = conditional(now[0][:, at], now[1][:, at], *old[:, at])
+                offset = shift + current[:, at] * total**-0.5
+                shift, total = conditional(now[0][:, at], now[1][:, at], *new[:, at])
+                moved[:, at] = (offset - shift) * total**0.5
+        if not np.isfinite(moved).all():
+            return current
+        old[:] = new
+        for frame in self.chains.frames:
+            self.chains.tuned(frame)
+        return moved

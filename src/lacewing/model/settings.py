@@ -1,0 +1,50 @@
+"""The options of a run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from lacewing.data import Data
+from lacewing.errors import ModelError
+
+MOST_CHAINS = 1_000
+MOST_ITERATIONS = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    chains: int
+    draws: int | None
+    ess: float
+    warmup: int | None
+    thin: int
+    target_accept: float | None
+    seed: int
+    inits: Sequence[Data]
+    monitor: Sequence[str] | None
+
+    def __post_init__(self) -> None:
+        limits = {
+            "chains": (1, MOST_CHAINS),
+            "draws": (1, MOST_ITERATIONS),
+            "warmup": (0, MOST_ITERATIONS),
+            "thin": (1, MOST_ITERATIONS),
+            "seed": (0, 2**63 - 1),
+        }
+        for name, (least, most) in limits.items():
+            value = getattr(self, name)
+            if value is not None and not (
+                isinstance(value, Integral) and least <= int(value) <= most
+            ):
+                problem = f"{name} must be a whole number from {least} to {most:,}, not {value!r}."
+                raise ModelError(None, problem)
+        if not (isinstance(self.ess, Real) and 0 < self.ess <= MOST_ITERATIONS):
+            raise ModelError(None, f"ess must be a positive number, not {self.ess!r}.")
+        if self.target_accept is not None and not 0 < self.target_accept < 1:
+            problem = f"target_accept must be between 0 and 1, not {self.target_accept!r}."
+            raise ModelError(None, problem)
+
+    def recorded(self) -> dict[str, object]:
+        names = ("chains", "draws", "warmup", "thin")
+        whole = {name: None if (n := getattr(self, name)) is None else int(n) for name in names}
+        return {**whole, "ess": float(self.ess), "target_accept": self.target_accept}

@@ -1,0 +1,182 @@
+"""Finds a possible starting point for each chain, or explains why there is none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lacewing.data import Data
+from lacewing.errors import ModelError, did_you_mean
+from lacewing.ir.ops import Values
+from lacewing.ir.plates import Step, count, row_numbers
+from lacewing.ir.statements import OUTPUT
+from lacewing.model.engine import Chains
+from lacewing.native.batches import Batch, stream_number
+from lacewing.samplers.repair import CONFLICT, repair
+from lacewing.structure.blankets import PENALTY
+from lacewing.structure.starts import start_steps, summed_out_from_priors
+
+# How far from zero to look in each attempt; None draws from the priors.
+_RADII: list[float | None] = [
+    *[1.0] * 6,
+    0.3,
+    0.3,
+    0.1,
+    0.01,
+    0.0,
+    *[None, None, 2.0, 0.5, 6.0] * 20,
+]
+_NEARBY = (0.3, 0.1, 0.03, 0.003, 0.0)
+_MOST_REPAIRS = 20
+
+
+class NoStart(ModelError):  # noqa: N818 (it is a ModelError)
+    pass
+
+
+class Starts:
+    def __init__(self, chains: Chains, seed: int, notes: list[str]) -> None:
+        self.chains, self.engine, self.plan = chains, chains.engine, chains.engine.plan
+        self.seed, self.notes = seed, notes
+        self.random = np.random.default_rng([seed, 0])
+        self._batches: dict[bool, tuple[Batch, Values]] = {}
+        self._attempts = 0
+
+    def find(self, inits: Sequence[Data]) -> Values:
+        given = [self._given_values(data) for data in inits]
+        starts: list[Values] = []
+        for chain in range(len(self.chains.frames)):
+            start = None
+            if chain < len(given):
+                start = self._first_possible(self._candidates(given[chain], _RADII[:11]))
+                if start is None:
+                    self.notes.append(
+                        f"The starting values of chain {chain + 1} have no density, so it started "
+                        "elsewhere."
+                    )
+            elif given:
+                start = self._first_possible(self._near(starts[chain % len(given)]))
+            if start is None:
+                start = self._first_possible(self._candidates(None, _RADII))
+            if start is None and starts:
+                start = self._first_possible(self._near(starts[0]))
+            if start is None:
+                raise self._explanation()
+            starts.append(start)
+        for frame in self.chains.frames:
+            frame.take_fault()
+        return np.array(starts).reshape(len(starts), self.engine.size)
+
+    def _given_values(self, inits: Data) -> Values:
+        graph = self.plan.graph
+        values = np.full(graph.memory.size, np.nan)
+        for name, array in inits.arrays.items():
+            origin = inits.origins.get(name, "the starting values")
+            if (variable := graph.variables.get(name)) is None:
+                hint = did_you_mean(name, graph.variables)
+                self.notes.append(f"{origin}: the model has no {name} to start. {hint}".strip())
+            elif [n for n in array.shape if n != 1] != [n for n in variable.shape if n != 1]:
+                if (
+                    array.ndim != len(variable.shape)
+                    or np.greater(array.shape, variable.shape).any()
+                ):
+                    sizes = [" x ".join(map(str, each.shape)) or "1" for each in (array, variable)]
+                    problem = f"{name} has size {sizes[0]} here, but {sizes[1]} in the model."
+                    raise ModelError(origin, problem)
+                values[variable.elements[tuple(map(slice, array.shape))]] = array
+            else:
+                values[variable.elements.ravel()] = array.ravel()
+        for name in inits.text:
+            raise ModelError(None, inits.why_text(name))
+        return values
+
+    def _candidates(self, given: Values | None, radii: Sequence[float | None]) -> Iterator[Values]:
+        size, sites = self.engine.size, self.engine.sites
+        for radius in radii:
+            position = self.random.uniform(-1, 1, size) * (1 if radius is None else radius)
+            is_discrete, lower, upper = (
+                self.plan.site_ranges() if sites else (np.zeros(0, bool),) * 3
+            )
+            if given is not None or radius is None or is_discrete.any():
+                own = position[self.engine.dimension :]
+                own[is_discrete] = np.clip(0, lower, upper)[is_discrete]
+                position = self._through_kernel(position, given, from_priors=radius is None)
+                own = position[self.engine.dimension :]
+                own[is_discrete] = np.clip(np.round(own), lower, upper)[is_discrete]
+            yield position
+
+    def _through_kernel(self, proposal: Values, given: Values | None, from_priors: bool) -> Values:
+        if from_priors not in self._batches:
+            steps, elements = start_steps(self.plan, from_priors)
+            self._batches[from_priors] = self.engine.batch(steps, self.engine.size), elements
+        batch, elements = self._batches[from_priors]
+        values = np.full(len(elements), np.nan) if given is None else given[elements]
+        self._attempts += 1
+        stream = stream_number(self.seed, 0, self._attempts)
+        return np.asarray(
+            batch.run(batch.module.frame(), np.append(proposal, values)[None], stream)[0]
+        )
+
+    def _near(self, start: Values) -> Iterator[Values]:
+        continuous = np.append(np.ones(self.engine.dimension, bool), ~self.plan.site_ranges()[0])
+        for radius in _NEARBY:
+            yield start + continuous * self.random.uniform(-radius, radius, len(start))
+
+    def _first_possible(self, candidates: Iterator[Values]) -> Values | None:
+        for number, position in enumerate(candidates):
+            if self._is_possible(position):
+                return position
+            if self.engine.sites and number < _MOST_REPAIRS and self._repair(position):
+                return position
+        return None
+
+    def _is_possible(self, position: Values) -> bool:
+        value, gradient = self.chains.log_density(position)
+        return bool(np.isfinite(value) and np.isfinite(gradient).all())
+
+    def _repair(self, position: Values) -> bool:
+        engine, frame = self.engine, self.chains.frames[0]
+        if PENALTY not in frame.arrays or engine.sites is None:
+            return False
+        is_discrete, lower, upper = self.plan.site_ranges()
+        limits = np.append(np.column_stack([lower, upper, is_discrete]), 0.0)
+        key = int(self.random.integers(2**62))
+        frame.arrays[PENALTY][0] = CONFLICT
+        repair(
+            engine.sites.blanket, frame.address, position, engine.dimension, len(lower), limits, key
+        )
+        frame.arrays[PENALTY][0] = -np.inf
+        return self._is_possible(position)
+
+    def _explanation(self) -> ModelError:
+        """Names the node that was impossible at the most of the points tried."""
+        self.chains.raise_faults()
+        plan, graph = self.plan, self.plan.graph
+        draws = [*plan.roles.likelihoods, *plan.roles.sampled]
+        steps, width = [*plan.definitions(), *summed_out_from_priors(plan)], 0
+        for draw in draws:
+            density = draw.log_density(draw.value())
+            steps.append(Step(draw.plate, density, row_numbers(draw.plate) + width, OUTPUT))
+            width += count(draw.plate)
+        batch, failures = self.engine.batch(steps, width), np.zeros(width + 1)
+        frame = batch.module.frame()
+        for number, position in enumerate(self._candidates(None, _RADII[:30])):
+            failures[:-1] += ~np.isfinite(batch.run(frame, position[None], number)[0])
+        row = int(np.argmax(failures))
+        for draw in draws if failures.any() else ():
+            if row < count(draw.plate):
+                first = draw.target[(0,) * len(draw.target.axes)]
+                element = int(first.over(draw.plate).flat[row])
+                name = graph.name_of(element)
+                if draw.given and not draw.target.axes:
+                    name += f", which is {float(graph.memory.values(np.array(element))):.10g},"
+                return NoStart(
+                    draw.span,
+                    f"no starting point was found at which {name} is possible"
+                    f"{graph.data_behind(draw.span, element)}.",
+                    "Check that value, and that its distribution's parameters can be valid. If the "
+                    "model is sound, give starting values with --inits.",
+                )
+            row -= count(draw.plate)
+        return NoStart(None, "No starting point was found at which the density has a finite slope.")

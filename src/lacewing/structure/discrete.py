@@ -1,0 +1,57 @@
+"""The discrete unknowns, and the values that each can take."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lacewing.distributions.base import Scalar
+from lacewing.distributions.graph import Draw
+from lacewing.ir.expr import Expr
+from lacewing.ir.ops import Values
+from lacewing.ir.plates import Memory, Plate, is_node
+from lacewing.ir.ranges import range_of
+
+
+@dataclass(frozen=True)
+class Discretes:
+    """Unknown number k is element `elements[k]`, and lies from `lower[k]` to `upper[k]`."""
+
+    elements: Values
+    number: Values  # of each element of memory, or -1
+    lower: Values
+    upper: Values
+
+    @classmethod
+    def of(cls, priors: list[Draw], likelihoods: list[Draw], memory: Memory) -> "Discretes":
+        parts = [prior.target.body.over(prior.plate).ravel() for prior in priors]
+        elements = np.sort(np.concatenate([np.empty(0, np.int64), *parts]))
+        number = np.full(memory.size, -1, np.int32)
+        number[elements] = np.arange(len(elements))
+        found = cls(
+            elements, number, np.full(len(elements), -np.inf), np.full(len(elements), np.inf)
+        )
+        for prior in [*priors, *priors]:  # twice, so that a bound can follow another unknown's
+            assert isinstance(prior.distribution, Scalar)
+            own, support = number[prior.target.body.over(prior.plate)], prior.distribution.support
+            if support.lower is not None:
+                found.lower[own] = np.ceil(found._extreme(support.lower, prior.plate, False))
+            if support.upper is not None:
+                found.upper[own] = np.floor(found._extreme(support.upper, prior.plate, True))
+        for seen in likelihoods:  # a count is at least what has been seen of it
+            family = seen.distribution
+            if isinstance(family, Scalar) and seen.given and seen.given.body.is_data:
+                if (total := family.support.upper) is not None and is_node(total):
+                    which = number[total.args[0].over(seen.plate)]
+                    least = np.ceil(seen.given.body.over(seen.plate))
+                    np.maximum.at(found.lower, which[which >= 0], least[which >= 0])
+        np.maximum(found.upper, found.lower, out=found.upper)
+        return found
+
+    def _extreme(self, bound: Expr, plate: Plate, largest: bool) -> Values:
+        if bound.is_data:
+            return bound.over(plate)
+        anywhere = range_of(bound).upper if largest else range_of(bound).lower
+        if not is_node(bound):
+            return np.asarray(anywhere)
+        which = self.number[bound.args[0].over(plate)]
+        return np.where(which >= 0, (self.upper if largest else self.lower)[which], anywhere)

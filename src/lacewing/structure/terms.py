@@ -1,0 +1,129 @@
+"""Sums of terms: drop the constants, add up what data allow, and weigh repeated rows."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+import numpy as np
+
+from lacewing.ir.expr import Axis, Expr, real, table
+from lacewing.ir.forms import Fold, fold
+from lacewing.ir.functions import guard, times
+from lacewing.ir.hoist import SharedAxes
+from lacewing.ir.ops import Op
+from lacewing.ir.plates import Plate, Step, columns_of, count, distinct, flat_rows, tables_in
+from lacewing.ir.ranges import range_of
+
+_ONE = real(1)
+_FEWEST_COLLAPSED = 16
+
+
+def _pieces(root: Expr, weight: Expr, opening: bool) -> list[tuple[Expr, Expr, Plate]]:
+    """`weight * root` as data times other expressions; if `opening`, summed over further axes."""
+    found: dict[tuple[Expr, Plate], Expr] = {}
+    stack: list[tuple[Expr, Expr, Plate]] = [(root, weight, ())]
+    while stack:
+        expr, factor, axes = stack.pop()
+        op, args = expr.op, expr.args
+        if op in (Op.MULTIPLY, Op.TIMES) and (args[0].is_data or args[1].op is Op.REDUCE):
+            args = args[::-1]
+        if op in (Op.ADD, Op.SUBTRACT):
+            stack += [(args[1], factor if op is Op.ADD else -factor, axes), (args[0], factor, axes)]
+        elif op is Op.NEGATE:
+            stack.append((args[0], -factor, axes))
+        elif op is Op.GUARD and not args[1].is_constant(0):
+            stack += [(guard(args[0], 0), factor, axes), (args[1], factor, axes)]
+        elif op in (Op.MULTIPLY, Op.TIMES) and args[1].is_data and range_of(args[1]).finite:
+            stack.append((args[0], factor * args[1], axes))
+        elif opening and (inner := _as_sum(expr, args, [*factor.axes, *root.axes, *axes])):
+            stack.append((inner[1], factor, (*axes, inner[0])))
+        else:
+            factor, expr = (times(factor, expr), _ONE) if expr.is_data else (factor, expr)
+            found[expr, axes] = found[expr, axes] + factor if (expr, axes) in found else factor
+    return [(factor, expr, axes) for (expr, axes), factor in found.items()]
+
+
+def _as_sum(expr: Expr, args: tuple[Expr, ...], taken: list[Axis]) -> tuple[Axis, Expr] | None:
+    """The axis and term of a sum, or of a multiple of one."""
+    form, multiple = (args[0], args[1]) if expr.op is Op.MULTIPLY else (expr, _ONE)
+    if form.op is not Op.REDUCE or form.payload.kind is not Fold.SUM:
+        return None
+    (axis,) = form.payload.axes
+    return None if axis in taken else (axis, form.args[0] * multiple)
+
+
+def _scaled(factor: Expr, expr: Expr) -> Expr:
+    return (
+        factor * expr if range_of(factor).nonzero or range_of(expr).finite else times(factor, expr)
+    )
+
+
+def _added(terms: Iterable[Expr]) -> Expr:
+    return reduce(Expr.__add__, terms, real(0))
+
+
+def summed(axis: Axis, term: Expr, weight: Expr) -> Expr:
+    """The weighted sum along an axis. Whatever does not vary along it stays outside the loop."""
+    inside, outside = [], []
+    for factor, expr, _ in _pieces(term, weight, opening=False):
+        if axis in expr.axes:
+            inside.append(_scaled(factor, expr))
+        else:
+            outside.append(_scaled(fold(Fold.SUM, axis, factor), expr))
+    return _added([*outside, fold(Fold.SUM, axis, _added(inside))])
+
+
+def total_of(terms: Iterable[Step]) -> Expr:
+    """The sum of every row of the terms, constants and all."""
+    totals = []
+    for term in terms:
+        totals.append(term.value)
+        for axis in term.plate:
+            totals[-1] = summed(axis, totals[-1], _ONE)
+    return _added(totals)
+
+
+def reduced(term: Step, collapsing: bool = True) -> list[Step]:
+    """Terms with the same sum, up to a constant, each on just the axes that it varies along."""
+    by_plate: dict[Plate, list[tuple[Expr, Expr]]] = {}
+    for factor, expr, axes in _pieces(term.value, _ONE, opening=True):
+        for axis in (*term.plate, *axes):
+            if axis not in expr.axes:
+                factor = fold(Fold.SUM, axis, factor)
+        if not factor.is_constant(0) and not (expr is _ONE and range_of(factor).finite):
+            by_plate.setdefault(expr.axes, []).append((factor, expr))
+    steps = []
+    for plate, pieces in by_plate.items():
+        step = Step(plate, _added(_scaled(*piece) for piece in pieces), span=term.span)
+        steps.append((collapsing and _collapsed(step, pieces)) or step)
+    return steps
+
+
+def _collapsed(step: Step, pieces: list[tuple[Expr, Expr]]) -> Step | None:
+    """Rows that differ only in their factors become one row, with the sum of the factors."""
+    plate, rows = step.plate, count(step.plate)
+    columns = (
+        columns_of(tables_in(expr for _, expr in pieces), plate)
+        if rows >= _FEWEST_COLLAPSED
+        else []
+    )
+    if not columns or 2 * len((kinds := distinct(columns))[0]) > rows:
+        return None
+    new, positions = flat_rows(plate, kinds[0])
+    terms = []
+    for factor, expr in pieces:
+        total = table(np.bincount(kinds[1], factor.over(plate).ravel()), new)
+        terms.append(_scaled(total, Step(plate, expr).at(new, positions).value))
+    return Step(new, _added(terms), span=step.span)
+
+
+def fused(steps: Iterable[Step]) -> list[Step]:
+    """Terms on plates of one shape as one term, so that they share a loop and their work."""
+    shared = SharedAxes()
+    others: list[Step] = []
+    terms: dict[Plate, list[Expr]] = {}
+    for step in map(shared.rename, steps):
+        if step.target is None:
+            terms.setdefault(step.plate, []).append(step.value)
+        else:
+            others.append(step)
+    return others + [Step(plate, _added(values)) for plate, values in terms.items()]
