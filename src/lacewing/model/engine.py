@@ -58,11 +58,11 @@ class Engine:
 class Chains:
     """What one run's chains own: their frames, and how effects are standardised."""
 
-    def __init__(self, engine: Engine, chains: int) -> None:
+    def __init__(self, engine: Engine, chains: int, like: Chains | None = None) -> None:
         self.engine = engine
         assert engine.plan.tuning.values is not None
-        self.tuning = engine.plan.tuning.values.copy()
-        self.frames = [engine.module.frame() for _ in range(chains)]
+        self.tuning: Values = (like.tuning if like else engine.plan.tuning.values).copy()
+        self.frames = [self.tuned(engine.module.frame()) for _ in range(chains)]
 
     def tuned(self, frame: Frame) -> Frame:
         if (array := frame.arrays.get(self.engine.plan.tuning)) is not None:

@@ -16,7 +16,7 @@ from lacewing.model.engine import Engine
 from lacewing.model.fit import Fit, prepare_folder
 from lacewing.model.outputs import Outputs
 from lacewing.model.progress import Progress
-from lacewing.model.run import sample
+from lacewing.model.convergence import sample
 from lacewing.model.settings import Settings
 from lacewing.posterior import Provenance
 from lacewing.structure import Passes, Plan

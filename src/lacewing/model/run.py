@@ -1,10 +1,8 @@
-"""Samples until the answer can be trusted, starting afresh where the sampler itself is at fault."""
+"""One warm-up, and the draws that follow it."""
 
 from __future__ import annotations
 
-import dataclasses
 import math
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,20 +13,16 @@ from lacewing.model.engine import Chains
 from lacewing.model.outputs import Output, Outputs
 from lacewing.model.progress import Progress
 from lacewing.model.retuning import Retuning
+from lacewing.model.scouting import MOST_SCOUTS, SCOUT_DRAWS, is_negligible, spread_over
 from lacewing.model.settings import Settings
-from lacewing.model.starts import NoStart, Starts
+from lacewing.model.starts import Starts
 from lacewing.posterior import Posterior, Provenance, Verdict, assess
 from lacewing.samplers import Sampler
 from lacewing.samplers.metric import leapfrog_cost
-from lacewing.structure import Passes
 
-_ACCEPTANCE = (0.8, 0.93, 0.985, 0.998)  # each run that diverges moves one place along
-_FIRST_DRAWS, _FEWEST_FIRST_DRAWS, _FIRST_SECONDS = 1000, 250, 4.0
-_BUDGET_SECONDS, _BUDGET_FIRST_RUNS = 60.0, 12  # by an estimate of the work, never by a clock
-_MOST_TRANSITIONS = 2_000_000
-_MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS = 20_000, 60_000_000  # beyond these a growing run is thinned
 MOST_STORED = 2_000_000_000
-_LARGEST_TAIL = 1e-6
+FEWEST_DRAWS = 250
+_SCOUTING_SECONDS = 10.0
 _WALL_SHARE = 0.01
 
 _STATISTICS = {
@@ -43,7 +37,7 @@ _STATISTICS = {
 
 
 class Run:
-    """One warm-up, and the draws that have followed it."""
+    """`resumed` is an earlier run of the same engine, and starts in that run's coordinates."""
 
     def __init__(
         self,
@@ -52,6 +46,7 @@ class Run:
         acceptance: float,
         progress: Progress,
         provenance: Provenance,
+        resumed: tuple[Run, Values] | None = None,
     ) -> None:
         self.outputs, self.settings, self.progress = outputs, settings, progress
         self.engine, self.provenance = outputs.engine, provenance
@@ -60,7 +55,7 @@ class Run:
             math.prod(o.shape) for o in [*self.monitored, *self.others]
         )
         if (
-            stored := settings.chains * (settings.draws or _FEWEST_FIRST_DRAWS) * self.width
+            stored := settings.chains * (settings.draws or FEWEST_DRAWS) * self.width
         ) > MOST_STORED:
             raise ModelError(
                 None,
@@ -68,14 +63,18 @@ class Run:
                 "Monitor less, or keep fewer draws with --draws and --thin.",
             )
         self.notes: list[str] = []
-        self.chains = Chains(self.engine, settings.chains)
-        starts = Starts(self.chains, settings.seed, self.notes).find(settings.inits)
+        self.chains = Chains(self.engine, settings.chains, resumed and resumed[0].chains)
+        if resumed:
+            self.notes, starts = resumed[0].notes, resumed[1]
+        else:
+            starts = Starts(self.chains, settings.seed, self.notes).find(settings.inits)
         retune = Retuning(self.chains, settings.seed) if self.engine.plan.effects else None
         target = self.chains.target(retune)
         self.sampler = Sampler(target, starts, settings.seed, acceptance, progress=self._advanced)
         progress.begin("Warming up", settings.warmup)
         self.sampler.warm_up(settings.warmup)
         self.chains.raise_faults()
+        self._warm_up_seconds = self.seconds
         self.thin = settings.thin
         self.positions = np.empty((settings.chains, 0, self.engine.size))
         self.statistics: dict[str, Values] = {}
@@ -162,6 +161,43 @@ class Run:
             self.verdict = assess(self.posterior(), self.settings.ess)
         return self.verdict
 
+    def _negligible(self, positions: Values, log_densities: Values) -> Values:
+        is_discrete = np.append(
+            np.zeros(self.engine.dimension, bool), self.engine.plan.site_ranges()[0]
+        )
+        return is_negligible(positions, log_densities, is_discrete)
+
+    def has_lost_chains(self) -> bool:
+        """Whether some chain is in a mode of negligible probability."""
+        recent, levels = slice(-SCOUT_DRAWS, None), self.statistics["lp"].mean(axis=1)
+        if self.length < SCOUT_DRAWS or np.ptp(levels) < 1 + math.sqrt(self.engine.size):
+            return False
+        return bool(
+            self._negligible(self.positions[:, recent], self.statistics["lp"][:, recent]).any()
+        )
+
+    def scouted_starts(self, acceptance: float) -> Values:
+        """Starts in the modes that matter, among those of these chains and of many short ones."""
+        seed, chains = self.settings.seed, self.settings.chains
+        positions, levels = (
+            self.positions[:, -SCOUT_DRAWS:],
+            self.statistics["lp"][:, -SCOUT_DRAWS:],
+        )
+        affordable = _SCOUTING_SECONDS / (2 * self._warm_up_seconds + 1e-9) * chains
+        if count := int(min(MOST_SCOUTS, affordable)):
+            scouts = Chains(self.engine, count, self.chains)
+            starts = Starts(scouts, seed + 1, []).find([])
+            self.progress.begin("Looking for other modes", None)
+            sampler = Sampler(
+                scouts.target(None), starts, seed + 1, acceptance, progress=self._advanced
+            )
+            sampler.warm_up()
+            found = sampler.draw(SCOUT_DRAWS)
+            positions = np.concatenate([positions, found.positions])
+            levels = np.concatenate([levels, found.log_density])
+        kept = ~self._negligible(positions, levels)
+        return spread_over(positions[kept], levels[kept], chains)
+
     def meets_walls(self) -> bool:
         """Whether impossible points lie just beyond the draws, as with p = a + b x."""
         draws = self.positions.reshape(-1, self.engine.size)
@@ -177,84 +213,3 @@ class Run:
 
 def _joined(old: Values | None, new: Values) -> Values:
     return new if old is None or not old.shape[1] else np.concatenate([old, new], axis=1)
-
-
-def sample(
-    outputs_for: Callable[[Passes], Outputs],
-    passes: Passes,
-    settings: Settings,
-    progress: Progress,
-    provenance: Provenance,
-) -> Run:
-    first = settings.target_accept or _ACCEPTANCE[0]
-    acceptances = [first, *[each for each in _ACCEPTANCE if each > first + 0.01]]
-    notes: list[str] = []
-    no_start: NoStart | None = None
-    while True:
-        try:
-            run = Run(outputs_for(passes), settings, acceptances[0], progress, provenance)
-        except NoStart as error:
-            if not passes.gradients:
-                raise no_start or error from None
-            # One unknown at a time, a search can work its way into the possible region.
-            no_start, passes = error, dataclasses.replace(passes, gradients=False)
-            continue
-        for _ in _grow(run):
-            if run.outputs.tail_chance(run.chains, run.positions, settings.seed) > _LARGEST_TAIL:
-                passes = dataclasses.replace(passes, reach=3 * passes.reach)
-                break
-            if run.too_divergent and run.meets_walls():
-                notes.append(
-                    "The posterior reaches values that the model forbids, where gradients are no "
-                    "guide, so the run was repeated with one unknown updated at a time."
-                )
-                passes = dataclasses.replace(passes, gradients=False)
-                break
-            if run.too_divergent and len(acceptances) > 1:
-                acceptances = acceptances[1:]
-                break
-        else:
-            if acceptances[0] != first:
-                notes.append(
-                    f"After divergences, the run was repeated with target_accept {acceptances[0]}."
-                )
-            run.notes += notes
-            return run
-
-
-def _grow(run: Run) -> Iterator[None]:
-    """Lengthen the run in stages, pausing after each."""
-    settings = run.settings
-    if settings.draws is not None:
-        for length in sorted({min(_FIRST_DRAWS, settings.draws), settings.draws}):
-            run.extend(length - run.length)
-            yield
-        return
-    pace = max(run.seconds, 1e-9) / max(run.sampler.iterations, 1)
-    run.extend(int(np.clip(_FIRST_SECONDS / pace / run.thin, _FEWEST_FIRST_DRAWS, _FIRST_DRAWS)))
-    budget = max(_BUDGET_SECONDS, _BUDGET_FIRST_RUNS * run.seconds) * max(1, settings.ess / 400)
-    times_separated = 0
-    while True:
-        yield
-        run.progress.begin("Checking", None)
-        verdict = run.judge()
-        times_separated = times_separated + 1 if verdict.separated else 0
-        if verdict.converged or verdict.growth == 1 or times_separated > 3:
-            return
-        transitions = run.length * run.thin
-        affordable = (budget - run.seconds) / (run.seconds / run.sampler.iterations)
-        more = min(
-            np.clip(1.3 * verdict.growth - 1, 0.5, 3) * transitions,
-            affordable,
-            _MOST_TRANSITIONS - transitions,
-        )
-        if more < 0.2 * transitions:
-            return
-        most = max(
-            min(_MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS / (settings.chains * run.width)),
-            4 * settings.ess / settings.chains,
-            _FIRST_DRAWS,
-        )
-        while (transitions + more) / run.thin > most:
-            run.halve()
-        run.extend(math.ceil(more / run.thin))

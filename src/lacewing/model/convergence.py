@@ -1,0 +1,116 @@
+"""Samples until the answer can be trusted, starting afresh where the sampler itself is at fault."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from lacewing.ir.ops import Values
+from lacewing.model.outputs import Outputs
+from lacewing.model.progress import Progress
+from lacewing.model.run import FEWEST_DRAWS, Run
+from lacewing.model.scouting import NEGLIGIBLE
+from lacewing.model.settings import Settings
+from lacewing.model.starts import NoStart
+from lacewing.posterior import Provenance
+from lacewing.structure import Passes
+
+_ACCEPTANCE = (0.8, 0.93, 0.985, 0.998)  # each run that diverges moves one place along
+_FIRST_DRAWS, _FIRST_SECONDS = 1000, 4.0
+_BUDGET_SECONDS, _BUDGET_FIRST_RUNS = 60.0, 12  # by an estimate of the work, never by a clock
+_MOST_TRANSITIONS = 2_000_000
+_MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS = 20_000, 60_000_000  # beyond these a growing run is thinned
+_LARGEST_TAIL = 1e-6
+_MOST_SCOUTINGS = 2
+
+_WALLS = (
+    "The posterior reaches values that the model forbids, where gradients are no guide, so the run "
+    "was repeated with one unknown updated at a time."
+)
+_LOST = (
+    "The posterior has several modes. Chains that had settled in ones with less than "
+    f"{NEGLIGIBLE:.1%} of the probability were restarted, after a search for others."
+)
+
+
+def sample(
+    outputs_for: Callable[[Passes], Outputs],
+    passes: Passes,
+    settings: Settings,
+    progress: Progress,
+    provenance: Provenance,
+) -> Run:
+    first = settings.target_accept or _ACCEPTANCE[0]
+    acceptances = [first, *[each for each in _ACCEPTANCE if each > first + 0.01]]
+    notes: dict[str, str] = {}
+    no_start: NoStart | None = None
+    resumed: tuple[Run, Values] | None = None
+    scoutings = 0
+    while True:
+        try:
+            run = Run(outputs_for(passes), settings, acceptances[0], progress, provenance, resumed)
+        except NoStart as error:
+            if not passes.gradients:
+                raise no_start or error from None
+            # One unknown at a time, a search can work its way into the possible region.
+            no_start, passes = error, dataclasses.replace(passes, gradients=False)
+            continue
+        resumed = None
+        for _ in _grow(run):
+            if run.outputs.tail_chance(run.chains, run.positions, settings.seed) > _LARGEST_TAIL:
+                passes = dataclasses.replace(passes, reach=3 * passes.reach)
+            elif scoutings < _MOST_SCOUTINGS and run.has_lost_chains():
+                resumed, scoutings = (run, run.scouted_starts(acceptances[0])), scoutings + 1
+                notes["modes"] = _LOST
+            elif run.too_divergent and run.meets_walls():
+                passes, notes["sampler"] = dataclasses.replace(passes, gradients=False), _WALLS
+            elif run.too_divergent and len(acceptances) > 1:
+                resumed, acceptances = (run, run.sampler.positions), acceptances[1:]
+                notes["sampler"] = (
+                    f"After divergences, the run was repeated with target_accept {acceptances[0]}."
+                )
+            else:
+                continue
+            break
+        else:
+            run.notes += notes.values()
+            return run
+
+
+def _grow(run: Run) -> Iterator[None]:
+    """Lengthen the run in stages, pausing after each."""
+    settings = run.settings
+    if settings.draws is not None:
+        for length in sorted({min(_FIRST_DRAWS, settings.draws), settings.draws}):
+            run.extend(length - run.length)
+            yield
+        return
+    pace = max(run.seconds, 1e-9) / max(run.sampler.iterations, 1)
+    run.extend(int(np.clip(_FIRST_SECONDS / pace / run.thin, FEWEST_DRAWS, _FIRST_DRAWS)))
+    budget = max(_BUDGET_SECONDS, _BUDGET_FIRST_RUNS * run.seconds) * max(1, settings.ess / 400)
+    times_separated = 0
+    while True:
+        yield
+        run.progress.begin("Checking", None)
+        verdict = run.judge()
+        times_separated = times_separated + 1 if verdict.separated else 0
+        if verdict.converged or verdict.growth == 1 or times_separated > 3:
+            return
+        transitions = run.length * run.thin
+        affordable = (budget - run.seconds) / (run.seconds / run.sampler.iterations)
+        more = min(
+            np.clip(1.3 * verdict.growth - 1, 0.5, 3) * transitions,
+            affordable,
+            _MOST_TRANSITIONS - transitions,
+        )
+        if more < 0.2 * transitions:
+            return
+        most = max(
+            min(_MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS / (settings.chains * run.width)),
+            4 * settings.ess / settings.chains,
+            _FIRST_DRAWS,
+        )
+        while (transitions + more) / run.thin > most:
+            run.halve()
+        run.extend(math.ceil(more / run.thin))
