@@ -1,12 +1,18 @@
 """Families on the categories 1, ..., K."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 
-from lacewing.distributions.base import NON_NEGATIVE, Requirement, Support, parameter
+import numpy as np
+
+from lacewing.distributions.base import NON_NEGATIVE, REAL, Requirement, Scalar, Support, parameter
 from lacewing.distributions.counts import Discrete
-from lacewing.ir.expr import Expr
-from lacewing.ir.forms import Subscript, subscript
-from lacewing.ir.functions import exp, floor, log, minimum, where
+from lacewing.distributions.location_scale import Logistic, Normal
+from lacewing.ir.expr import Expr, real
+from lacewing.ir.forms import Subscript, every, subscript, total
+from lacewing.ir.functions import exp, fixed, floor, log, log1m_exp, minimum, where
+from lacewing.ir.random import Random
+from lacewing.ir.special import log_normal_cdf
 from lacewing.ir.tensor import Tensor
 
 
@@ -17,9 +23,16 @@ def clamped_element(vector: Tensor, position: Expr) -> Expr:
     return vector[subscript(inside, Subscript(None, size))]
 
 
-def numbered(vector: Tensor) -> Tensor:
-    """The 1-based position of each element."""
-    return Tensor(vector.axes, vector.axes[0].index + 1, vector.length)
+def some_weight(weights: Tensor) -> Requirement:
+    return Requirement(weights.sum() > 0, "given at least one positive weight")
+
+
+def increasing(cuts: Tensor, strictly: bool) -> Requirement:
+    def in_order(k: Expr) -> Expr:
+        rises = cuts[k] < cuts[k + 1] if strictly else cuts[k] <= cuts[k + 1]
+        return rises | (k + 1 >= cuts.count)
+
+    return Requirement(every(cuts.axes[0].size - 1, in_order), "given cuts in increasing order")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +46,7 @@ class Categorical(Discrete):
         return Support.of(1, self.weights.count)
 
     def requirements(self) -> list[Requirement]:
-        some = Requirement(self.weights.sum() > 0, "given at least one positive weight")
-        return [*super().requirements(), some]
+        return [*super().requirements(), some_weight(self.weights)]
 
     def log_density(self, x: Expr) -> Expr:
         return log(clamped_element(self.weights, x)) - log(self.weights.sum())
@@ -59,4 +71,71 @@ class Categorical(Discrete):
             weight = self._weight_up_to(category, upper_tail)
             return weight > target if upper_tail else weight < target
 
-        return minimum(1 + numbered(self.weights).map(falls_short).sum(), self.weights.count)
+        passed = total(self.weights.axes[0].size, lambda k: falls_short(k + 1))
+        return minimum(1 + passed, self.weights.count)
+
+
+@dataclass(frozen=True, eq=False)
+class Ordered(Discrete):
+    """Which of the intervals between increasing cuts holds a latent value."""
+
+    location: Expr = parameter(REAL)
+    cuts: Tensor = parameter(REAL)
+
+    @property
+    @abstractmethod
+    def latent(self) -> Scalar: ...
+
+    @property
+    def support(self) -> Support:
+        return Support.of(1, self.cuts.count + 1)
+
+    def requirements(self) -> list[Requirement]:
+        return [*super().requirements(), increasing(self.cuts, strictly=True)]
+
+    def _ends(self, x: Expr) -> tuple[Expr, Expr]:
+        """The cuts on either side of a category. The first and last have one that is not real."""
+        return clamped_element(self.cuts, x - 1), clamped_element(self.cuts, x)
+
+    def _category_of(self, latent: Expr) -> Expr:
+        return 1 + self.cuts.map(lambda cut: cut < latent).sum()
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return where(x <= self.cuts.count, self.latent.log_cdf(self._ends(x)[1]), 0)
+
+    def log_ccdf(self, x: Expr) -> Expr:
+        return where(x <= self.cuts.count, self.latent.log_ccdf(self._ends(x)[1]), -np.inf)
+
+    def quantile(self, log_p: Expr, upper_tail: bool = False) -> Expr:
+        return self._category_of(self.latent.quantile(log_p, upper_tail))
+
+    def draw(self, random: Random) -> Expr:
+        return self._category_of(self.latent.draw(random))
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedLogit(Ordered):
+    @property
+    def latent(self) -> Scalar:
+        return Logistic(self.location, real(1))
+
+    def log_density(self, x: Expr) -> Expr:
+        # For the logistic, F(u) - F(l) = F(u) (1 - F(l)) (1 - exp(l - u)).
+        lower, upper = self._ends(x)
+        between = where((x > 1) & (x <= self.cuts.count), log1m_exp(lower - upper), 0)
+        return self.log_cdf(x) + where(x > 1, self.latent.log_ccdf(lower), 0) + between
+
+
+@dataclass(frozen=True, eq=False)
+class OrderedProbit(Ordered):
+    @property
+    def latent(self) -> Scalar:
+        return Normal(self.location, real(1))
+
+    def log_density(self, x: Expr) -> Expr:
+        lower, upper = (end - self.location for end in self._ends(x))
+        first, last = x <= 1, x > self.cuts.count
+        mirror = last | (~first & (fixed(lower + upper) > 0))  # into the lower tail, which is exact
+        larger = log_normal_cdf(where(mirror, -lower, upper))
+        smaller = log_normal_cdf(where(mirror, -upper, lower))
+        return larger + where(first | last, 0, log1m_exp(smaller - larger))

@@ -1,16 +1,34 @@
 """Continuous families on the whole line."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from lacewing.distributions.base import POSITIVE, REAL, Scalar, parameter
+from lacewing.distributions.base import POSITIVE, REAL, Domain, Scalar, parameter
 from lacewing.ir.expr import Expr, real
-from lacewing.ir.functions import exp, log, log1m_exp, log1p, softplus, sqrt, square, where
+from lacewing.ir.functions import (
+    cos,
+    exp,
+    fixed,
+    log,
+    log1m_exp,
+    log1p,
+    minimum,
+    sin,
+    softplus,
+    sqrt,
+    square,
+    where,
+)
 from lacewing.ir.random import Random
 from lacewing.ir.special import (
     LOG_2,
     LOG_SQRT_2PI,
+    log_noncentral_t_cdf,
+    log_noncentral_t_density,
     log_normal_cdf,
+    log_stable_ccdf,
+    log_stable_density,
     log_t_cdf,
     log_t_density,
     normal_quantile_of_log,
@@ -81,6 +99,61 @@ class StudentT(LocationScale):
 
 
 @dataclass(frozen=True, eq=False)
+class NoncentralT(Scalar):
+    """A normal divided by the root of an independent chi-square over its degrees of freedom."""
+
+    mean: Expr = parameter(REAL)
+    sd: Expr = parameter(POSITIVE)
+    degrees: Expr = parameter(POSITIVE)
+
+    def log_density(self, x: Expr) -> Expr:
+        standard = log_noncentral_t_density(self.degrees, self.mean / self.sd, x / self.sd)
+        return standard - log(self.sd)
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return log_noncentral_t_cdf(self.degrees, self.mean / self.sd, x / self.sd)
+
+    def log_ccdf(self, x: Expr) -> Expr:
+        return log_noncentral_t_cdf(self.degrees, -self.mean / self.sd, -x / self.sd)
+
+    def draw(self, random: Random) -> Expr:
+        half = 0.5 * self.degrees
+        return (self.mean + self.sd * random.normal()) * sqrt(half / random.gamma(half))
+
+
+@dataclass(frozen=True, eq=False)
+class Stable(LocationScale):
+    """The strictly stable law in Zolotarev's form B.
+
+    For t > 0 its characteristic function is exp(-t^index exp(-i angle)), where the angle is
+    skew min(index, 2 - index) pi / 2.
+    """
+
+    index: Expr = parameter(Domain("above 0, and at most 2", lambda x: (x > 0) & (x <= 2)))
+    skew: Expr = parameter(Domain("between -1 and 1", lambda x: abs(x) <= 1))
+
+    @property
+    def _positivity(self) -> Expr:
+        return 0.5 + 0.5 * self.skew * minimum(1, 2 / self.index - 1)
+
+    def standard_log_density(self, z: Expr) -> Expr:
+        return log_stable_density(self.index, self._positivity, z)
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return log_stable_ccdf(self.index, 1 - self._positivity, -self.standardise(x))
+
+    def log_ccdf(self, x: Expr) -> Expr:
+        return log_stable_ccdf(self.index, self._positivity, self.standardise(x))
+
+    def draw(self, random: Random) -> Expr:
+        """Chambers, Mallows and Stuck (1976)."""
+        angle, exponential = math.pi * (random.uniform() - 0.5), -log(random.uniform())
+        turned = self.index * (angle + math.pi * (self._positivity - 0.5))
+        spread = (cos(turned - angle) / exponential) ** (1 / self.index - 1)
+        return self.location + self.scale * sin(turned) / cos(angle) ** (1 / self.index) * spread
+
+
+@dataclass(frozen=True, eq=False)
 class Logistic(LocationScale):
     def standard_log_density(self, z: Expr) -> Expr:
         return z - 2 * softplus(z)
@@ -109,10 +182,10 @@ class Laplace(LocationScale):
 
     @staticmethod
     def _log_below(z: Expr) -> Expr:
-        return where(z < 0, z - LOG_2, log1p(-0.5 * exp(-z)))
+        return where(fixed(z) < 0, z - LOG_2, log1p(-0.5 * exp(-z)))
 
     def quantile(self, log_p: Expr, upper_tail: bool = False) -> Expr:
-        z = where(log_p < -LOG_2, log_p + LOG_2, -log1m_exp(log_p) - LOG_2)
+        z = where(fixed(log_p) < -LOG_2, log_p + LOG_2, -log1m_exp(log_p) - LOG_2)
         return self.location + self.scale * (-z if upper_tail else z)
 
 

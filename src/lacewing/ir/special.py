@@ -104,12 +104,12 @@ def _series(name: str, partials: Callable[..., Sequence[Expr | None]]) -> Callab
     """
 
     def all_partials(y: Expr, _part: Expr, *arguments: Expr) -> tuple[Expr | None, ...]:
-        return None, *partials(lambda k: function(k, *arguments), y, *arguments)
+        return None, *partials(lambda k: routine(k, *arguments), y, *arguments)
 
     def value(*arguments: Operand) -> Expr:
-        return function(0, *arguments)
+        return routine(0, *arguments)
 
-    function: Function = Function(name, getattr(series_values, name), all_partials)
+    routine: Function = Function(name, getattr(series_values, name), all_partials)
     return value
 
 
