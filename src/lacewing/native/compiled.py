@@ -194,6 +194,14 @@ def call_kernel(address: int, frame: int, x: Reals, y: Reals) -> float:
     return float(kernel(frame, address_of(x), address_of(y)))
 
 
+FORTRAN_ARGUMENTS = 13
+
+
+def call_fortran(address: int, arguments: Ints) -> None:
+    """Call a subroutine on `FORTRAN_ARGUMENTS` addresses. It ignores any that it does not take."""
+    only_compiled()
+
+
 def only_compiled() -> NoReturn:
     raise TypeError("This operation exists only inside compiled functions.")
 

@@ -176,6 +176,14 @@ def _ints_at(builder: Any, address: Any) -> Any:
     return builder.inttoptr(address, _WORD.as_pointer())
 
 
+@_intrinsic(compiled.call_fortran, types.none, types.int64, _INTS)
+def _call_fortran(builder: Any, address: Any, arguments: Any) -> None:
+    places = (builder.gep(arguments, [_WORD(k)]) for k in range(compiled.FORTRAN_ARGUMENTS))
+    pointers = [builder.inttoptr(builder.load(place), arguments.type) for place in places]
+    subroutine = ir.FunctionType(ir.VoidType(), [arguments.type] * len(pointers))
+    builder.call(builder.inttoptr(address, subroutine.as_pointer()), pointers)
+
+
 @_intrinsic(compiled.call_kernel, types.float64, types.int64, types.int64, _REALS, _REALS)
 def _call_kernel(builder: Any, address: Any, frame: Any, x: Any, y: Any) -> Any:
     kernel = ir.FunctionType(_DOUBLE, [x.type] * 3)
