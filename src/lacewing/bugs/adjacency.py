@@ -41,6 +41,8 @@ def _listed(name: str, adj: Tensor, weights: Tensor, num: Tensor) -> tuple[Value
     sizes = counts(num, f"The vector num of {name}")
     listed = numbers(adj, f"The vector adj of {name}")
     given = numbers(weights, f"The vector of weights of {name}")
+    if not sizes.any():
+        raise ArgumentError(f"No area given to {name} has any neighbours.")
     if sizes.sum() != listed.size:
         raise ArgumentError(
             f"The numbers of neighbours given to {name} add up to {sizes.sum()}, "

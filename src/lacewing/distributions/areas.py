@@ -28,8 +28,6 @@ class Neighbours:
 
     def over_pairs(self, term: Callable[[Expr, Expr], Expr]) -> Expr:
         """The weighted sum of `term(i, j)` over pairs of neighbours."""
-        if not self.weights.size:
-            return total(0, lambda pair: 0)
         first, second, weights = map(Tensor.of, (self.first, self.second, self.weights))
         return total(weights.size, lambda pair: weights[pair] * term(first[pair], second[pair]))
 
@@ -76,7 +74,7 @@ class Neighbours:
         reflection, weight_sums = SumToZero(self.has_neighbours), self._sum_by_area(self.weights)
         basis: SumToZero | DenseBasis = reflection
         stiffness = weight_sums[self.has_neighbours][:-1]
-        if 0 < reflection.size < _MOST_FOR_DENSE_BASIS:
+        if reflection.size < _MOST_FOR_DENSE_BASIS:
             columns = reflection.columns()
             laplacian = np.diag(weight_sums) - self.matrix()
             stiffness, rotation = np.linalg.eigh(columns.T @ laplacian @ columns)

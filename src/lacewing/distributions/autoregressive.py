@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from lacewing.distributions.areas import Neighbours
 from lacewing.distributions.base import POSITIVE, REAL, Requirement, Vector, parameter
+from lacewing.distributions.multivariate import positive_definite
 from lacewing.distributions.sum_to_zero import DenseBasis
 from lacewing.ir.expr import Expr, real
-from lacewing.ir.forms import every, total
+from lacewing.ir.forms import total
 from lacewing.ir.functions import equal, log, log1m, sqrt, square
+from lacewing.ir.linalg import log_determinant
 from lacewing.ir.ops import Values
 from lacewing.ir.random import Random
 from lacewing.ir.tensor import Tensor
@@ -41,8 +44,8 @@ class Intrinsic(Vector):
 
     def support_requirements(self, x: Tensor) -> list[Requirement]:
         connected = Tensor.of(self.neighbours.has_neighbours)
-        islands = every(x.size, lambda i: connected[i] | equal(x[i], 0))
-        return [Requirement(islands, "zero in each area that has no neighbours")]
+        strays = Tensor.build(x.shape, lambda *at: ~(connected[at[-1]] | equal(x[at], 0)))
+        return [Requirement(strays.sum() < 0.5, "zero in each area that has no neighbours")]
 
     def constrain(self, free: Tensor) -> tuple[Tensor, Expr]:
         return self.neighbours.contrasts[0].expand(free), real(0)
@@ -50,9 +53,7 @@ class Intrinsic(Vector):
     def unconstrain(self, x: Tensor) -> Tensor:
         return self.neighbours.contrasts[0].coordinates(x)
 
-    def _spread(self, scale: Expr) -> tuple[Tensor, Tensor] | None:
-        if not self.free_size:
-            return None
+    def _spread(self, scale: Expr) -> tuple[Tensor, Tensor]:
         unit = Tensor.of(self.neighbours.contrasts[1] ** -0.5)
         return Tensor(unit.axes, real(0)), unit.map(lambda value: value * scale)
 
@@ -66,7 +67,7 @@ class IntrinsicNormal(Intrinsic):
         return 0.5 * self.neighbours.rank * log(self.precision) - 0.5 * self.precision * roughness
 
     @property
-    def location_and_scale(self) -> tuple[Tensor, Tensor] | None:
+    def location_and_scale(self) -> tuple[Tensor, Tensor]:
         return self._spread(1 / sqrt(self.precision))
 
 
@@ -79,8 +80,61 @@ class IntrinsicLaplace(Intrinsic):
         return self.neighbours.rank * log(self.rate) - self.rate * roughness
 
     @property
-    def location_and_scale(self) -> tuple[Tensor, Tensor] | None:
+    def location_and_scale(self) -> tuple[Tensor, Tensor]:
         return self._spread(1 / self.rate)
+
+
+@dataclass(frozen=True, eq=False)
+class IntrinsicMultiNormal(Intrinsic):
+    """A matrix with a row for each variable, constrained as above, and a column for each area."""
+
+    precision: Tensor = parameter(REAL)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.precision.shape[0], self.neighbours.size
+
+    @property
+    def free_size(self) -> int:
+        return self.shape[0] * super().free_size
+
+    def requirements(self) -> list[Requirement]:
+        return super().requirements() + positive_definite(self.precision)
+
+    def log_density(self, x: Tensor) -> Expr:
+        def roughness(a: Expr, b: Expr) -> Expr:
+            crossed = self.neighbours.over_pairs(
+                lambda i, j: (x[a, i] - x[a, j]) * (x[b, i] - x[b, j])
+            )
+            return self.precision[a, b] * crossed
+
+        quadratic = Tensor.build(self.precision.shape, roughness).sum()
+        return 0.5 * (self.neighbours.rank * log_determinant(self.precision) - quadratic)
+
+    def _by_coordinate(self, at: Callable[[Expr, Expr], Expr]) -> Tensor:
+        """The flat vector of `at(variable, contrast)`."""
+        by_variable = Tensor.build((self.shape[0], super().free_size), at)
+        return Tensor.build((self.free_size,), by_variable.flat)
+
+    def constrain(self, free: Tensor) -> tuple[Tensor, Expr]:
+        basis = self.neighbours.contrasts[0]
+
+        def element(a: Expr, i: Expr) -> Expr:
+            return basis.expand(Tensor.build((basis.size,), lambda k: free[a * basis.size + k]))[i]
+
+        return Tensor.build(self.shape, element), real(0)
+
+    def unconstrain(self, x: Tensor) -> Tensor:
+        basis = self.neighbours.contrasts[0]
+        return self._by_coordinate(
+            lambda a, k: basis.coordinates(Tensor.build(self.shape[1:], lambda i: x[a, i]))[k]
+        )
+
+    @property
+    def location_and_scale(self) -> tuple[Tensor, Tensor]:
+        stiffness = Tensor.of(self.neighbours.contrasts[1])
+        scale = self._by_coordinate(lambda a, k: 1 / sqrt(self.precision[a, a] * stiffness[k]))
+        return Tensor(scale.axes, real(0)), scale
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
-from lacewing.distributions.base import COUNT, NON_NEGATIVE, Requirement, Vector, parameter
+from lacewing.distributions.base import (
+    COUNT,
+    NON_NEGATIVE,
+    POSITIVE,
+    Requirement,
+    Vector,
+    parameter,
+)
 from lacewing.distributions.sum_to_zero import SumToZero, part
 from lacewing.ir.expr import Axis, Expr, lift
 from lacewing.ir.forms import every, log_sum_exp, total
 from lacewing.ir.functions import equal, exp, lgamma, log, maximum, times, where
+from lacewing.ir.linalg import log_subset_sums
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.random import Random
 from lacewing.ir.tensor import Tensor
@@ -24,10 +32,12 @@ _ROUNDING = 1e-3  # how far shares that were written to a few decimals may miss 
 class Multinomial(Vector):
     """Counts in cells, whose probabilities are proportional to the weights."""
 
-    discrete: ClassVar[bool] = True
-
     weights: Tensor = parameter(NON_NEGATIVE)
     trials: Expr = parameter(COUNT)
+
+    @property
+    def discrete(self) -> bool:
+        return True
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -48,6 +58,41 @@ class Multinomial(Vector):
         arrangements = lgamma(self.trials + 1) - total(x.size, lambda k: lgamma(x[k] + 1))
         kernel = total(x.size, lambda k: times(x[k], log(self.weights[k])))
         return arrangements + kernel - times(self.trials, log(self.weights.sum()))
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSubset(Vector):
+    """Indicators of a subset of known size, with probability proportional to the product of its
+    weights. This is the likelihood of a conditional logistic regression.
+    """
+
+    weights: Tensor = parameter(POSITIVE)
+    chosen: Expr = parameter(COUNT)
+
+    @property
+    def discrete(self) -> bool:
+        return True
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.weights.shape
+
+    def requirements(self) -> list[Requirement]:
+        fits = Requirement(self.chosen <= self.weights.size, "given no more draws than weights")
+        return [*super().requirements(), fits]
+
+    def support_requirements(self, x: Tensor) -> list[Requirement]:
+        binary = every(x.size, lambda k: equal(x[k], 0) | equal(x[k], 1))
+        return [
+            Requirement(binary, "0 or 1 throughout"),
+            Requirement(equal(x.sum(), self.chosen), "1 in as many places as there are draws"),
+        ]
+
+    def log_density(self, x: Tensor) -> Expr:
+        logs = self.weights.map(log)
+        sums = log_subset_sums(logs)
+        normaliser = total(sums.size, lambda k: where(equal(k, self.chosen), sums[k], 0.0))
+        return total(x.size, lambda k: times(x[k], logs[k])) - normaliser
 
 
 @dataclass(frozen=True, eq=False)

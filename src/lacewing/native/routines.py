@@ -1,0 +1,348 @@
+"""Native code for the routines of `ir.linalg`, and for their adjoints, which add into `d_a`.
+
+Matrices are row-major. A routine that fails fills its output with NaN. An adjoint whose `d_out` is
+zero adds nothing, even then, so that an impossible state does not spoil the gradient.
+"""
+
+import math
+
+import numpy as np
+
+from lacewing.native.compiled import Ints, Reals, address_of, compiled, helper, ints_at, offset
+from lacewing.native.dense import (
+    LARGEST_FOR_LOOPS,
+    WORK_PER_ROW,
+    add_product,
+    all_finite,
+    apply_lower,
+    copy,
+    diagonalise,
+    factorise,
+    fill,
+    invert,
+    invert_lower,
+    set_identity,
+    transpose,
+)
+from lacewing.native.lapack import CALL_WORDS, addresses
+
+_TAYLOR_TERMS = 14  # enough for a matrix whose norm is at most 1/2
+
+
+def workspace(name: str, n: int) -> tuple[int, Ints]:
+    """The length of scratch space for a routine or its adjoint, and the table of addresses."""
+    no_table = np.empty(0, np.int64)
+    if name in ("sort", "order"):
+        return 2 * n, no_table
+    if name == "log_subset_sums":
+        return (n + 1) * (n + 2), no_table
+    matrices = {"exponential": 5, "eigenvalues": 3}.get(name, 2)
+    length = CALL_WORDS + matrices * n * n + (WORK_PER_ROW + 1) * n
+    return length, addresses() if n > LARGEST_FOR_LOOPS else no_table
+
+
+@helper
+def _matrix(n: int, scratch: Reals, number: int) -> Reals:
+    """Scratch space holds the words of a LAPACK call, then matrices, then vectors."""
+    return offset(scratch, CALL_WORDS + number * n * n)
+
+
+@helper
+def _is_zero(count: int, values: Reals) -> bool:
+    zero = True
+    for i in range(count):
+        zero &= values[i] == 0
+    return zero
+
+
+@compiled
+def cholesky(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    if not factorise(n, a, out, scratch, lapack):
+        fill(n * n, out, math.nan)
+
+
+@compiled
+def cholesky_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    if _is_zero(n * n, d_out):
+        return
+    inner, inverted = _matrix(n, scratch, 0), _matrix(n, scratch, 1)
+    copy(n * n, d_out, inner)
+    apply_lower(n, out, True, inner, scratch, lapack)
+    copy(n * n, out, inverted)
+    invert_lower(n, inverted, scratch, lapack)
+    _through_factor(n, 1.0, inverted, inner, d_a, scratch, lapack)
+
+
+@helper
+def _through_factor(
+    n: int, sign: float, inverted: Reals, inner: Reals, d_a: Reals, call: Reals, lapack: Ints
+) -> None:
+    """Add the symmetric part of W' P W, where W is the inverted factor and P is the lower triangle
+    of `inner` with its diagonal halved.
+    """
+    for i in range(n):
+        for j in range(i):
+            inner[j * n + i] = inner[i * n + j]
+    apply_lower(n, inverted, True, inner, call, lapack)
+    transpose(n, inner)
+    apply_lower(n, inverted, True, inner, call, lapack)
+    for i in range(n * n):
+        d_a[i] += 0.5 * sign * inner[i]
+
+
+@compiled
+def whitener(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    if factorise(n, a, out, scratch, lapack):
+        invert_lower(n, out, scratch, lapack)
+    else:
+        fill(n * n, out, math.nan)
+
+
+@compiled
+def whitener_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    if _is_zero(n * n, d_out):
+        return
+    inner = _matrix(n, scratch, 0)
+    copy(n * n, d_out, inner)
+    transpose(n, inner)
+    apply_lower(n, out, False, inner, scratch, lapack)
+    transpose(n, inner)
+    _through_factor(n, -1.0, out, inner, d_a, scratch, lapack)
+
+
+@compiled
+def log_determinant(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    lower = _matrix(n, scratch, 0)
+    out[0] = 0.0 if factorise(n, a, lower, scratch, lapack) else math.nan
+    for i in range(n):
+        out[0] += 2 * math.log(lower[i * n + i])
+
+
+@compiled
+def log_determinant_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    if d_out[0] == 0:
+        return
+    lower, inverted = _matrix(n, scratch, 0), _matrix(n, scratch, 1)
+    whitener(n, a, lower, scratch, lapack)
+    copy(n * n, lower, inverted)
+    apply_lower(n, lower, True, inverted, scratch, lapack)
+    for i in range(n * n):
+        d_a[i] += d_out[0] * inverted[i]
+
+
+@compiled
+def inverse(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    spare, pivots = _matrix(n, scratch, 0), _matrix(n, scratch, 1)
+    copy(n * n, a, spare)
+    if not (all_finite(n * n, a) and invert(n, spare, out, pivots, scratch, lapack)):
+        fill(n * n, out, math.nan)
+
+
+@compiled
+def inverse_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    if _is_zero(n * n, d_out):
+        return
+    transposed, half = _matrix(n, scratch, 0), _matrix(n, scratch, 1)
+    copy(n * n, out, transposed)
+    transpose(n, transposed)
+    fill(n * n, half, 0.0)
+    add_product(n, 1.0, transposed, d_out, half, scratch, lapack)
+    add_product(n, -1.0, half, transposed, d_a, scratch, lapack)
+
+
+@compiled
+def eigenvalues(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    vectors, values = _matrix(n, scratch, 0), _matrix(n, scratch, 3)
+    if diagonalise(n, a, values, vectors, offset(values, n), scratch, lapack):
+        sort(n, values, out, offset(values, n), lapack)
+    else:
+        fill(n, out, math.nan)
+
+
+@compiled
+def eigenvalues_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    if _is_zero(n, d_out):
+        return
+    vectors, weighted, values = (
+        _matrix(n, scratch, 0),
+        _matrix(n, scratch, 1),
+        _matrix(n, scratch, 3),
+    )
+    if not diagonalise(n, a, values, vectors, offset(values, n), scratch, lapack):
+        fill(n * n, d_a, math.nan)
+        return
+    positions = _ascending(n, values, offset(values, n))
+    for rank in range(n):
+        row = positions[rank] * n
+        for j in range(n):
+            weighted[row + j] = d_out[rank] * vectors[row + j]
+    transpose(n, vectors)
+    add_product(n, 1.0, vectors, weighted, d_a, scratch, lapack)
+
+
+@helper
+def _squarings(n: int, a: Reals) -> int:
+    """How often to halve a matrix before its norm is at most 1/2; -1 if it is not finite."""
+    norm = 0.0
+    for i in range(n):
+        row = 0.0
+        for j in range(n):
+            row += abs(a[i * n + j])
+        if not row < math.inf:
+            return -1
+        norm = max(norm, row)
+    return max(math.frexp(norm)[1] + 1, 0)
+
+
+@compiled
+def exponential(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    """By scaling and squaring a Taylor series."""
+    squarings, following = _squarings(n, a), _matrix(n, scratch, 0)
+    if squarings < 0:
+        fill(n * n, out, math.nan)
+        return
+    set_identity(n, out)
+    for term in range(_TAYLOR_TERMS, 0, -1):
+        set_identity(n, following)
+        add_product(n, 0.5**squarings / term, a, out, following, scratch, lapack)
+        copy(n * n, following, out)
+    for _ in range(squarings):
+        fill(n * n, following, 0.0)
+        add_product(n, 1.0, out, out, following, scratch, lapack)
+        copy(n * n, following, out)
+
+
+@compiled
+def exponential_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    """The adjoint is the derivative of the exponential at a', in the direction of `d_out`."""
+    if _is_zero(n * n, d_out):
+        return
+    squarings, transposed = _squarings(n, a), _matrix(n, scratch, 4)
+    value, slope = _matrix(n, scratch, 0), _matrix(n, scratch, 1)
+    next_value, next_slope = _matrix(n, scratch, 2), _matrix(n, scratch, 3)
+    copy(n * n, a, transposed)
+    transpose(n, transposed)
+    set_identity(n, value)
+    fill(n * n, slope, 0.0 if squarings >= 0 else math.nan)
+    for term in range(_TAYLOR_TERMS, -squarings, -1):
+        fill(n * n, next_slope, 0.0)
+        if term > 0:
+            scale, left, left_slope = 0.5**squarings / term, transposed, d_out
+            set_identity(n, next_value)
+        else:
+            scale, left, left_slope = 1.0, value, slope
+            fill(n * n, next_value, 0.0)
+        add_product(n, scale, left, value, next_value, scratch, lapack)
+        add_product(n, scale, left, slope, next_slope, scratch, lapack)
+        add_product(n, scale, left_slope, value, next_slope, scratch, lapack)
+        value, next_value, slope, next_slope = next_value, value, next_slope, slope
+    for i in range(n * n):
+        d_a[i] += slope[i]
+
+
+@helper
+def _ascending(n: int, values: Reals, scratch: Reals) -> Ints:
+    """The 0-based positions of the values in order, with NaN last, by a stable merge sort."""
+    runs = ints_at(address_of(scratch))
+    merged = offset(runs, n)
+    for i in range(n):
+        runs[i] = i
+    width = 1
+    while width < n:
+        for start in range(0, n, 2 * width):
+            middle, end = min(start + width, n), min(start + 2 * width, n)
+            left, right = start, middle
+            for k in range(start, end):
+                if right == end or (
+                    left < middle and _in_order(values[runs[left]], values[runs[right]])
+                ):
+                    merged[k] = runs[left]
+                    left += 1
+                else:
+                    merged[k] = runs[right]
+                    right += 1
+        runs, merged, width = merged, runs, 2 * width
+    return runs
+
+
+@helper
+def _in_order(first: float, second: float) -> bool:
+    return first <= second or math.isnan(second)
+
+
+@compiled
+def sort(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    positions = _ascending(n, a, scratch)
+    for i in range(n):
+        out[i] = a[positions[i]]
+
+
+@compiled
+def sort_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    positions = _ascending(n, a, scratch)
+    for i in range(n):
+        d_a[positions[i]] += d_out[i]
+
+
+@compiled
+def order(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    positions = _ascending(n, a, scratch)
+    for i in range(n):
+        out[i] = positions[i] + 1
+
+
+@compiled
+def order_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    """The order is constant between its jumps."""
+
+
+@helper
+def _tabulate_subsets(n: int, logs: Reals, table: Reals) -> None:
+    """Row t holds the log subset sums of the first t values, for sizes up to t."""
+    table[0] = 0.0
+    for t in range(n):
+        before, after = offset(table, t * (n + 1)), offset(table, (t + 1) * (n + 1))
+        after[0], after[t + 1] = 0.0, before[t] + logs[t]
+        for k in range(1, t + 1):
+            without, including = before[k], before[k - 1] + logs[t]
+            after[k] = max(without, including) + math.log1p(math.exp(-abs(without - including)))
+
+
+@compiled
+def log_subset_sums(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    _tabulate_subsets(n, a, scratch)
+    copy(n + 1, offset(scratch, n * (n + 1)), out)
+
+
+@compiled
+def log_subset_sums_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    if _is_zero(n + 1, d_out):
+        return
+    _tabulate_subsets(n, a, scratch)
+    d_row = offset(scratch, (n + 1) * (n + 1))
+    copy(n + 1, d_out, d_row)
+    for t in range(n - 1, -1, -1):
+        before, after = offset(scratch, t * (n + 1)), offset(scratch, (t + 1) * (n + 1))
+        for k in range(1, t + 2):
+            including = d_row[k] * math.exp(before[k - 1] + a[t] - after[k])
+            d_a[t] += including
+            d_row[k - 1] += including
+            d_row[k] -= including
