@@ -86,11 +86,11 @@ def _undirected(
             f"{listing}, but area {fewer + 1} does not list area {more + 1}.{others}"
         )
 
-    up, down = (np.bincount(pair[way], weights[way], distinct.size) for way in directions)
-    if (wrong := np.flatnonzero(~np.isclose(up, down, rtol=_ROUNDING, atol=0))).size:
+    out, back = (np.bincount(pair[way], weights[way], distinct.size) for way in directions)
+    if (wrong := np.flatnonzero(~np.isclose(out, back, rtol=_ROUNDING, atol=0))).size:
         k = wrong[0]
         raise ArgumentError(
             f"{what} must be symmetric, but area {first[k] + 1} gives area {second[k] + 1} a "
-            f"weight of {up[k]:g}, and gets {down[k]:g} in return."
+            f"weight of {out[k]:g}, and gets {back[k]:g} in return."
         )
-    return Neighbours(size, first, second, (up + down) / 2)
+    return Neighbours(size, first, second, (out + back) / 2)

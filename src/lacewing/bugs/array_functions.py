@@ -70,12 +70,13 @@ def standard_deviation(x: Tensor) -> Expr:
 @FUNCTIONS.define("inprod")
 def inner_product(x: Tensor, y: Tensor) -> Expr:
     """The sum of the products of corresponding elements."""
-    if not equal(x.count, y.count).is_constant(True) or (len(x.axes) > 1 and x.shape != y.shape):
+    matrices = any(sum(axis.size > 1 for axis in array.axes) > 1 for array in (x, y))
+    if not equal(x.count, y.count).is_constant(True) or (matrices and x.shape != y.shape):
         raise ArgumentError(
             f"The arguments of inprod must have the same shape, "
             f"but the first is {describe(x)} and the second is {describe(y)}."
         )
-    if len(x.axes) < 2:
+    if not matrices:
         x, y = (vector(array, "Each argument of inprod") for array in (x, y))
     sizes = [min(a.size, b.size) for a, b in zip(x.axes, y.axes, strict=True)]
     products = Tensor.build(sizes, lambda *index: real(x[index]) * y[index])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from lacewing.distributions.areas import Neighbours
 from lacewing.distributions.base import POSITIVE, REAL, Requirement, Vector, parameter
-from lacewing.distributions.multivariate import positive_definite
+from lacewing.distributions.multivariate import ENTRY, LOG_2PI, positive_definite
 from lacewing.distributions.sum_to_zero import DenseBasis
 from lacewing.ir.expr import Expr, real
 from lacewing.ir.forms import total
@@ -88,7 +87,7 @@ class IntrinsicLaplace(Intrinsic):
 class IntrinsicMultiNormal(Intrinsic):
     """A matrix with a row for each variable, constrained as above, and a column for each area."""
 
-    precision: Tensor = parameter(REAL)
+    precision: Tensor = parameter(ENTRY)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -169,7 +168,7 @@ class ProperAutoregression(Vector):
         own = total(x.size, lambda i: square(residual(i)))
         shared = self.neighbours.over_pairs(lambda i, j: residual(i) * residual(j))
         log_determinant = (
-            x.size * (log(self.precision) - math.log(2 * math.pi))
+            x.size * (log(self.precision) - LOG_2PI)
             + eigenvalues.map(lambda value: log1m(self.dependence * value)).sum()
             - float(np.log(self.variances).sum())
         )

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lacewing.distributions.base import POSITIVE, REAL, Requirement, Vector, parameter
+from lacewing.distributions.base import POSITIVE, REAL, Domain, Requirement, Vector, parameter
 from lacewing.ir import linalg
-from lacewing.ir.expr import Expr
+from lacewing.ir.expr import Expr, lift
 from lacewing.ir.forms import total
 from lacewing.ir.functions import lgamma, log, log1p, sqrt, square
 from lacewing.ir.random import Random
@@ -17,6 +17,9 @@ from lacewing.ir.tensor import Tensor
 
 LOG_2PI = math.log(2 * math.pi)
 _ROUNDING = 1e-3  # asymmetry, relative to the diagonal, that a rounded data file may hold
+
+# A routine gives NaN for an entry that is not finite, so only data need the check.
+ENTRY = Domain(REAL.description, lambda x: REAL.contains(x) if x.is_data else lift(True))
 
 
 def positive_definite(matrix: Tensor, prefix: str = "given a matrix that is ") -> list[Requirement]:
@@ -56,7 +59,7 @@ def squared_distance_and_log_scale(residual: Tensor, covariance: Tensor) -> tupl
 @dataclass(frozen=True, eq=False)
 class _ByPrecision(Vector):
     mean: Tensor = parameter(REAL)
-    precision: Tensor
+    precision: Tensor = parameter(ENTRY)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -106,7 +109,7 @@ class MultiStudent(_ByPrecision):
 @dataclass(frozen=True, eq=False)
 class MultiNormalByCovariance(Vector):
     mean: Tensor = parameter(REAL)
-    covariance: Tensor
+    covariance: Tensor = parameter(ENTRY)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -99,12 +99,12 @@ class WeightedSubset(Vector):
 class Dirichlet(Vector):
     """Shares that add up to 1. Build it with `of`."""
 
-    weights: Tensor = parameter(NON_NEGATIVE)
     moves: Values  # for each cell, False where a constant weight of zero holds it at zero
+    weights: Tensor = parameter(NON_NEGATIVE)
 
     @classmethod
     def of(cls, weights: Tensor) -> Self:
-        return cls(weights, ~weights.map(_is_always_zero).values())
+        return cls(~weights.map(_is_always_zero).values(), weights)
 
     @property
     def shape(self) -> tuple[int, ...]:

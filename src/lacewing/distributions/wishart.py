@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lacewing.distributions.base import POSITIVE, Requirement, Vector, parameter
-from lacewing.distributions.multivariate import positive_definite
+from lacewing.distributions.multivariate import ENTRY, positive_definite
 from lacewing.ir import linalg
 from lacewing.ir.expr import Expr
 from lacewing.ir.forms import total
@@ -78,7 +78,7 @@ class _PositiveDefinite(Vector):
 class Wishart(_PositiveDefinite):
     """With mean degrees * inverse(rate)."""
 
-    rate: Tensor
+    rate: Tensor = parameter(ENTRY)
     degrees: Expr = parameter(POSITIVE)
 
     @property
