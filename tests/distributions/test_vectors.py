@@ -145,10 +145,10 @@ def test_single_numbers_stand_for_vectors_and_matrices_of_one():
     [
         (bugs.dmnorm, [[0, 0], [[1, 0.5], [0.4, 1]]], "symmetric"),
         (bugs.dmnorm_vcov, [[0, 0], [[1, 2], [2, 1]]], "positive definite"),
-        (bugs.dwish, [MATRIX, 2], "more than 2 degrees"),
+        (bugs.dwish, [MATRIX, 2], "more than 2"),
         (bugs.dmulti, [[0, 0], 1], "at least one cell"),
         (bugs.ddirch, [[0, 0]], "at least one cell"),
-        (bugs.dsample, [[1, 1], 3], "no more draws"),
+        (bugs.dsample, [[1, 1], 3], "at most the number"),
         (bugs.spatial_exp, [MEAN, X, Y, 1, 1, 2.1], "at most 2"),
     ],
 )

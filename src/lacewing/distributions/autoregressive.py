@@ -156,7 +156,7 @@ class ProperAutoregression(Vector):
     def requirements(self) -> list[Requirement]:
         lowest, highest = map(float, self.neighbours.eigenvalues[[0, -1]])
         inside = (self.dependence * lowest < 1) & (self.dependence * highest < 1)
-        bounds = Requirement(inside, "given a dependence between min.bound and max.bound")
+        bounds = Requirement(inside, "between min.bound and max.bound")
         return [*super().requirements(), bounds]
 
     def log_density(self, x: Tensor) -> Expr:

@@ -78,7 +78,7 @@ class WeightedSubset(Vector):
         return self.weights.shape
 
     def requirements(self) -> list[Requirement]:
-        fits = Requirement(self.chosen <= self.weights.size, "given no more draws than weights")
+        fits = Requirement(self.chosen <= self.weights.size, "at most the number of weights")
         return [*super().requirements(), fits]
 
     def support_requirements(self, x: Tensor) -> list[Requirement]:

@@ -87,7 +87,7 @@ class Wishart(_PositiveDefinite):
 
     def requirements(self) -> list[Requirement]:
         least = self.order - 1
-        enough = Requirement(self.degrees > least, f"given more than {least} degrees of freedom")
+        enough = Requirement(self.degrees > least, f"more than {least} for a matrix of this size")
         return [*super().requirements(), enough, *positive_definite(self.rate)]
 
     def log_density(self, x: Tensor) -> Expr:
