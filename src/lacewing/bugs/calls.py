@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
+from lacewing.bugs import distribution_functions
 from lacewing.bugs.registry import DISTRIBUTIONS, FUNCTIONS, ArgumentError, Entry, Registry
 from lacewing.bugs.syntax import Call, Dialect
 from lacewing.errors import ModelError, Span, did_you_mean
@@ -21,6 +22,7 @@ _LIBRARY = (
 )
 for _module in _LIBRARY:
     importlib.import_module(f"lacewing.bugs.{_module}")
+distribution_functions.register()
 
 _NOT_YET = {
     "ode": "differential equations",
@@ -29,7 +31,6 @@ _NOT_YET = {
     "integral": "functionals",
     "solution": "functionals",
     "dmstate": "the msm module's multi-state likelihood",
-    "dstable": "the stable distribution",
     "dsample": "sampling without replacement",
 }
 
