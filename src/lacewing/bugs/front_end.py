@@ -38,6 +38,7 @@ class Translation:
     labels: dict[str, dict[int, list[str]]]
     used: set[str]  # the names that the program mentions
     simulates_data: bool  # so that the graph depends on the seed
+    program: Program
 
 
 def translate(
@@ -121,5 +122,5 @@ def _translate(program: Program, data: Data, dialect: Dialect | None, seed: int)
         data = with_values(data, values, "the data block")
     graph = build_graph(program.model, program.declarations, data, dialect)
     return Translation(
-        graph, data, dialect, labels_of(program, data), _names(program), bool(priors)
+        graph, data, dialect, labels_of(program, data), _names(program), bool(priors), program
     )

@@ -15,12 +15,12 @@ from lacewing.ir.plates import Step, count
 from lacewing.ir.statements import Block
 from lacewing.native.batches import Batch
 from lacewing.native.module import Frame, Module
-from lacewing.samplers import ENUMERATED, INTEGER, REAL, Sites, Target
+from lacewing.samplers import BETA, ENUMERATED, GAMMA, INTEGER, NORMAL, REAL, Sites, Target
 from lacewing.structure import Plan
 from lacewing.structure.blankets import blanket_kernel, softened
+from lacewing.structure.cuts import INNER_TRANSITIONS
+from lacewing.structure.discrete import MOST_ENUMERATED
 from lacewing.structure.terms import fused
-
-_MOST_ENUMERATED = 64
 
 
 class Engine:
@@ -34,8 +34,9 @@ class Engine:
         kernels: dict[str, Block] = {"density": differentiate(lower(stages, memory), length[0])}
         if self.size > self.dimension:
             stages = plan(list(map(softened, structure.steps)), memory)
-            sites = self.size - self.dimension
-            kernels["blanket"], touched = blanket_kernel(stages, memory, self.dimension, sites)
+            kernels["blanket"], touched = blanket_kernel(
+                stages, memory, self.dimension, structure.sites.before_cut, structure.cuts
+            )
             rows = sum(count(step.plate) for stage in stages for step in stage.steps)
             share = touched.mean() / max(rows, 1)
             self.blanket_cost = 20 + estimated_nanoseconds(stages) * min(8 * share, 1) / 2
@@ -48,11 +49,18 @@ class Engine:
     def sites(self) -> Sites | None:
         if self.size == self.dimension:
             return None
-        is_discrete, lower, upper = self.plan.site_ranges()
-        kind = np.where(upper - lower < _MOST_ENUMERATED, ENUMERATED, INTEGER)
-        return Sites(
-            np.where(is_discrete, kind, REAL), lower, upper, self.module.addresses["blanket"]
+        table = self.plan.sites
+        discrete = np.where(table.upper - table.lower < MOST_ENUMERATED, ENUMERATED, INTEGER)
+        kind = np.where(
+            table.is_discrete, discrete, np.array([NORMAL, GAMMA, BETA, REAL])[table.bounds]
         )
+        period = np.where(table.before_cut, self.period, 1)
+        return Sites(kind, table.lower, table.upper, self.module.addresses["blanket"], period)
+
+    @property
+    def period(self) -> int:
+        """The transitions that make one draw."""
+        return INNER_TRANSITIONS if self.plan.sites.before_cut.any() else 1
 
 
 class Chains:

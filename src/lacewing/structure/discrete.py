@@ -11,6 +11,8 @@ from lacewing.ir.ops import Values
 from lacewing.ir.plates import Memory, Plate, is_node
 from lacewing.ir.ranges import range_of
 
+MOST_ENUMERATED = 64  # values of a site; one with more is slice sampled
+
 
 @dataclass(frozen=True)
 class Discretes:

@@ -10,6 +10,7 @@ from lacewing.distributions.indicators import Interval, Rounded
 from lacewing.ir.expr import Expr, real
 from lacewing.ir.forms import walk
 from lacewing.ir.functions import floor
+from lacewing.ir.linalg import ORDER
 from lacewing.ir.ops import DISCONTINUOUS, Op, Values
 from lacewing.ir.plates import Rows, Step, reads
 from lacewing.ir.schedule import Dependencies, only_needed
@@ -31,7 +32,7 @@ def bounding_steps(priors: list[Draw]) -> list[Step]:
     ]
 
 
-def _hard_edges(roles: Roles) -> Iterator[Step]:
+def hard_edges(roles: Roles) -> Iterator[Step]:
     """The arguments of every term, with a floor round those that make a wall."""
     for draw in [*roles.likelihoods, *roles.sampled, *roles.integrated]:
         walls = []
@@ -39,21 +40,23 @@ def _hard_edges(roles: Roles) -> Iterator[Step]:
             walls = _bounds(draw) if draw not in roles.integrated else []
         if isinstance(draw.distribution, Interval | Rounded):
             walls = draw.expressions()
-        if draw in roles.entangled:
+        if draw in roles.entangled or (walls and draw.given):
             walls.append(draw.value().body)
         for expr in [*draw.expressions(), *map(floor, walls)]:
             if not expr.is_data:
-                yield Step(expr.axes, expr)
+                yield Step(expr.axes, expr, span=draw.span)
 
 
 def behind_jumps(roles: Roles, size: int) -> Values:
     """Marks the elements that reach a step, a comparison, a subscript or an observed value's bound."""
     marked = np.zeros(size, bool)
-    steps = only_needed([*roles.definitions, *_hard_edges(roles)], size)
+    steps = only_needed([*roles.definitions, *hard_edges(roles)], size)
     jumping = [
         part
         for part in walk(step.value for step in steps)
-        if part.op in DISCONTINUOUS or part.op is Op.SEARCH
+        if part.op in DISCONTINUOUS
+        or part.op is Op.SEARCH
+        or (part.op is Op.MATRIX and part.payload.kind is ORDER)
     ]
     for elements in reads(jumping):
         marked[elements.payload] = True

@@ -8,18 +8,24 @@ from functools import cached_property
 import numpy as np
 
 from lacewing.distributions.graph import Draw, Graph
+from lacewing.errors import Span
 from lacewing.ir.expr import Array, Expr, Storage
-from lacewing.ir.ops import Values
+from lacewing.ir.forms import walk
+from lacewing.ir.ops import Op
 from lacewing.ir.plates import Rows, Step, any_within, in_groups, lookup, reads
-from lacewing.ir.schedule import CycleError, Dependencies
+from lacewing.ir.schedule import CycleError, Dependencies, only_needed
 from lacewing.structure.coordinates import Block
+from lacewing.structure.cuts import first_module, written_by
 from lacewing.structure.discrete import Discretes
+from lacewing.structure.draw_back import DrawBack
 from lacewing.structure.elimination import Elimination, eliminate
 from lacewing.structure.inlining import inline
 from lacewing.structure.jumps import behind_jumps, bounding_steps
 from lacewing.structure.rewrites import simplify
 from lacewing.structure.roles import Roles, assign_roles, mass_of
-from lacewing.structure.terms import reduced
+from lacewing.structure.sites import SiteTable
+from lacewing.structure.sums import solve_sums
+from lacewing.structure.terms import Collapse, reduced
 
 
 @dataclass(frozen=True)
@@ -39,20 +45,27 @@ class Plan:
 
     def __init__(self, graph: Graph, passes: Passes) -> None:
         self.graph, self.memory, self.passes = graph, graph.memory, passes
+        self.remarks: list[tuple[Span | None, str]] = []  # sentences for `explain` to print
+        self.collapsed: list[Collapse] = []
         try:
-            self.roles: Roles = assign_roles(graph, graph.definitions, graph.draws, passes.pruning)
+            self.roles: Roles = assign_roles(graph, *solve_sums(graph), passes.pruning)
         except CycleError as cycle:
             raise graph.cycle_error(cycle) from None
         self.discrete = [prior for prior in self.roles.sampled if prior.distribution.discrete]
         self.discretes = Discretes.of(self.discrete, self.roles.likelihoods, self.memory)
+        self.before_cut = first_module(graph, self.roles)
+        self.cuts = np.flatnonzero(written_by(graph.cuts, self.memory.size))
+        self.jumps = behind_jumps(self.roles, self.memory.size)
         self.tuning = Array("tuning", Storage.WORK)
         self.blocks: list[Block] = []
         self._place_continuous()
-        steps = inline([*self.definitions(), *self._terms()], self.memory, self.discretes.elements)
+        steps = inline(
+            [*self.definitions(), *self._terms()], self.memory, self.discretes.elements, self.cuts
+        )
         self.elimination: Elimination | None = None
         if self.discrete:
             steps = self._place_discrete(steps)
-        self.steps = tidy(steps, passes.collapsing)
+        self.steps = tidy(steps, passes.collapsing, self.collapsed)
 
     @property
     def size(self) -> int:
@@ -66,9 +79,24 @@ class Plan:
     def effects(self) -> list[Block]:
         return [block for block in self.blocks if block.tuning]
 
+    @cached_property
+    def may_have_modes(self) -> bool:
+        """Whether it is more than a regression: it has discrete unknowns, or a product of two."""
+        terms = [
+            Step(expr.axes, expr)
+            for draw in self.roles.likelihoods
+            for expr in draw.expressions()
+            if not expr.is_data
+        ]
+        steps = only_needed([*self.roles.definitions, *terms], self.memory.size)
+        return bool(self.size and self.discrete) or any(
+            part.op not in (Op.ADD, Op.SUBTRACT) and sum(not arg.is_data for arg in part.args) > 1
+            for part in walk(step.value for step in steps)
+        )
+
     def _place_continuous(self) -> None:
-        roles, size = self.roles, self.memory.size
-        jumps = behind_jumps(roles, size) if self.passes.gradients else np.ones(size, bool)
+        roles = self.roles
+        jumps = self.jumps | self.before_cut | (not self.passes.gradients)
         candidates = self._effect_candidates() if self.passes.standardising else []
         for is_site in (False, True):
             for prior in roles.sampled:
@@ -132,7 +160,7 @@ class Plan:
             for read in reads(step.value for step in bounding_steps(self.roles.sampled)):
                 as_site[read.payload] = True  # a transform cannot depend on what is summed out
             Dependencies(self.roles.definitions, memory.size).upstream({}, as_site)
-            allowed = ~as_site[discretes.elements]
+            allowed = ~as_site[discretes.elements] & ~self.before_cut[discretes.elements]
             self.elimination = eliminate(steps, memory, discretes, allowed, self.passes.reach)
             steps = self.elimination.steps
         as_site[discretes.elements] = ~self.elimination.summed_out if self.elimination else True
@@ -141,41 +169,30 @@ class Plan:
             if part := prior.take(lookup(as_site, prior.target.body)):
                 self.blocks.append(Block(part, self.size, True, None))
         sites = [block.definition() for block in self.blocks[first:]]
-        return inline([*sites, *steps], memory) if sites else steps
-
-    def site_ranges(self) -> tuple[Values, Values, Values]:
-        """For each site: whether it is discrete, and its least and greatest values."""
-        is_discrete, lower, upper = (
-            np.zeros(self.size, bool),
-            np.full(self.size, -np.inf),
-            np.full(self.size, np.inf),
-        )
-        for block in self.blocks:
-            if block.prior.distribution.discrete:
-                at = block.positions.over(block.plate)
-                number = self.discretes.number[block.prior.target.body.over(block.plate)]
-                is_discrete[at], lower[at], upper[at] = (
-                    True,
-                    self.discretes.lower[number],
-                    self.discretes.upper[number],
-                )
-        return is_discrete[self.dimension :], lower[self.dimension :], upper[self.dimension :]
+        return inline([*sites, *steps], memory, stored=self.cuts) if sites else steps
 
     @cached_property
-    def _drawn_back(self) -> tuple[list[Step], list[Step]]:
-        return self.elimination.drawn_back() if self.elimination else ([], [])
+    def sites(self) -> SiteTable:
+        return SiteTable.of(self.blocks, self.discretes, self.jumps, self.before_cut)
 
-    def behind(self, outputs: list[Step]) -> list[Step]:
-        """The outputs, and the steps that give the elements which they read from a position."""
-        return [*self._values, *outputs]
+    @cached_property
+    def _draw_backs(self) -> list[DrawBack]:
+        elimination = self.elimination
+        return [DrawBack(elimination, *each) for each in elimination.tables] if elimination else []
 
     @cached_property
     def _values(self) -> list[Step]:
         drawn = [prior.simulated() for prior in [*self.roles.integrated, *self.roles.simulated]]
-        messages = [
-            step for step in self.steps if step.target is not None and not self._is_named(step)
-        ]
-        return [*self.definitions(), *drawn, *messages, *self._drawn_back[0]]
+        messages = [s for s in self.steps if s.target is not None and not self._is_named(s)]
+        drawn_back = [step for each in self._draw_backs for step in each.steps]
+        return [*self.definitions(), *drawn, *messages, *drawn_back]
+
+    def behind(self, outputs: list[Step]) -> list[Step]:
+        """The outputs, and the steps that give the elements which they read from a position."""
+        steps = only_needed([*self._values, *outputs], self.memory.size)
+        for each in self._draw_backs if self.passes.collapsing else ():
+            steps = each.counted(steps)
+        return steps
 
     def _is_named(self, step: Step) -> bool:
         assert step.target is not None
@@ -184,7 +201,7 @@ class Plan:
     @property
     def tails(self) -> list[Step]:
         """Terms that add up to the chance of the last states of counts whose range was cut."""
-        return self._drawn_back[1]
+        return list(filter(None, [each.tail() for each in self._draw_backs]))
 
     def deviance_terms(self) -> list[Step]:
         roles = self.roles
@@ -194,11 +211,13 @@ class Plan:
         return [Step(draw.plate, -2 * value) for draw, value in seen if draw.in_deviance]
 
 
-def tidy(steps: list[Step], collapsing: bool = True) -> list[Step]:
+def tidy(
+    steps: list[Step], collapsing: bool = True, record: list[Collapse] | None = None
+) -> list[Step]:
     done: dict[Expr, Expr] = {}
     simpler = [step.with_value(simplify(step.value, done)) for step in steps]
     return [
         part
         for step in simpler
-        for part in (reduced(step, collapsing) if step.target is None else [step])
+        for part in (reduced(step, collapsing, record) if step.target is None else [step])
     ]

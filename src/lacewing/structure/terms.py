@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 
+from lacewing.errors import Span
 from lacewing.ir.expr import Axis, Expr, real, table
 from lacewing.ir.forms import Fold, fold
 from lacewing.ir.functions import guard, times
@@ -16,8 +17,12 @@ from lacewing.ir.ranges import range_of
 _ONE = real(1)
 _FEWEST_COLLAPSED = 16
 
+Collapse = tuple[Span | None, int, int]  # a term's rows, and the most that any part of it keeps
 
-def _pieces(root: Expr, weight: Expr, opening: bool) -> list[tuple[Expr, Expr, Plate]]:
+
+def linear_pieces(
+    root: Expr, weight: Expr = _ONE, opening: bool = True
+) -> list[tuple[Expr, Expr, Plate]]:
     """`weight * root` as data times other expressions; if `opening`, summed over further axes."""
     found: dict[tuple[Expr, Plate], Expr] = {}
     stack: list[tuple[Expr, Expr, Plate]] = [(root, weight, ())]
@@ -64,7 +69,7 @@ def _added(terms: Iterable[Expr]) -> Expr:
 def summed(axis: Axis, term: Expr, weight: Expr) -> Expr:
     """The weighted sum along an axis. Whatever does not vary along it stays outside the loop."""
     inside, outside = [], []
-    for factor, expr, _ in _pieces(term, weight, opening=False):
+    for factor, expr, _ in linear_pieces(term, weight, opening=False):
         if axis in expr.axes:
             inside.append(_scaled(factor, expr))
         else:
@@ -82,10 +87,12 @@ def total_of(terms: Iterable[Step]) -> Expr:
     return _added(totals)
 
 
-def reduced(term: Step, collapsing: bool = True) -> list[Step]:
+def reduced(
+    term: Step, collapsing: bool = True, record: list[Collapse] | None = None
+) -> list[Step]:
     """Terms with the same sum, up to a constant, each on just the axes that it varies along."""
     by_plate: dict[Plate, list[tuple[Expr, Expr]]] = {}
-    for factor, expr, axes in _pieces(term.value, _ONE, opening=True):
+    for factor, expr, axes in linear_pieces(term.value):
         for axis in (*term.plate, *axes):
             if axis not in expr.axes:
                 factor = fold(Fold.SUM, axis, factor)
@@ -95,6 +102,8 @@ def reduced(term: Step, collapsing: bool = True) -> list[Step]:
     for plate, pieces in by_plate.items():
         step = Step(plate, _added(_scaled(*piece) for piece in pieces), span=term.span)
         steps.append((collapsing and _collapsed(step, pieces)) or step)
+    if record is not None and steps:
+        record.append((term.span, count(term.plate), max(count(step.plate) for step in steps)))
     return steps
 
 
