@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lacewing.errors import ConvergenceWarning, ModelError
 from lacewing.model import Model, load
-from lacewing.model.fit import prepare_folder
+from lacewing.model.fit import RESULT_FILES, prepare_folder
 
 
 def _load(options: Namespace) -> Model:
@@ -18,7 +18,9 @@ def _load(options: Namespace) -> Model:
 
 
 @contextlib.contextmanager
-def _folder(options: Namespace, suffix: str) -> Iterator[Path]:
+def _folder(
+    options: Namespace, suffix: str, files: tuple[str, ...] = RESULT_FILES
+) -> Iterator[Path]:
     """The folder for results. If it is made here and stays empty, it is removed again."""
     if options.out:
         path = Path(options.out)
@@ -28,7 +30,7 @@ def _folder(options: Namespace, suffix: str) -> Iterator[Path]:
         path = next(Path(name) for name in names if not Path(name).exists())
     is_new = not path.exists()
     try:
-        yield prepare_folder(path, options.overwrite)
+        yield prepare_folder(path, options.overwrite, files)
     finally:
         if is_new:
             with contextlib.suppress(OSError):
@@ -55,3 +57,16 @@ def run(options: Namespace) -> bool:
     said = [*fit.notes[len(model.notes) :], fit.verdict.explain()]
     print(*said, f"Results are in {folder} (seed {fit.seed}).", sep="\n", file=sys.stderr)
     return fit.converged
+
+
+def explain(options: Namespace) -> bool:
+    from lacewing.explanation import FILES
+
+    model = _load(options)
+    with _folder(options, "explained", FILES) as folder:
+        explanation = model.explain()
+        explanation.save(folder)
+    with contextlib.suppress(BrokenPipeError):
+        print(explanation, flush=True)
+    print(f"This text and the plate graph are in {folder}.", file=sys.stderr)
+    return True

@@ -20,11 +20,13 @@ if TYPE_CHECKING:
 RESULT_FILES = ("summary.csv", "fit.nc")
 
 
-def prepare_folder(folder: str | os.PathLike[str], overwrite: bool) -> Path:
+def prepare_folder(
+    folder: str | os.PathLike[str], overwrite: bool, files: tuple[str, ...] = RESULT_FILES
+) -> Path:
     """A folder that exists, can be written to and, unless `overwrite`, holds no earlier result."""
     path = Path(folder)
     try:
-        if not overwrite and any((path / name).exists() for name in RESULT_FILES):
+        if not overwrite and any((path / name).exists() for name in files):
             raise ModelError(
                 str(path),
                 "this folder already holds a result.",

@@ -7,19 +7,22 @@ import secrets
 import threading
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from lacewing.bugs import Dialect, Translation, translate
 from lacewing.data import DataSource, read_data, read_source
 from lacewing.errors import ConvergenceWarning, ModelError, Source
+from lacewing.model.convergence import sample
 from lacewing.model.engine import Engine
 from lacewing.model.fit import Fit, prepare_folder
 from lacewing.model.outputs import Outputs
 from lacewing.model.progress import Progress
-from lacewing.model.convergence import sample
 from lacewing.model.settings import Settings
 from lacewing.posterior import Provenance
 from lacewing.structure import Passes, Plan
+
+if TYPE_CHECKING:
+    from lacewing.explanation import Explanation
 
 DataSources: TypeAlias = "DataSource | Sequence[DataSource] | None"
 Derived = str | Sequence[str] | Mapping[str, object] | None
@@ -75,6 +78,13 @@ class Model:
     def notes(self) -> list[str]:
         """What was assumed in reading the program and its data, in words."""
         return list(self._translation.data.notes)
+
+    def explain(self, passes: Passes | None = None) -> Explanation:
+        """What the model is and how it would be sampled, with its plate graph. Nothing is fitted."""
+        from lacewing.explanation import explain  # here, so that a fit never waits for it to load
+
+        plan = Plan(self._translation.graph, passes or Passes())
+        return explain(self._translation, plan, self._inputs[1])
 
     def compiled(self, passes: Passes, translation: Translation | None = None) -> Outputs:
         translation = translation or self._translation
