@@ -10,7 +10,7 @@ from lacewing.ir.ops import Values
 from lacewing.model.outputs import Outputs
 from lacewing.model.progress import Progress
 from lacewing.model.run import FEWEST_DRAWS, Run
-from lacewing.model.scouting import NEGLIGIBLE
+from lacewing.model.scouting import NEGLIGIBLE, SCOUT_DRAWS
 from lacewing.model.settings import Settings
 from lacewing.model.starts import NoStart
 from lacewing.posterior import Provenance
@@ -22,7 +22,7 @@ _BUDGET_SECONDS, _BUDGET_FIRST_RUNS = 60.0, 12  # by an estimate of the work, ne
 _MOST_TRANSITIONS = 2_000_000
 _MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS = 20_000, 60_000_000  # beyond these a growing run is thinned
 _LARGEST_TAIL = 1e-6
-_MOST_SCOUTINGS = 2
+_MOST_SCOUTINGS, _SCOUTING_SECONDS, _PRECAUTION_SECONDS = 2, 10.0, 0.5
 
 _WALLS = (
     "The posterior reaches values that the model forbids, where gradients are no guide, so the run "
@@ -51,17 +51,24 @@ def sample(
         try:
             run = Run(outputs_for(passes), settings, acceptances[0], progress, provenance, resumed)
         except NoStart as error:
-            if not passes.gradients:
+            if not (passes.gradients or passes.summing_out):
                 raise no_start or error from None
             # One unknown at a time, a search can work its way into the possible region.
-            no_start, passes = error, dataclasses.replace(passes, gradients=False)
+            no_start = no_start or error
+            if passes.summing_out and outputs_for(passes).plan.elimination:
+                passes = dataclasses.replace(passes, summing_out=False)
+            else:
+                passes = dataclasses.replace(passes, summing_out=False, gradients=False)
             continue
         resumed = None
         for _ in _grow(run):
             if run.outputs.tail_chance(run.chains, run.positions, settings.seed) > _LARGEST_TAIL:
                 passes = dataclasses.replace(passes, reach=3 * passes.reach)
-            elif scoutings < _MOST_SCOUTINGS and run.has_lost_chains():
-                resumed, scoutings = (run, run.scouted_starts(acceptances[0])), scoutings + 1
+            elif (
+                scoutings < _MOST_SCOUTINGS
+                and (starts := _scout(run, acceptances[0], scoutings)) is not None
+            ):
+                resumed, scoutings = (run, starts), scoutings + 1
                 notes["modes"] = _LOST
             elif run.too_divergent and run.meets_walls():
                 passes, notes["sampler"] = dataclasses.replace(passes, gradients=False), _WALLS
@@ -76,6 +83,18 @@ def sample(
         else:
             run.notes += notes.values()
             return run
+
+
+def _scout(run: Run, acceptance: float, earlier: int) -> Values | None:
+    """Looks hard if a chain is lost. A little also where all might be, unless the length is fixed."""
+    if run.length < SCOUT_DRAWS or run.engine.period > 1:
+        return None
+    if run.has_lost_chains():
+        return run.better_starts(acceptance, _SCOUTING_SECONDS)
+    is_first_look = not earlier and run.settings.draws is None and run.stages == 1
+    if is_first_look and run.engine.plan.may_have_modes:
+        return run.better_starts(acceptance, _PRECAUTION_SECONDS)
+    return None
 
 
 def _grow(run: Run) -> Iterator[None]:

@@ -17,6 +17,7 @@ from lacewing.ir.statements import OUTPUT
 from lacewing.model.engine import Chains, Engine
 from lacewing.native.batches import Batch, stream_number
 from lacewing.samplers.ensemble import available_cores
+from lacewing.structure.cuts import written_by
 from lacewing.structure.terms import total_of
 
 DEVIANCE = "deviance"
@@ -53,11 +54,7 @@ class Outputs:
         self.observed &= ~self.varying
 
     def _written(self, steps: Iterable[Rows]) -> Values:
-        marked = np.zeros(len(self.plan.discretes.number), bool)
-        for step in steps:
-            if step.writes is not None:
-                marked[step.writes.payload] = True
-        return marked
+        return written_by(steps, len(self.plan.discretes.number))
 
     def named(self, name: str) -> Output:
         if (variable := self.graph.variables.get(name)) is not None:

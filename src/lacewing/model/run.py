@@ -13,7 +13,13 @@ from lacewing.model.engine import Chains
 from lacewing.model.outputs import Output, Outputs
 from lacewing.model.progress import Progress
 from lacewing.model.retuning import Retuning
-from lacewing.model.scouting import MOST_SCOUTS, SCOUT_DRAWS, is_negligible, spread_over
+from lacewing.model.scouting import (
+    MOST_SCOUTS,
+    SCOUT_DRAWS,
+    SCOUT_WARM_UP,
+    is_negligible,
+    spread_over,
+)
 from lacewing.model.settings import Settings
 from lacewing.model.starts import Starts
 from lacewing.posterior import Posterior, Provenance, Verdict, assess
@@ -22,7 +28,6 @@ from lacewing.samplers.metric import leapfrog_cost
 
 MOST_STORED = 2_000_000_000
 FEWEST_DRAWS = 250
-_SCOUTING_SECONDS = 10.0
 _WALL_SHARE = 0.01
 
 _STATISTICS = {
@@ -75,9 +80,11 @@ class Run:
         self.sampler.warm_up(settings.warmup)
         self.chains.raise_faults()
         self._warm_up_seconds = self.seconds
-        self.thin = settings.thin
+        self.thin = settings.thin * self.engine.period
+        self.sampler.draw(-self.sampler.iterations % self.engine.period)  # so a draw ends a period
         self.positions = np.empty((settings.chains, 0, self.engine.size))
         self.statistics: dict[str, Values] = {}
+        self.stages = 0
         self.verdict: Verdict | None = None
         self._values: dict[str, Values] = {}
 
@@ -107,6 +114,7 @@ class Run:
         drawn = self.sampler.draw(draws, self.thin)
         self.chains.raise_faults()
         self.positions, self.verdict = _joined(self.positions, drawn.positions), None
+        self.stages += 1
         for name, field in _STATISTICS.items():
             self.statistics[name] = _joined(self.statistics.get(name), getattr(drawn, field))
 
@@ -163,40 +171,37 @@ class Run:
 
     def _negligible(self, positions: Values, log_densities: Values) -> Values:
         is_discrete = np.append(
-            np.zeros(self.engine.dimension, bool), self.engine.plan.site_ranges()[0]
+            np.zeros(self.engine.dimension, bool), self.engine.plan.sites.is_discrete
         )
         return is_negligible(positions, log_densities, is_discrete)
 
     def has_lost_chains(self) -> bool:
         """Whether some chain is in a mode of negligible probability."""
         recent, levels = slice(-SCOUT_DRAWS, None), self.statistics["lp"].mean(axis=1)
-        if self.length < SCOUT_DRAWS or np.ptp(levels) < 1 + math.sqrt(self.engine.size):
+        if np.ptp(levels) < 1 + math.sqrt(self.engine.size):
             return False
         return bool(
             self._negligible(self.positions[:, recent], self.statistics["lp"][:, recent]).any()
         )
 
-    def scouted_starts(self, acceptance: float) -> Values:
-        """Starts in the modes that matter, among those of these chains and of many short ones."""
-        seed, chains = self.settings.seed, self.settings.chains
-        positions, levels = (
-            self.positions[:, -SCOUT_DRAWS:],
-            self.statistics["lp"][:, -SCOUT_DRAWS:],
-        )
-        affordable = _SCOUTING_SECONDS / (2 * self._warm_up_seconds + 1e-9) * chains
-        if count := int(min(MOST_SCOUTS, affordable)):
+    def better_starts(self, acceptance: float, seconds: float) -> Values | None:
+        """If short chains from new starts show that some of these are lost, where to start anew."""
+        seed, chains = self.settings.seed + self.sampler.iterations, self.settings.chains
+        positions = self.positions[:, -SCOUT_DRAWS:]
+        levels = self.statistics["lp"][:, -SCOUT_DRAWS:]
+        if count := int(min(MOST_SCOUTS, seconds * chains / (2 * self._warm_up_seconds + 1e-9))):
             scouts = Chains(self.engine, count, self.chains)
-            starts = Starts(scouts, seed + 1, []).find([])
+            starts = Starts(scouts, seed, []).find([])
             self.progress.begin("Looking for other modes", None)
             sampler = Sampler(
-                scouts.target(None), starts, seed + 1, acceptance, progress=self._advanced
+                scouts.target(None), starts, seed, acceptance, progress=self._advanced
             )
-            sampler.warm_up()
+            sampler.warm_up(SCOUT_WARM_UP)
             found = sampler.draw(SCOUT_DRAWS)
             positions = np.concatenate([positions, found.positions])
             levels = np.concatenate([levels, found.log_density])
         kept = ~self._negligible(positions, levels)
-        return spread_over(positions[kept], levels[kept], chains)
+        return None if kept[:chains].all() else spread_over(positions[kept], levels[kept], chains)
 
     def meets_walls(self) -> bool:
         """Whether impossible points lie just beyond the draws, as with p = a + b x."""

@@ -1,4 +1,4 @@
-"""When chains disagree, looks for further modes and leaves behind those that hold no probability."""
+"""Tells the modes that matter from those that hold next to no probability."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from lacewing.ir.ops import Values
 
-MOST_SCOUTS, SCOUT_DRAWS = 32, 200
+MOST_SCOUTS, SCOUT_WARM_UP, SCOUT_DRAWS = 24, 250, 200
 NEGLIGIBLE = 1e-3  # of the probability of the best mode
 
 

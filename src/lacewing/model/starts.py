@@ -31,7 +31,7 @@ _NEARBY = (0.3, 0.1, 0.03, 0.003, 0.0)
 _MOST_REPAIRS = 20
 
 
-class NoStart(ModelError):  # noqa: N818 (it is a ModelError)
+class NoStart(ModelError):
     pass
 
 
@@ -92,18 +92,17 @@ class Starts:
         return values
 
     def _candidates(self, given: Values | None, radii: Sequence[float | None]) -> Iterator[Values]:
-        size, sites = self.engine.size, self.engine.sites
+        sites, first = self.plan.sites, self.engine.dimension
+
+        def within_range(position: Values) -> Values:
+            whole = np.clip(np.round(position[first:]), sites.lower, sites.upper)
+            return np.append(position[:first], np.where(sites.is_discrete, whole, position[first:]))
+
         for radius in radii:
-            position = self.random.uniform(-1, 1, size) * (1 if radius is None else radius)
-            is_discrete, lower, upper = (
-                self.plan.site_ranges() if sites else (np.zeros(0, bool),) * 3
-            )
-            if given is not None or radius is None or is_discrete.any():
-                own = position[self.engine.dimension :]
-                own[is_discrete] = np.clip(0, lower, upper)[is_discrete]
-                position = self._through_kernel(position, given, from_priors=radius is None)
-                own = position[self.engine.dimension :]
-                own[is_discrete] = np.clip(np.round(own), lower, upper)[is_discrete]
+            spread = 1 if radius is None else radius
+            position = within_range(self.random.uniform(-spread, spread, self.engine.size))
+            if given is not None or radius is None or sites.is_discrete.any():
+                position = within_range(self._through_kernel(position, given, radius is None))
             yield position
 
     def _through_kernel(self, proposal: Values, given: Values | None, from_priors: bool) -> Values:
@@ -119,7 +118,7 @@ class Starts:
         )
 
     def _near(self, start: Values) -> Iterator[Values]:
-        continuous = np.append(np.ones(self.engine.dimension, bool), ~self.plan.site_ranges()[0])
+        continuous = np.append(np.ones(self.engine.dimension, bool), ~self.plan.sites.is_discrete)
         for radius in _NEARBY:
             yield start + continuous * self.random.uniform(-radius, radius, len(start))
 
@@ -139,12 +138,18 @@ class Starts:
         engine, frame = self.engine, self.chains.frames[0]
         if PENALTY not in frame.arrays or engine.sites is None:
             return False
-        is_discrete, lower, upper = self.plan.site_ranges()
-        limits = np.append(np.column_stack([lower, upper, is_discrete]), 0.0)
+        sites = self.plan.sites
+        limits = np.append(np.column_stack([sites.lower, sites.upper, sites.is_discrete]), 0.0)
         key = int(self.random.integers(2**62))
         frame.arrays[PENALTY][0] = CONFLICT
         repair(
-            engine.sites.blanket, frame.address, position, engine.dimension, len(lower), limits, key
+            engine.sites.blanket,
+            frame.address,
+            position,
+            engine.dimension,
+            len(sites.lower),
+            limits,
+            key,
         )
         frame.arrays[PENALTY][0] = -np.inf
         return self._is_possible(position)

@@ -1,6 +1,27 @@
 """Markov chains that call a model's native kernels."""
 
 from lacewing.samplers.sampler import Sampler
-from lacewing.samplers.target import ENUMERATED, INTEGER, REAL, Draws, Sites, Target
+from lacewing.samplers.target import (
+    BETA,
+    ENUMERATED,
+    GAMMA,
+    INTEGER,
+    NORMAL,
+    REAL,
+    Draws,
+    Sites,
+    Target,
+)
 
-__all__ = ["ENUMERATED", "INTEGER", "REAL", "Draws", "Sampler", "Sites", "Target"]
+__all__ = [
+    "BETA",
+    "ENUMERATED",
+    "GAMMA",
+    "INTEGER",
+    "NORMAL",
+    "REAL",
+    "Draws",
+    "Sampler",
+    "Sites",
+    "Target",
+]

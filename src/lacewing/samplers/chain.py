@@ -31,7 +31,7 @@ from lacewing.samplers.hamiltonian import (
 )
 from lacewing.samplers.metric import Metric, PackedMetric
 from lacewing.samplers.nuts import STACK_WORDS, slots_needed, transition
-from lacewing.samplers.sites import KEY
+from lacewing.samplers.sites import ITERATION, KEY
 from lacewing.samplers.target import Target
 from lacewing.samplers.variates import subkey
 
@@ -206,6 +206,7 @@ def _advance(
         rate = 1.5 / (memory[_AGE] + 1.0) ** 0.6 if target_accept > 0 else 0.0
         if sweep:
             ints_at(site_state)[KEY] = subkey(key, -1)
+            ints_at(site_state)[ITERATION] = first_iteration + done
             memory[_EXCHANGE] = 0.3 * rate
             log_density = call_kernel(sweep, site_state, current, offset(memory, _EXCHANGE))
             memory[_BLANKETS] += memory[_EXCHANGE]

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lacewing.native.compiled import Reals, call_kernel, compiled, helper, ints_at, offset, reals_at
-from lacewing.samplers.target import ENUMERATED, INTEGER, Sites
+from lacewing.samplers.conjugate import draw, statistics
+from lacewing.samplers.target import ENUMERATED, INTEGER, REAL, Sites
 from lacewing.samplers.variates import subkey, uniform
 
-# The words that `sweep` finds at its frame address. The caller sets KEY before each sweep.
-KEY, _BLANKET, _FRAME, _COUNT, _DIMENSION, _TABLE = range(6)
+# The words that `sweep` finds at its frame address. The caller sets the first two.
+KEY, ITERATION, _BLANKET, _FRAME, _COUNT, _DIMENSION, _TABLE = range(7)
 
 _PLAIN_GIBBS = 0.25
 _WIDTH_PER_JUMP = 12.0  # Of the geometric mean jump.
@@ -27,8 +28,10 @@ class SiteState:
         if not np.isfinite(spans).all():
             raise ValueError("An enumerated site needs finite bounds.")
         widths, room = np.full(len(kind), 4.0), np.zeros(int(spans.max(initial=0)) + 2)
-        self._table = np.concatenate([kind, sites.lower, sites.upper, widths, room], dtype=float)
-        words = [0, sites.blanket, frame, len(kind), dimension, self._table.ctypes.data]
+        period = np.ones(len(kind)) if sites.period is None else sites.period
+        columns = [kind, sites.lower, sites.upper, period, widths, room]
+        self._table = np.concatenate(columns, dtype=float)
+        words = [0, 0, sites.blanket, frame, len(kind), dimension, self._table.ctypes.data]
         self._words = np.array(words, dtype=np.int64)
         self.address = self._words.ctypes.data
 
@@ -127,6 +130,26 @@ def _slice(site: _Site, key: int, width: float, is_integer: bool) -> int:
     return calls
 
 
+@helper
+def _conjugate(site: _Site, key: int, kind: float, spacing: float) -> bool:
+    """Returns whether the conditional had the form. If not, the site is left where it was."""
+    origin = site.position[site.place]
+    level = _try(site, origin)
+    below, above = _try(site, origin - spacing) - level, _try(site, origin + spacing) - level
+    f_below, g_below = statistics(kind, origin - spacing, origin)
+    f_above, g_above = statistics(kind, origin + spacing, origin)
+    determinant = f_below * g_above - f_above * g_below
+    a = (below * g_above - above * g_below) / determinant
+    b = (above * f_below - below * f_above) / determinant
+    value = draw(kind, a, b, origin, key)
+    f, g = statistics(kind, value, origin)
+    rounding = 1e-13 * abs(level) * (1 + ((value - origin) / spacing) ** 2)
+    if abs(_try(site, value) - level - a * f - b * g) < 1e-6 + rounding < math.inf:
+        return True
+    _try(site, origin)
+    return False
+
+
 @compiled
 def sweep(state: int, position: Reals, exchange: Reals) -> float:
     """Update every site in turn. A kernel, so that only models with sites compile it.
@@ -137,18 +160,26 @@ def sweep(state: int, position: Reals, exchange: Reals) -> float:
     words, rate = ints_at(state), exchange[0]
     blanket, frame, count = words[_BLANKET], words[_FRAME], words[_COUNT]
     kinds = reals_at(words[_TABLE])
-    lower, upper, widths = offset(kinds, count), offset(kinds, 2 * count), offset(kinds, 3 * count)
+    lower, upper = offset(kinds, count), offset(kinds, 2 * count)
+    period, widths = offset(kinds, 3 * count), offset(kinds, 4 * count)
     exchange[0] = -1.0
     call_kernel(blanket, frame, position, exchange)
     calls = 1
     for i in range(count):
+        if period[i] > 1 and rate == 0 and words[ITERATION] % int(period[i]):
+            continue
         place, key = words[_DIMENSION] + i, subkey(words[KEY], i)
         site = _Site(blanket, frame, position, place, i, lower[i], upper[i], exchange)
         if kinds[i] == ENUMERATED:
             calls += _enumerate(site, key, offset(widths, count))
             continue
         before, is_integer = position[place], kinds[i] == INTEGER
-        calls += _slice(site, key, widths[i], is_integer)
+        if kinds[i] > REAL:
+            calls += 4
+            if not _conjugate(site, key, kinds[i], min(widths[i] / _WIDTH_PER_JUMP, 1.0)):
+                kinds[i] = REAL
+        if kinds[i] <= REAL:
+            calls += _slice(site, key, widths[i], is_integer)
         if rate > 0:
             jump = max(abs(position[place] - before), 0.3 if is_integer else 1e-3 * widths[i])
             width = widths[i] * (_WIDTH_PER_JUMP * jump / widths[i]) ** rate

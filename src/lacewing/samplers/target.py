@@ -15,6 +15,9 @@ INTEGER = 1
 """An integer in a range of any length: slice sampled."""
 REAL = 2
 """A real number: slice sampled."""
+NORMAL, GAMMA, BETA = 3, 4, 5
+"""A smooth real number, logarithm or logit: drawn exactly for as long as its full conditional
+proves to be of that family, and slice sampled from then on."""
 
 
 @dataclass
@@ -24,12 +27,15 @@ class Sites:
     `blanket` is a kernel that takes the position and a site's number in `y[0]`, and returns the
     sum of the terms that depend on the site. It may cache in the frame: the last call for a site
     is at the value kept. Site -1 refreshes every cache and gives the whole log density.
+
+    After warm-up, a site is updated only at every `period`-th transition.
     """
 
     kind: Ints
     lower: Reals
     upper: Reals
     blanket: int
+    period: Ints | None = None
 
 
 @dataclass

@@ -9,7 +9,7 @@ from lacewing.ir.functions import equal, integer, where
 from lacewing.ir.loops import Loops
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import NODES, Memory, Step, count, row_numbers
-from lacewing.ir.schedule import Knot, Stage, expand_ranges
+from lacewing.ir.schedule import Dependencies, Knot, Stage, expand_ranges
 from lacewing.ir.statements import INPUT, OUTPUT, For, If, Statement
 from lacewing.structure.components import connected_components
 
@@ -26,9 +26,13 @@ def softened(step: Step) -> Step:
 
 
 def blanket_kernel(
-    stages: list[Stage], memory: Memory, first_site: int, sites: int
+    stages: list[Stage], memory: Memory, first_site: int, before_cut: Values, cuts: Values
 ) -> tuple[list[Statement], Values]:
-    """The kernel's body, and the number of rows that each site touches."""
+    """The kernel's body, and the number of rows that each site touches.
+
+    A site from before a cut is blind to the terms that depend on the elements `cuts`.
+    """
+    sites = len(before_cut)
     loops = Loops(stages, memory, lasting=True)
     links = _Links(memory.size, first_site, sites)
     site, along = integer(OUTPUT[0]) + 1, Axis(sites + 1)  # position 0 stands for all sites
@@ -36,16 +40,22 @@ def blanket_kernel(
     def for_site(values: Values) -> Expr:
         return loops.layout.entry(table(values, [along]), {along: site})
 
+    marked = np.zeros(memory.size, bool)
+    marked[cuts] = True
+    beyond = Dependencies([s for stage in stages for s in stage.steps], memory.size).downstream(
+        marked
+    )
     body: list[Statement] = []
     touched = np.zeros(sites)
     for stage in stages:
         starts = np.cumsum([0, *[count(step.plate) for step in stage.steps]])
         owners, rows = links.through(stage, starts)
+        if (term := stage.steps[0]).target is None:
+            seen = ~(before_cut[owners] & beyond[term].over(term.plate).ravel()[rows])
+            owners, rows = owners[seen], rows[seen]
         lengths = np.bincount(owners, minlength=sites)
         touched += lengths
-        is_dense = (2 * lengths > starts[-1]) & (stage.steps[0].target is not None) | (
-            lengths == starts[-1]
-        )
+        is_dense = lengths > starts[-1] - 1 if term.target is None else 2 * lengths > starts[-1]
         body.append(If(for_site(np.concatenate([[True], is_dense])), loops.stage(stage)))
         rows, lengths = rows[~is_dense[owners]], np.where(is_dense, 0, lengths)
         if not len(rows):

@@ -14,19 +14,14 @@ from functools import cached_property
 
 import numpy as np
 
-from lacewing.distributions.graph import stream_of
 from lacewing.ir.expr import Axis, Expr, lift, real, table
 from lacewing.ir.forms import (
-    Subscript,
     log_sum_exp,
-    pick,
     replace,
-    subscript,
     substitute,
-    total,
     walk,
 )
-from lacewing.ir.functions import exp, guard, minimum
+from lacewing.ir.functions import guard, minimum
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import NODES, Memory, Step, count, distinct, reads, row_numbers
 from lacewing.structure.buckets import LARGEST_TABLE, Bucket, order_buckets
@@ -43,7 +38,7 @@ _WHOLE_RANGE = 128  # a range no longer than this is never cut short
 _Source = tuple[int | None, tuple[int, ...]]
 
 
-class _Unsuitable(Exception):  # noqa: N818 (a request to try again without these)
+class _Unsuitable(Exception):
     def __init__(self, unknowns: Values) -> None:
         self.unknowns = unknowns
 
@@ -79,73 +74,27 @@ class Elimination:
         reach = self.discretes.lower + self.sizes - 1
         return np.asarray(self.summed_out & (reach < self.discretes.upper))
 
-    def drawn_back(self) -> tuple[list[Step], list[Step]]:
-        """Steps that draw each unknown from its conditional, and terms that add up the chances
-        of the last states of ranges that were cut short."""
-        steps, tails = [], []
-        for form, weights in self.tables:
-            (own, *others), memory = form.axes, self.memory
-            chance = exp(NODES[weights] - log_sum_exp(own, NODES[weights]))
-            running = memory.allocate((form.rows, *others, own))
-            later = Axis(own.size - 1)
-            shifted = {own: later.index + 1}
-            steps.append(
-                Step(
-                    (form.rows, *others),
-                    substitute(chance, {own: lift(0)}),
-                    substitute(running, {own: lift(0)}),
-                )
-            )
-            if later.size:
-                value = NODES[substitute(running, {own: later.index})] + substitute(chance, shifted)
-                steps.append(Step((form.rows, *others, later), value, substitute(running, shifted)))
-
-            members = np.concatenate(form.all_members, axis=1)
-            subjects = Axis(members.shape[1])
-            elements = [table(self.discretes.elements[each], [subjects]) for each in members]
-            lowers = [table(self.discretes.lower[each], [subjects]) for each in members]
-            row = {form.rows: table(np.concatenate(form.all_rows), [subjects])}
-
-            def given_others(value: Expr) -> Expr:
-                value = substitute(value, row)  # noqa: B023
-                for axis, element, lower in zip(others, elements[1:], lowers[1:], strict=True):  # noqa: B023
-                    state = subscript(NODES[element] - lower + 1, Subscript(None, axis.size))
-                    value = pick(axis, value, state)
-                return value
-
-            below = given_others(NODES[running])
-            uniform = stream_of(elements[0]).uniform()
-            threshold = uniform * substitute(below, {own: lift(own.size - 1)})
-            passed = total(own.size - 1, lambda k: substitute(below, {own: k}) < threshold)  # noqa: B023
-            steps.append(Step((subjects,), lowers[0] + passed, elements[0]))
-            last = given_others(substitute(chance, {own: lift(own.size - 1)}))
-            if tail := Step((subjects,), last).take(
-                table(self.is_cut_short[members[0]], [subjects])
-            ):
-                tails.append(tail)
-        return steps, tails
-
 
 def eliminate(
     steps: Sequence[Step], memory: Memory, discretes: Discretes, allowed: Values, reach: int
 ) -> Elimination:
     """Sum out those of the allowed unknowns that can be. `reach` widens the windows on counts."""
-    ranges = discretes.upper - discretes.lower + 1
-    typical = (
-        np.percentile(np.abs(discretes.lower[ranges > _WHOLE_RANGE]), 99)
-        if (ranges > _WHOLE_RANGE).any()
-        else 0
-    )
-    window = 8 * math.ceil(min(reach * (24 + 2 * typical), LARGEST_TABLE + 8) / 8)
-    if window > LARGEST_TABLE >= window / 3 and reach > 1:
-        window = LARGEST_TABLE
-    sizes = np.where(ranges <= max(_WHOLE_RANGE, window), ranges, window).astype(np.int64)
+    sizes = _states(discretes, reach)
     allowed = allowed & np.isfinite(discretes.lower) & ~_out_of_sight(steps, memory, discretes)
     while True:
         try:
             return _Eliminator(steps, memory, discretes, allowed, sizes).run()
         except _Unsuitable as unsuitable:
             allowed[unsuitable.unknowns] = False
+
+
+def _states(discretes: Discretes, reach: int) -> Values:
+    """How many values of each unknown to sum over. Long ranges share one window."""
+    ranges = discretes.upper - discretes.lower + 1
+    long = np.abs(discretes.lower[(ranges > _WHOLE_RANGE) & np.isfinite(discretes.lower)])
+    first = 8 * math.ceil(3 + long.max(initial=0) / 4)
+    window = LARGEST_TABLE if first * reach / 3 < LARGEST_TABLE < first * reach else first * reach
+    return np.asarray(np.where(ranges <= max(_WHOLE_RANGE, window), ranges, window), np.int64)
 
 
 def _out_of_sight(steps: Sequence[Step], memory: Memory, discretes: Discretes) -> Values:

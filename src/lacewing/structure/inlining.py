@@ -26,18 +26,21 @@ from lacewing.ir.tensor import Ragged
 _LARGEST_INLINED = 400  # nodes
 _MOST_LINKS_SPLIT, _MOST_DISCRETE_SPLIT = 3, 32
 _LONGEST_DISCRETE_SUM = 12
+_NONE = np.empty(0, np.int64)
 _LINKS = (Op.LOGISTIC, Op.CALL)
 
 
-def inline(steps: Sequence[Step], memory: Memory, discrete: Values | None = None) -> list[Step]:
+def inline(
+    steps: Sequence[Step], memory: Memory, discrete: Values = _NONE, stored: Values = _NONE
+) -> list[Step]:
     """The same terms and outputs, and the definitions that they still need.
 
     Whatever depends on the `discrete` elements is inlined wherever it can be, at any cost, since
-    summing them out needs to see each one in the terms themselves.
+    summing them out needs to see each one in the terms themselves. `stored` elements never are.
     """
     dependencies = Dependencies(only_needed(steps, memory.size), memory.size)
     on_discrete = np.zeros(memory.size, bool)
-    if discrete is not None and len(discrete):
+    if len(discrete):
         on_discrete[discrete] = True
         dependencies.downstream(on_discrete)
     inliner = _Inliner(memory, on_discrete)
@@ -47,6 +50,7 @@ def inline(steps: Sequence[Step], memory: Memory, discrete: Values | None = None
         result += pieces
         for piece in pieces if knot is None else ():
             inliner.offer(piece)
+        inliner.owner[stored] = -1
     return only_needed(result, memory.size)
 
 
