@@ -9,9 +9,9 @@ import pytest
 from scipy import special as scipy_special
 
 from lacewing.ir import special
-from lacewing.ir.expr import Axis, table
+from lacewing.ir.expr import Array, Axis, Storage, table
 from lacewing.ir.forms import walk
-from lacewing.ir.ops import Op
+from lacewing.ir.ops import NUMPY, Op
 from lacewing.native import special as native
 
 
@@ -60,9 +60,6 @@ def in_numpy(function, *columns):
 
 def evaluate(build, columns, call):
     """Build over placeholders, then work the expression out with `call` for special functions."""
-    from lacewing.ir.expr import Array, Storage
-    from lacewing.ir.ops import NUMPY
-
     inputs = Array("inputs", Storage.ARGUMENT)
     root = build(*[inputs[k] for k in range(len(columns))])
     if root is None:
@@ -152,6 +149,11 @@ def test_limits(name, arguments, expected):
     axis = Axis(1)
     folded = getattr(special, name)(*[table([float(each)], [axis]) for each in arguments])
     np.testing.assert_array_equal([getattr(native, name)(*arguments), folded.payload], expected)
+
+
+def test_a_series_that_cannot_converge_gives_up():
+    assert np.isnan(native.log_gamma_cdf(1e300, 1e300))
+    assert not np.isfinite(native.log_noncentral_gamma_cdf(0, 1e300, 1e6, 1e300))
 
 
 def test_half_normal_and_half_t_priors_do_not_import_scipy():

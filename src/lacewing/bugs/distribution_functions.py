@@ -109,11 +109,11 @@ def register() -> None:
     taken = set(FUNCTIONS)
     for name, entries in DISTRIBUTIONS.items():
         for entry in entries if name.startswith("d") else ():
-            module = inspect.getmodule(entry.build)
-            scalar = module in (scalar_distributions, reliability)
+            module = entry.build.__module__
+            scalar = module in (scalar_distributions.__name__, reliability.__name__)
             kinds: tuple[_Kind, ...] = _OF_ANY
             if scalar and name not in _OBSERVABLE_FUNCTIONS | _IMPROPER:
-                kinds += _OF_SCALARS + (_OF_LIFETIMES if module is reliability else ())
+                kinds += _OF_SCALARS + (_OF_LIFETIMES if module == reliability.__name__ else ())
             for kind in kinds:
                 if (function := kind.prefix + name[1:]) not in taken:
                     define = FUNCTIONS.define(function, dialect=entry.dialect)

@@ -132,7 +132,8 @@ def df_shifted(
 @define("dscaled.gamma")
 def dscaled_gamma(scale: Expr, degrees: Expr) -> Scalar:
     """For a precision: 1 / sqrt(x) is half-t with the given scale and degrees of freedom."""
-    return Shifted(df(degrees, real(1)), real(0), scale**-2)
+    signed_square = scale * abs(scale)  # so that a negative scale is still refused
+    return Shifted(df(degrees, real(1)), real(0), 1 / signed_square)
 
 
 @define("dlnorm")

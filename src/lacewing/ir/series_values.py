@@ -21,6 +21,8 @@ def _sum_of(log_terms: Callable[..., Any]) -> Callable[..., Any]:
     def one(part: float, *given: Any) -> float:
         arguments = [x + 1j * _IMAGINARY if k == part else x for k, x in enumerate(given, 1)]
         terms = np.asarray(log_terms(*arguments))
+        if np.isnan(terms).all() and terms.size:
+            return math.nan
         terms = terms[terms.real > -np.inf]
         if not terms.size:
             return 0.0 if part else -math.inf
@@ -46,7 +48,7 @@ def _log_poisson(count: Any, mean: Any) -> Any:
 
 def _counts(mean: float, x: float) -> Values:
     """The Poisson counts that matter to a noncentral gamma at x, or to either of its tails."""
-    most = max(mean, math.sqrt(mean * x)) if math.isfinite(mean * x) else mean
+    most = max(mean, math.sqrt(mean * x)) if 0 <= mean * x < math.inf else mean
     return np.arange(most + 12 * math.sqrt(most) + 40 if 0 <= most < 1e8 else 0, dtype=float)
 
 
@@ -75,7 +77,7 @@ log_noncentral_gamma_ccdf = _noncentral_gamma_tail(
 
 def _t_denominator(degrees: Any, shift: Any, z: Any) -> tuple[Values, Any]:
     """A grid for the square root of chi-squared over its degrees, and the log weights."""
-    if not (degrees.real > 0 and np.isfinite(degrees + shift + z)):
+    if not (1e-3 < degrees.real < np.inf and abs(shift) < 1e4 and np.isfinite(z)):
         return np.ones(1), np.nan
     step = 0.2 / math.sqrt(degrees.real + 4 + shift.real**2)
     reach = 45 / degrees.real + 10 / math.sqrt(degrees.real)
@@ -106,7 +108,8 @@ def _zolotarev(index: Any, positivity: Any, z: Any) -> tuple[Any, Any]:
     if z.real < 0:
         positivity, z = 1 - positivity, -z
     step = min(0.1, 0.25 * max(abs(index.real - 1), 1e-4))
-    odds = np.exp(np.arange(-70, 70, step))
+    reach = 40 + min(2 * abs(np.log(z.real)), 600) if z.real > 0 else 0
+    odds = np.exp(np.arange(-reach, reach, step))
     before, after = np.pi * positivity * odds / (1 + odds), np.pi * positivity / (1 + odds)
     inner = index * np.log(z / np.sin(index * before)) + np.log(np.sin(after))
     log_exponent = inner / (index - 1) + np.log(np.sin(index * before + after))
@@ -148,7 +151,7 @@ def _log_choose(n: float, k: Values) -> Any:
 
 
 def _between(lowest: float, highest: float) -> Values:
-    return np.arange(lowest, highest + 1) if math.isfinite(highest - lowest) else np.empty(0)
+    return np.arange(lowest, highest + 1) if abs(highest - lowest) < 1e8 else np.empty(0)
 
 
 @_sum_of
@@ -169,6 +172,6 @@ def log_beta_binomial_sum(a: Any, b: Any, trials: float, lowest: float, highest:
 @_sum_of
 def log_zeta(exponent: Any, first: float) -> Any:
     last = first + 2000
-    rest = last / (exponent - 1) + 0.5 + exponent / (12 * last)  # by Euler and Maclaurin
+    rest = np.divide(last, exponent - 1) + 0.5 + exponent / (12 * last)  # by Euler and Maclaurin
     leading = -exponent * np.log(first + np.arange(2000))
     return np.append(leading, np.log(rest) - exponent * np.log(last))

@@ -12,7 +12,7 @@ from lacewing.native.normal_tails import LOG_2, log_complement
 Dual = tuple[float, float]  # a value and its derivative
 
 _TOLERANCE = 1e-15
-_MOST_TERMS = 1_000_000  # the need grows as the square root of the shapes
+_MOST_TERMS = 1_000_000  # enough for shapes up to 1e10; beyond that the centre gives NaN
 
 
 @helper
@@ -68,8 +68,8 @@ def _gamma_series(shape: float, x: float) -> Dual:
         total += term
         slope += term * log_slope
         if not term > 0.1 * _TOLERANCE * total:
-            break
-    return math.log(total), slope / total
+            return math.log(total), slope / total
+    return math.nan, math.nan
 
 
 @helper
@@ -85,8 +85,8 @@ def _gamma_fraction(shape: float, x: float) -> Dual:
         log_slope += change
         # At a whole shape the value ends exactly, but its derivative goes on.
         if not abs(factor - 1) + abs(change) > _TOLERANCE:
-            break
-    return math.log(value), log_slope
+            return math.log(value), log_slope
+    return math.nan, math.nan
 
 
 @helper
@@ -129,9 +129,9 @@ def _beta_fraction(a: float, b: float, x: float, by_a: float, by_b: float) -> Du
         # Odd and even terms differ greatly in size, so both must be small.
         error = abs(factor - 1) + abs(change) / (1 + abs(log_slope))
         if not error + last > 2 * _TOLERANCE:
-            break
+            return math.log(value), log_slope
         last = error
-    return math.log(value), log_slope
+    return math.nan, math.nan
 
 
 @helper

@@ -67,7 +67,8 @@ def _term(logit: float, given: _Given) -> Dual:
 @helper
 def _integral(part: float, index: float, positivity: float, z: float, cumulative: bool) -> Dual:
     if abs(index - 1) < 1e-4 and cumulative:
-        index = 1 + math.copysign(1e-4, index - 1)  # the step shrinks with the distance from 1
+        # The step shrinks with the distance from 1, so this close a tail has only four digits.
+        index = 1 + math.copysign(1e-4, index - 1)
     elif index == 1:
         index += 1e-8
     log_z = math.log(z)
