@@ -1,5 +1,6 @@
 """The functions that go with each distribution: pnorm, logdensity.norm, cdf.norm and so on."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -70,7 +71,7 @@ class _Kind:
     prefix: str  # takes the place of the distribution's "d"
     meaning: str
     evaluate: Callable[[Any, Any], Expr]
-    argument: str = "x"
+    argument: str = "point"
 
 
 _OF_ANY = (
@@ -82,7 +83,7 @@ _OF_SCALARS = (
     _Kind("d", "The density", lambda x, family: exp(_log_density_of_whole(x, family))),
     _Kind("p", "The distribution function", _tail),
     _Kind("cdf.", "The distribution function", _tail),
-    _Kind("q", "The quantile function", _quantile, "p"),
+    _Kind("q", "The quantile function", _quantile, "level"),
 )
 _OF_LIFETIMES = (
     _Kind("rel.", "The survival function", lambda x, family: _tail(x, family, upper_tail=True)),
@@ -90,17 +91,19 @@ _OF_LIFETIMES = (
 )
 
 
+@functools.cache  # this runs at every start, and reading a signature is slow
+def _signature(entry: Entry, argument: str, argument_type: type) -> inspect.Signature:
+    first = inspect.Parameter(argument, inspect.Parameter.POSITIONAL_ONLY, annotation=argument_type)
+    return inspect.Signature([first, *entry.parameters], return_annotation=Expr)
+
+
 def _function(kind: _Kind, entry: Entry, argument_type: type) -> Callable[..., Expr]:
     def build(x: Any, *parameters: Any) -> Expr:
         return kind.evaluate(x, entry.build(*parameters))
 
-    first = inspect.Parameter(
-        kind.argument, inspect.Parameter.POSITIONAL_ONLY, annotation=argument_type
-    )
-    name = "value" if any(each.name == first.name for each in entry.parameters) else first.name
-    signature = inspect.Signature([first.replace(name=name), *entry.parameters])
-    build.__signature__ = signature.replace(return_annotation=Expr)  # type: ignore[attr-defined]
-    build.__doc__ = f"{kind.meaning} of {entry.name} at {name}."
+    signature = _signature(entry, kind.argument, argument_type)
+    build.__signature__ = signature  # type: ignore[attr-defined]
+    build.__doc__ = f"{kind.meaning} of {entry.name} at a {kind.argument}."
     return build
 
 
