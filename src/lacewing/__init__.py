@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING
 
 from lacewing.errors import ConvergenceWarning, ModelError
+from lacewing.version import VERSION
 
 if TYPE_CHECKING:
     from lacewing.model import Fit, Model, load
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = ["ConvergenceWarning", "Fit", "Model", "ModelError", "load"]
 
 

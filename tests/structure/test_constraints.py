@@ -131,3 +131,13 @@ def test_a_posterior_against_the_edge_of_an_identity_link():
     exact = grid_moments(grid, stats.norm.logpdf(grid) + 20 * np.log1p(-grid))
     assert_moments(result["p"], *exact)
     assert result.converged
+
+
+def test_values_that_are_only_sorted_visit_every_order():
+    program = """for (j in 1:3) { a0[j] ~ dnorm(0, 0.01); y[j] ~ dnorm(a[j], 100) }
+    a[1:3] <- sort(a0)"""
+    result = fit(program, {"y": [-5, 1, 10]})
+    assert_mean(result["a"], np.array([-5, 1, 10]) / 1.0001)
+    assert_mean(result["a0"], [2 / 1.0001] * 3)
+    np.testing.assert_array_equal(np.sort(result["a0"]), result["a"])
+    assert result.converged

@@ -5,8 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-import lacewing
 from lacewing.errors import ModelError
+from lacewing.version import VERSION
 
 TRUSTED, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 2, 3, 130
 
@@ -20,8 +20,11 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="lacewing", description=lacewing.__doc__)
-    parser.add_argument("--version", action="version", version=f"lacewing {lacewing.__version__}")
+    parser = argparse.ArgumentParser(
+        prog="lacewing",
+        description="Runs BUGS and JAGS programs, and says whether to trust the answer.",
+    )
+    parser.add_argument("--version", action="version", version=f"lacewing {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     run = commands.add_parser(

@@ -114,7 +114,11 @@ def _grow(run: Run) -> Iterator[None]:
         run.progress.begin("Checking", None)
         verdict = run.judge()
         times_separated = times_separated + 1 if verdict.separated else 0
-        if verdict.converged or verdict.growth == 1 or times_separated > 3:
+        if (
+            verdict.converged
+            or verdict.growth == 1
+            or times_separated > (3 if run.seconds < 2 else 1)
+        ):
             return
         transitions = run.length * run.thin
         affordable = (budget - run.seconds) / (run.seconds / run.sampler.iterations)

@@ -80,7 +80,7 @@ class Model:
         return list(self._translation.data.notes)
 
     def explain(self, passes: Passes | None = None) -> Explanation:
-        """What the model is and how it would be sampled, with its plate graph. Nothing is fitted."""
+        """What the model is and how it would be sampled, with its plate graph."""
         from lacewing.explanation import explain  # here, so that a fit never waits for it to load
 
         plan = Plan(self._translation.graph, passes or Passes())

@@ -100,7 +100,7 @@ class Outputs:
     def _compact(self, output: Output) -> Output:
         assert output.elements is not None
         varying = self.varying[output.elements]
-        if varying.size <= max(LARGEST_DEFAULT, 4 * varying.sum()):
+        if varying.size <= max(LARGEST_DEFAULT, 4 * int(varying.sum())):
             return output
         indices = [",".join(map(str, index)) for index in (np.argwhere(varying) + 1).tolist()]
         return Output(output.name, output.elements[varying], [indices])

@@ -68,7 +68,7 @@ class Run:
                 "Monitor less, or keep fewer draws with --draws and --thin.",
             )
         self.notes: list[str] = []
-        self.chains = Chains(self.engine, settings.chains, resumed and resumed[0].chains)
+        self.chains: Chains = Chains(self.engine, settings.chains, resumed and resumed[0].chains)
         if resumed:
             self.notes, starts = resumed[0].notes, resumed[1]
         else:

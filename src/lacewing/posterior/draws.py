@@ -6,20 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lacewing.version import VERSION
+
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 AxisLabels = list[list[str] | None]
-
-
-def _installed_version() -> str:
-    import lacewing
-
-    if version := getattr(lacewing, "__version__", ""):
-        return str(version)
-    from importlib import metadata  # slow to import
-
-    return metadata.version("lacewing")
 
 
 @dataclass
@@ -32,7 +24,7 @@ class Provenance:
     data: dict[str, Floats] = field(default_factory=dict, repr=False)
     seed: int = 0
     settings: dict[str, Any] = field(default_factory=dict)
-    version: str = field(default_factory=_installed_version)
+    version: str = VERSION
 
 
 @dataclass(eq=False, repr=False)

@@ -89,7 +89,8 @@ class _Links:
     def through(self, stage: Stage, starts: Values) -> tuple[Values, Values]:
         """Pairs of a site and a row of the stage, by site and then in the order to run them."""
         found = [
-            self._direct(step) + [[0], [k]] for step, k in zip(stage.steps, starts, strict=False)
+            self._direct(step) + np.array([[0], [k]])
+            for step, k in zip(stage.steps, starts, strict=False)
         ]
         owners, rows = np.concatenate(found, axis=1)
         order = np.arange(starts[-1])

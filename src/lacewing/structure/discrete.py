@@ -41,11 +41,11 @@ class Discretes:
                 found.upper[own] = np.floor(found._extreme(support.upper, prior.plate, True))
         for seen in likelihoods:  # a count is at least what has been seen of it
             family = seen.distribution
-            if isinstance(family, Scalar) and seen.given and seen.given.body.is_data:
-                if (total := family.support.upper) is not None and is_node(total):
-                    which = number[total.args[0].over(seen.plate)]
-                    least = np.ceil(seen.given.body.over(seen.plate))
-                    np.maximum.at(found.lower, which[which >= 0], least[which >= 0])
+            total = family.support.upper if isinstance(family, Scalar) else None
+            if total is not None and is_node(total) and seen.value().body.is_data:
+                which = number[total.args[0].over(seen.plate)]
+                least = np.ceil(seen.value().body.over(seen.plate))
+                np.maximum.at(found.lower, which[which >= 0], least[which >= 0])
         np.maximum(found.upper, found.lower, out=found.upper)
         return found
 

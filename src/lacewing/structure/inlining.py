@@ -92,9 +92,9 @@ class _Inliner:
             return self.memory.load(elements)
         source, rows = self.offered[int(owners.payload)], lookup(self.row, elements)
         repeats = 2 * count(rows.axes) > 3 * count(source.plate)
-        if repeats and cost_of(source.value) >= WORTH_SAVING:
-            if not self.on_discrete[elements.payload].any():
-                return gather(*self._flattened(source), rows)
+        is_shared = repeats and cost_of(source.value) >= WORTH_SAVING
+        if is_shared and not self.on_discrete[elements.payload].any():
+            return gather(*self._flattened(source), rows)
         if len(source.plate) < 2:
             return substitute(source.value, dict.fromkeys(source.plate, rows))
         at = np.unravel_index(rows.payload, [axis.size for axis in source.plate])

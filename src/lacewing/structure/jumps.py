@@ -47,13 +47,18 @@ def hard_edges(roles: Roles) -> Iterator[Step]:
                 yield Step(expr.axes, expr, span=draw.span)
 
 
+def _is_not_fixed(expr: Expr) -> bool:
+    """Library code marks as fixed the tests at which its pieces join smoothly."""
+    return expr.op is not Op.FIXED
+
+
 def behind_jumps(roles: Roles, size: int) -> Values:
     """Marks the elements that reach a step, a comparison, a subscript or an observed value's bound."""
     marked = np.zeros(size, bool)
     steps = only_needed([*roles.definitions, *hard_edges(roles)], size)
     jumping = [
         part
-        for part in walk(step.value for step in steps)
+        for part in walk((step.value for step in steps), _is_not_fixed)
         if part.op in DISCONTINUOUS
         or part.op is Op.SEARCH
         or (part.op is Op.MATRIX and part.payload.kind is ORDER)

@@ -25,6 +25,7 @@ from lacewing.structure.rewrites import simplify
 from lacewing.structure.roles import Roles, assign_roles, mass_of
 from lacewing.structure.sites import SiteTable
 from lacewing.structure.sums import solve_sums
+from lacewing.structure.symmetry import shuffled
 from lacewing.structure.terms import Collapse, reduced
 
 
@@ -185,7 +186,8 @@ class Plan:
         drawn = [prior.simulated() for prior in [*self.roles.integrated, *self.roles.simulated]]
         messages = [s for s in self.steps if s.target is not None and not self._is_named(s)]
         drawn_back = [step for each in self._draw_backs for step in each.steps]
-        return [*self.definitions(), *drawn, *messages, *drawn_back]
+        unknowns = [shuffled(block.definition(), block.prior, self.roles) for block in self.blocks]
+        return [*self.roles.definitions, *unknowns, *drawn, *messages, *drawn_back]
 
     def behind(self, outputs: list[Step]) -> list[Step]:
         """The outputs, and the steps that give the elements which they read from a position."""

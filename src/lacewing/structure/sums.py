@@ -20,20 +20,15 @@ from lacewing.structure.terms import linear_pieces
 def solve_sums(graph: Graph) -> tuple[list[Step], list[Draw]]:
     """The graph's definitions and draws, with no observed sum left among them."""
     memory = graph.memory
-    sums = [draw for draw in graph.draws if isinstance(draw.distribution, Sum)]
-    if not sums:
-        return graph.definitions, graph.draws
-    draws = [draw for draw in graph.draws if draw not in sums]
-    gaps = [
-        Step(
-            draw.plate,
-            draw.distribution.total - draw.value().body,
-            draw.target.body,
-            OUTPUT,
-            span=draw.span,
-        )  # type: ignore[attr-defined]
-        for draw in sums
-    ]
+    draws, gaps = [], []
+    for draw in graph.draws:
+        if isinstance(family := draw.distribution, Sum):
+            gap = family.total - draw.value().body
+            gaps.append(Step(draw.plate, gap, draw.target.body, OUTPUT, span=draw.span))
+        else:
+            draws.append(draw)
+    if not gaps:
+        return graph.definitions, draws
     gaps = [step for step in inline([*graph.definitions, *gaps], memory) if step.array is OUTPUT]
     zero = memory.allocate(())
     memory.fix(zero.payload, np.array(0.0))

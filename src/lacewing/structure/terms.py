@@ -7,7 +7,7 @@ import numpy as np
 
 from lacewing.errors import Span
 from lacewing.ir.expr import Axis, Expr, real, table
-from lacewing.ir.forms import Fold, fold
+from lacewing.ir.forms import Fold, fold, replace, substitute, walk
 from lacewing.ir.functions import guard, times
 from lacewing.ir.hoist import SharedAxes
 from lacewing.ir.ops import Op
@@ -108,21 +108,47 @@ def reduced(
 
 
 def _collapsed(step: Step, pieces: list[tuple[Expr, Expr]]) -> Step | None:
-    """Rows that differ only in their factors become one row, with the sum of the factors."""
+    """Rows that differ only in their factors become one row, with the sum of the factors.
+
+    So do rows that differ only in y within (y - mean)^2, through y's mean and sum of squares.
+    """
     plate, rows = step.plate, count(step.plate)
-    columns = (
-        columns_of(tables_in(expr for _, expr in pieces), plate)
-        if rows >= _FEWEST_COLLAPSED
-        else []
-    )
-    if not columns or 2 * len((kinds := distinct(columns))[0]) > rows:
+    if rows < _FEWEST_COLLAPSED:
         return None
-    new, positions = flat_rows(plate, kinds[0])
+    residuals = [_residual(expr) if range_of(factor).nonzero else None for factor, expr in pieces]
+    keys = [
+        expr if residual is None else replace(expr, {residual: residual.args[1]})
+        for (_, expr), residual in zip(pieces, residuals, strict=True)
+    ]
+    first, kind = distinct([np.zeros(rows, bool), *columns_of(tables_in(keys), plate)])
+    if 2 * len(first) > rows:
+        return None
+    new, positions = flat_rows(plate, first)
     terms = []
-    for factor, expr in pieces:
-        total = table(np.bincount(kinds[1], factor.over(plate).ravel()), new)
-        terms.append(_scaled(total, Step(plate, expr).at(new, positions).value))
+    for (factor, expr), residual in zip(pieces, residuals, strict=True):
+        weights = factor.over(plate).ravel()
+        weight = np.bincount(kind, weights)
+        if residual is not None:
+            y = residual.args[0].over(plate).ravel()
+            centre = np.bincount(kind, weights * y) / weight
+            squares = table(np.bincount(kind, weights * (y - centre[kind]) ** 2), new)
+            terms.append(_scaled(squares, substitute(replace(expr, {residual: _ONE}), positions)))
+            centres = table(centre[kind].reshape([axis.size for axis in plate]), plate)
+            expr = replace(expr, {residual: centres - residual.args[1]})
+        terms.append(_scaled(table(weight, new), substitute(expr, positions)))
     return Step(new, _added(terms), span=step.span)
+
+
+def _residual(expr: Expr, is_squared: bool = False) -> Expr | None:
+    """`y - mean`, where y is data and the expression is proportional to the square of that."""
+    if expr.op is Op.SUBTRACT and is_squared:
+        return expr if expr.args[0].op is Op.TABLE else None
+    if expr.op is Op.POWER and expr.args[1].is_constant(2) and not is_squared:
+        return _residual(expr.args[0], is_squared=True)
+    for inner, other in (expr.args, expr.args[::-1]) if expr.op in (Op.MULTIPLY, Op.TIMES) else ():
+        if (found := _residual(inner, is_squared)) is not None and found not in walk([other]):
+            return found
+    return None
 
 
 def fused(steps: Iterable[Step]) -> list[Step]:
