@@ -31,10 +31,13 @@ class Tally:
     draws: list[Draw] = field(default_factory=list)
     counts: Counter[Role] = field(default_factory=Counter)
     missing: int = 0  # unobserved elements of a variable that is in the data
+    is_shared: bool = False  # its constants include those of the variable's other statements
 
     @property
     def written(self) -> str:
-        return self.relation.target.span.text
+        target = self.relation.target
+        is_whole = self.is_shared and self.counts.keys() == {Role.CONSTANT}
+        return target.name if is_whole else target.span.text.replace(" ", "")
 
     @property
     def priors(self) -> list[Draw]:
@@ -83,7 +86,9 @@ def _count_constants(tallies: list[Tally], translation: Translation) -> None:
         known = int(graph.memory.known(graph.variables[name].elements).sum())
         if name in translation.data.arrays:
             known -= int(np.count_nonzero(~np.isnan(translation.data.arrays[name])))
-        min(own, key=lambda tally: tally.counts.total()).counts[Role.CONSTANT] += max(known, 0)
+        holder = min(own, key=lambda tally: tally.counts.total())
+        holder.counts[Role.CONSTANT] += max(known, 0)
+        holder.is_shared = len(own) > 1
 
 
 def totals(tallies: list[Tally]) -> Counter[Role]:

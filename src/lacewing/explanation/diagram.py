@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from lacewing.bugs import Translation
-from lacewing.bugs.syntax import Call, Expression, Loop, Name, Stochastic
+from lacewing.bugs.syntax import Call, Expression, Loop, Name, Number, Stochastic
 from lacewing.bugs.tree import Relation, names_in
 from lacewing.explanation.census import Role, Tally, totals
 
 Kind = Literal["observed", "partly observed", "unknown", "simulated", "derived", "data"]
 Nest = tuple[str, ...]  # the labels of nested plates, outermost first
 _MOST_WITH_DATA = 40  # nodes; a larger picture leaves out the covariates
+_LONGEST_LIST = 26  # letters in the label of covariates that share a node
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,30 @@ def diagram_of(tallies: Sequence[Tally], translation: Translation) -> Diagram:
                     arrows[parent.name, child] = None
             for parent in _operands(relation.right):
                 if parent.name not in nodes and (loops := _loops_around(parent, relation)):
-                    node = Node(_label(parent), "", "data", _nest(loops, translation))
+                    node = Node(_label(parent, whole=True), "", "data", _nest(loops, translation))
                     covariates.setdefault(parent.name, node)
                     arrows[parent.name, child] = None
+    covariates = _merged(covariates, list(arrows))
     if len(nodes) + len(covariates) <= _MOST_WITH_DATA:
         nodes |= covariates
     return Diagram(nodes, [arrow for arrow in arrows if arrow[0] in nodes])
+
+
+def _merged(covariates: dict[str, Node], arrows: list[tuple[str, str]]) -> dict[str, Node]:
+    """Covariates in one plate that have the same children become one node."""
+    alike: dict[tuple[Nest, frozenset[str]], list[str]] = {}
+    for name, node in covariates.items():
+        children = frozenset(child for parent, child in arrows if parent == name)
+        alike.setdefault((node.nest, children), []).append(name)
+    merged = {}
+    for (nest, _), names in alike.items():
+        labels = [covariates[name].label for name in names]
+        shown = len(labels)
+        while shown > 1 and len(", ".join(labels[:shown])) > _LONGEST_LIST:
+            shown -= 1
+        rest = f"and {len(labels) - shown} more" if labels[shown:] else ""
+        merged[names[0]] = Node(", ".join(labels[:shown]), rest, "data", nest, ", ".join(labels))
+    return merged
 
 
 def _operands(expressions: Sequence[Expression]) -> list[Name]:
@@ -64,14 +83,21 @@ def _operands(expressions: Sequence[Expression]) -> list[Name]:
 
 
 def _loops_around(name: Name, relation: Relation) -> tuple[Loop, ...]:
-    """The statement's loops, down to the last whose counter is in the name's subscripts."""
+    """The statement's loops whose counters the name needs, in its subscripts or their ranges."""
     mentioned = {each.name for each in names_in(filter(None, name.subscripts))}
-    depths = [k + 1 for k, loop in enumerate(relation.loops) if loop.counter in mentioned]
-    return relation.loops[: max(depths, default=0)]
+    for loop in reversed(relation.loops):
+        if loop.counter in mentioned:
+            mentioned |= {each.name for each in names_in([loop.values])}
+    return tuple(loop for loop in relation.loops if loop.counter in mentioned)
 
 
-def _label(name: Name) -> str:
-    return name.span.text.replace(" ", "")
+def _label(name: Name, whole: bool) -> str:
+    """With `whole`, the label stands for more than this mention, so numbers are left out."""
+    parts = [
+        "" if part is None or (whole and isinstance(part, Number)) else part.span.text
+        for part in name.subscripts
+    ]
+    return f"{name.name}[{','.join(parts)}]".replace(" ", "") if parts else name.name
 
 
 def _nest(loops: Sequence[Loop], translation: Translation) -> Nest:
@@ -104,4 +130,5 @@ def _node(tallies: list[Tally], translation: Translation) -> Node:
         caption = statement.link or ""
     spans = [tally.relation.statement.span for tally in tallies]
     statements = "\n".join(f"line {span.line}: {span.text}" for span in spans)
-    return Node(_label(main.target), caption, kind, _nest(main.loops, translation), statements)
+    label = _label(main.target, whole=len(tallies) > 1)
+    return Node(label, caption, kind, _nest(main.loops, translation), statements)

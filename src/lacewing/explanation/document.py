@@ -69,10 +69,16 @@ def _opening(translation: Translation, tallies: list[Tally]) -> str:
         else "which means the same in BUGS and JAGS"
     )
     name = translation.program.source.name
+    nouns = {
+        Role.OBSERVED: "observed value",
+        Role.UNKNOWN: "unknown",
+        Role.CENSORED: "censored value",
+        Role.SIMULATED: "simulated value",
+    }
+    parts = [counted(sums[role], noun) for role, noun in nouns.items() if sums[role]]
     return (
         f"{'The model' if name == 'the model' else name}, {reading}, has "
-        f"{counted(sums[Role.OBSERVED], 'observed value')} and "
-        f"{counted(sums[Role.UNKNOWN], 'unknown')}."
+        f"{listed(parts) or 'nothing random in it'}."
     )
 
 

@@ -40,7 +40,7 @@ class LinearProgram:
         ]
         rows, columns, values = np.array(entries).T
         shape = len(self._rows), len(names)
-        result = linprog(
+        result = linprog(  # type: ignore[call-overload]  # its stub omits sparse arrays
             [self._costs.get(name, 0) for name in names],
             coo_array((values, (rows.astype(int), columns.astype(int))), shape=shape),
             [limit for _, limit in self._rows],

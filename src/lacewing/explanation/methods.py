@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lacewing.distributions.graph import Draw
+from lacewing.distributions.sums import Sum
 from lacewing.errors import Span
 from lacewing.explanation.census import Role, Tally, size_of
 from lacewing.explanation.text import counted, line_of, table
@@ -15,11 +16,13 @@ from lacewing.ir.plates import Rows, reads
 from lacewing.ir.schedule import Dependencies, only_needed
 from lacewing.posterior.wording import listed
 from lacewing.structure import Plan
+from lacewing.structure.coordinates import Block
 from lacewing.structure.discrete import MOST_ENUMERATED
 from lacewing.structure.elimination import Elimination
 from lacewing.structure.jumps import bounding_steps, hard_edges
 
 _Finding = tuple[Span | None, str]
+_Jump = tuple[str, int, Values]  # its cause, its line, and the elements that reach it
 
 
 def _written(tallies: Sequence[Tally]) -> dict[Span | None, str]:
@@ -34,6 +37,7 @@ def describe_passes(tallies: Sequence[Tally], plan: Plan) -> list[str]:
     found = [
         *(_summed_out(plan.discrete, plan.elimination) if plan.elimination else ()),
         *_left_out(tallies),
+        *_solved(plan),
         *_collapsed(plan),
         *_standardised(plan),
     ]
@@ -72,7 +76,8 @@ def _summed_out(priors: list[Draw], elimination: Elimination) -> Iterator[_Findi
                 "a run checks its far end, and widens it if need be"
             )
         if (patterns := int(is_computed[own].sum())) < own.size:
-            text += f"\ncollapsed: {own.size:,} subjects to {counted(patterns, 'pattern')}"
+            noun = "unknowns" if linked else "subjects"
+            text += f"\ncollapsed: {own.size:,} {noun} to {counted(patterns, 'pattern')}"
         yield span, text
 
 
@@ -83,6 +88,15 @@ def _left_out(tallies: Sequence[Tally]) -> Iterator[_Finding]:
             yield span, f"integrated: {counted(size, 'censored value')}, through the CDF"
         if size := tally.counts[Role.SIMULATED]:
             yield span, f"simulated afterwards: {counted(size, 'value')} that no data depend on"
+
+
+def _solved(plan: Plan) -> Iterator[_Finding]:
+    sums = {draw.span for draw in plan.graph.draws if isinstance(draw.distribution, Sum)}
+    for step in plan.roles.definitions:
+        if step.span in sums and step.target is not None:
+            first, size = plan.graph.name_of(step.target.payload.flat[0]), step.target.payload.size
+            others = f" and {counted(size - 1, 'other')}" if size > 1 else ""
+            yield step.span, f"solved for {first}{others}, so that every move keeps the sum"
 
 
 def _collapsed(plan: Plan) -> Iterator[_Finding]:
@@ -120,9 +134,7 @@ def describe_samplers(tallies: Sequence[Tally], plan: Plan) -> list[str]:
             sizes[prior.span, "enumeration"] += few
             sizes[prior.span, "slice, on whole numbers: too many values to list"] += own.size - few
         else:
-            causes = dict.fromkeys(cause for cause, marked in jumps if marked[elements].any())
-            why = f": the density jumps at {listed(list(causes))}" if causes else ""
-            sizes[prior.span, f"slice{why}"] += size_of(prior)
+            sizes[prior.span, _real_sampler(block, plan, jumps)] += size_of(prior)
     written = _written(tallies)
     rows = [
         [line_of(span), written.get(span, ""), f"{size:,}", sampler]
@@ -131,8 +143,27 @@ def describe_samplers(tallies: Sequence[Tally], plan: Plan) -> list[str]:
     return table(["line", "node", "elements", "sampler"], rows, right=(0, 2))
 
 
-def _jumps(plan: Plan) -> list[tuple[str, Values]]:
-    """Each place where the density is not continuous, and the elements that reach it."""
+def _real_sampler(block: Block, plan: Plan, jumps: list[_Jump]) -> str:
+    elements = block.prior.target.body.payload
+    lines: dict[str, set[int]] = {}
+    for cause, line, marked in jumps:
+        if marked[elements].any():
+            lines.setdefault(cause, set()).add(line)
+    places = [
+        f"{cause} (line{'s' * (len(own) > 1)} {listed(list(map(str, sorted(own))))})"
+        for cause, own in lines.items()
+    ]
+    if places:
+        return f"slice: the density jumps at {listed(places)}"
+    is_smooth = block.support is not None and not plan.jumps[elements].any()
+    sampler = "conjugate where its conditional allows, or else slice" if is_smooth else "slice"
+    if plan.before_cut[elements].any():
+        return f"{sampler}: it comes before a cut, so there is no joint density for NUTS"
+    return sampler
+
+
+def _jumps(plan: Plan) -> list[_Jump]:
+    """Each place where the density is not continuous."""
     roles, size = plan.roles, plan.memory.size
     carriers: list[Rows] = [*roles.definitions, *bounding_steps(roles.sampled)]
     dependencies, found = Dependencies(carriers, size), []
@@ -151,5 +182,5 @@ def _jumps(plan: Plan) -> list[tuple[str, Values]]:
             cause = "a subscript"
         elif any(part.op is Op.FLOOR for part in parts):
             cause = "a rounding"
-        found.append((f"{cause} on line {step.span.line}", marked))
+        found.append((cause, step.span.line, marked))
     return found

@@ -117,7 +117,10 @@ class _Writer:
         if call.function == "dunif":
             return ["from {} to {}".format(*map(self._shown, call.arguments))]
         roles = [parameter.name.replace("_", " ") for parameter in entries[0].parameters]
-        parts = [f"{r} {self._shown(a)}" for r, a in zip(roles, call.arguments, strict=True)]
+        parts = [
+            f"{role}{' = ' if len(role) == 1 else ' '}{self._shown(argument)}"
+            for role, argument in zip(roles, call.arguments, strict=True)
+        ]
         if call.function in PRECISIONS:
             position, spread = PRECISIONS[call.function]
             value = self._value(precision := call.arguments[position])
@@ -125,7 +128,7 @@ class _Writer:
             parts[position] = f"{spread} {sd}"
         if call.function == "dlnorm":
             parts[0] = parts[0].replace("mean", "mean of the log", 1)
-        return parts
+        return parts[3:] if roles[:1] == ["adj"] else parts  # a map says little in a list
 
     def _ranges(self, statement: Stochastic, priors: list[Draw]) -> list[str]:
         if statement.distribution.function == "dmulti":  # its priors are those of single cells
@@ -146,7 +149,7 @@ class _Writer:
                 elif ends[0] >= 0:
                     with np.errstate(all="ignore"):
                         implied = sorted(np.power(ends, exponent))
-                    lines.append(f"so the {spread} of {listed(names)} is 95% {_between(implied)}")
+                    lines.append(f"which puts the {spread} of {listed(names)} {_between(implied)}")
         return lines + ["(other elements differ)"] * (len(kinds) > _MOST_RANGES and bool(lines))
 
     def _hides_sd(self, statement: Stochastic) -> bool:

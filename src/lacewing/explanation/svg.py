@@ -58,6 +58,10 @@ def _shape(kind: Kind, box: Box) -> str:
     return _rectangle(box, radius, _STYLES[kind])
 
 
+def _tint(depth: int) -> str:
+    return "#f7f9fb" if depth % 2 else "#eef2f6"
+
+
 def _path(steps: str) -> str:
     return f'<path d="{steps}" fill="none" stroke="{_ARROW}" marker-end="url(#lacewing-head)"/>'
 
@@ -98,10 +102,14 @@ def _picture(diagram: Diagram) -> tuple[list[str], float, float]:
     for name, stop in nodes.items():
         placed.stops[stop] = _outline(diagram.nodes[name], placed.stops[stop], name in looped)
     plates = sorted(placed.plates.items(), key=lambda item: len(item[0]))
-    style = 'class="plate" fill="#486581" fill-opacity="0.045" stroke="#9fb3c8"'
-    parts = [_rectangle(box, 6, style) for _, box in plates]
+    parts = [
+        _rectangle(box, 6, f'class="plate" fill="{_tint(len(plate))}" stroke="#9fb3c8"')
+        for plate, box in plates
+    ]
     parts += _arrows(layers, placed)
-    for plate, box in plates:
+    for plate, box in plates:  # a label goes over any arrow that crosses it
+        under = Box(box.right - widths[plate] + 6, box.bottom - 17, box.right - 6, box.bottom - 3)
+        parts.append(_rectangle(under, 0, f'fill="{_tint(len(plate))}" fill-opacity="0.85"'))
         parts.append(_text(plate[-1], box.right - 8, box.bottom - 7, _SMALL, "end"))
     for name, stop in nodes.items():
         box = placed.stops[stop]
