@@ -105,8 +105,13 @@ def _grow(run: Run) -> Iterator[None]:
             run.extend(length - run.length)
             yield
         return
+    # What is monitored may be so large that only a thinned run can be kept.
+    room = min(_MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS / (settings.chains * run.width))
+    most = max(room, FEWEST_DRAWS, 4 * settings.ess / settings.chains)
     pace = max(run.seconds, 1e-9) / max(run.sampler.iterations, 1)
-    run.extend(int(np.clip(_FIRST_SECONDS / pace / run.thin, FEWEST_DRAWS, _FIRST_DRAWS)))
+    first = np.clip(_FIRST_SECONDS / pace / run.thin, FEWEST_DRAWS, _FIRST_DRAWS)
+    run.thin *= (spacing := math.ceil(first / most))
+    run.extend(int(first / spacing))
     budget = max(_BUDGET_SECONDS, _BUDGET_FIRST_RUNS * run.seconds) * max(1, settings.ess / 400)
     times_separated = 0
     while True:
@@ -129,11 +134,6 @@ def _grow(run: Run) -> Iterator[None]:
         )
         if more < 0.2 * transitions:
             return
-        most = max(
-            min(_MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS / (settings.chains * run.width)),
-            4 * settings.ess / settings.chains,
-            _FIRST_DRAWS,
-        )
         while (transitions + more) / run.thin > most:
             run.halve()
         run.extend(math.ceil(more / run.thin))
