@@ -10,7 +10,25 @@ from lacewing.ir.plates import Memory, Step, row_numbers
 from lacewing.ir.random import Random, mix
 from lacewing.ir.statements import INPUT, OUTPUT
 from lacewing.ir.tensor import Tensor
+from lacewing.native.linkage import Processor
 from lacewing.native.module import Module
+
+# Any processor can run the narrower two; LLVM splits vectors that are too wide for it.
+PROCESSORS = [Processor(4, False), Processor(2, False)]
+if Processor.host().masks:
+    PROCESSORS.insert(0, Processor.host())
+
+
+def frame_of(body, processor=None):
+    """A frame in which the statements run under the name "kernel"."""
+    return Module({"kernel": body}, processor).frame()
+
+
+def finite_differences(function, point, step=1e-6):
+    moves = step * np.eye(len(point))
+    return np.array([function(point + move) - function(point - move) for move in moves]) / (
+        2 * step
+    )
 
 
 def _inputs(arrays, whole):
@@ -36,7 +54,7 @@ def _compile(plate, result, gradient_size=None, processor=None):
     body = lower(plan([Step(plate, real(result), target, OUTPUT)], memory), memory)
     if gradient_size is not None:
         body = differentiate(body, lift(gradient_size))
-    return Module({"kernel": body}, processor).frame(), [axis.size for axis in plate]
+    return frame_of(body, processor), [axis.size for axis in plate]
 
 
 def run_native(function, *arrays, whole=False, processor=None):

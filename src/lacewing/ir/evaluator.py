@@ -25,7 +25,7 @@ from lacewing.ir.statements import (
 )
 
 
-class _Rejected(Exception):  # noqa: N818 (control flow, not a fault)
+class _Rejected(Exception):
     pass
 
 
@@ -65,7 +65,8 @@ class _Machine:
                 memory[at] = NUMPY[op](memory[at], self.value(value))
             case For():
                 counts = range(self.value(statement.start), self.value(statement.stop))
-                for self.counters[statement.axis] in counts[:: -1 if statement.backwards else 1]:
+                for count in reversed(counts) if statement.backwards else counts:
+                    self.counters[statement.axis] = count
                     self.run(statement.body)
             case If():
                 self.run(statement.then if self.value(statement.condition) else statement.otherwise)

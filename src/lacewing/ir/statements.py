@@ -9,6 +9,7 @@ from enum import IntEnum
 from lacewing.errors import Span
 from lacewing.ir.expr import Array, Axis, Expr, Operand, Storage, lift, real
 from lacewing.ir.forms import Routine
+from lacewing.ir.functions import maximum
 from lacewing.ir.ops import Op, Type
 
 # Every kernel is `double kernel(void *frame, double *input, double *output)` and returns TARGET.
@@ -140,10 +141,11 @@ class Stack:
         self.array = Array(name, Storage.GROWING, overwritten=True)
         self.top = scalar(f"{name}_top", Type.INT)
 
-    def allocate(self, start: Array, size: Operand) -> list[Statement]:
-        """Set `start` to the first of `size` fresh elements."""
-        end = self.top[0] + size
-        return [assign(start, self.top[0]), Reserve(self.array, end), assign(self.top, end)]
+    def allocate(self, start: Array, size: Operand, span: Span | None = None) -> list[Statement]:
+        """Set `start` to the first of `size` elements, whose values are arbitrary until stored."""
+        end = self.top[0] + maximum(size, 0)
+        reserve = Reserve(self.array, end, span=span)
+        return [assign(start, self.top[0]), reserve, assign(self.top, end)]
 
     def release(self, start: Array) -> Statement:
         """Give back everything allocated from `start` on."""

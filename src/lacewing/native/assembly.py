@@ -118,6 +118,9 @@ class Assembly:
     def jump(self, target: str, next_block: str) -> None:
         self.lines += [f"br label %{target}", f"{next_block}:"]
 
+    def leave(self, result: Value) -> None:
+        self.lines += [f"ret {result}", f"{self.fresh('b')}:"]
+
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
         otherwise, _ = self.branch(condition)

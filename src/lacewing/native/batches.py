@@ -39,9 +39,8 @@ class Batch:
         key[0] = stream
         widths = np.array([inputs.shape[1], self.width])
         kernel = self.module.addresses["kernel"]
-        _each_row(
-            kernel, frame.address, len(inputs), np.ascontiguousarray(inputs), outputs, widths, key
-        )
+        rows = np.ascontiguousarray(inputs, np.float64)
+        _each_row(kernel, frame.address, len(rows), rows, outputs, widths, key)
         return outputs
 
 

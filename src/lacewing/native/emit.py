@@ -8,7 +8,7 @@ import math
 
 from lacewing.ir.expr import Array, Axis, Expr, Storage
 from lacewing.ir.forms import walk
-from lacewing.ir.ops import Op
+from lacewing.ir.ops import Op, Type
 from lacewing.ir.statements import (
     INPUT,
     OUTPUT,
@@ -74,7 +74,7 @@ class _StatementEmitter(ExpressionEmitter):
             self.statement(statement)
 
     def nested(self, body: Block) -> None:
-        with self.scope():
+        with self.known.scope():
             self.block(body)
 
     def statement(self, statement: Statement) -> None:
@@ -83,12 +83,12 @@ class _StatementEmitter(ExpressionEmitter):
             case Store():
                 value = self.value(statement.value)
                 code.store(value, self.locate(statement.array, statement.index)[1])
-                self.forget(statement.array)
+                self.known.forget(statement.array)
             case Accumulate():
                 value = self.value(statement.value)
                 self.combine(statement.op, value, self.locate(statement.array, statement.index)[1])
-                self.forget(statement.array)
-            case For() if statement.lanes and self.linkage.processor.width > 1:
+                self.known.forget(statement.array)
+            case For() if self.runs_in_lanes(statement):
                 self.vector_loop(statement)
             case For():
                 self.loop(statement, self.value(statement.start))
@@ -102,6 +102,7 @@ class _StatementEmitter(ExpressionEmitter):
                 self.forget_writes(statement.body)
                 test = code.fresh("b")
                 code.jump(test, test)
+                self.leave_after_bad_subscript()  # or the stand-in value might never end the loop
                 after, _ = code.branch(self.value(statement.condition))
                 self.nested(statement.body)
                 code.jump(test, after)
@@ -118,8 +119,8 @@ class _StatementEmitter(ExpressionEmitter):
 
     def forget_writes(self, body: Block) -> None:
         for statement in flatten(body):
-            if isinstance(statement, Store | Accumulate):
-                self.forget(statement.array)
+            if isinstance(statement, Store | Accumulate | Apply):
+                self.known.forget(statement.array)
 
     def loop(self, loop: For, start: Value) -> None:
         stop, step = self.value(loop.stop), 1
@@ -127,9 +128,14 @@ class _StatementEmitter(ExpressionEmitter):
             start, stop = (self.code.binary("sub", x, literal("i64", 1)) for x in (stop, start))
             step = -1
         self.forget_writes(loop.body)
-        with self.scope(), self.code.counting(start, stop, step) as counter:
+        with self.known.scope(), self.code.counting(start, stop, step) as counter:
             self.known[loop.axis.counter] = counter
             self.block(loop.body)
+
+    def runs_in_lanes(self, loop: For) -> bool:
+        if not loop.lanes or self.linkage.processor.width == 1:
+            return False
+        return all(s.array.type is Type.REAL for s in loop.body if isinstance(s, Accumulate))
 
     def vector_loop(self, loop: For) -> None:
         code, processor = self.code, self.linkage.processor
@@ -143,7 +149,7 @@ class _StatementEmitter(ExpressionEmitter):
         if not processor.masks:
             spare = code.binary("srem", code.binary("sub", stop, start), literal("i64", width))
             stop = code.binary("sub", stop, spare)
-        with self.scope(), code.when(code.binary("icmp slt", start, stop)):
+        with self.known.scope(), code.when(code.binary("icmp slt", start, stop)):
             self.hoist(loop)
             sums = {
                 (write.array, write.index, write.op): code.slot("double", width)
@@ -152,7 +158,7 @@ class _StatementEmitter(ExpressionEmitter):
             }
             for (_, _, op), place in sums.items():
                 code.store(_identity(op, width), place)
-            with self.scope(), code.counting(start, stop, width) as first:
+            with self.known.scope(), code.counting(start, stop, width) as first:
                 self.open_lanes(loop.axis, first, stop, masked)
                 for write in writes:
                     self.write_lanes(write, sums)
@@ -230,6 +236,7 @@ class _StatementEmitter(ExpressionEmitter):
             with code.when(code.binary("icmp ugt", size, literal("i64", ARENA_LIMIT))):
                 self.leave(Status.ARENA_FULL, statement)
             wanted = code.binary("add", code.binary("add", size, size), literal("i64", 1024))
+            wanted = self.operate(Op.MINIMUM, [wanted, literal("i64", ARENA_LIMIT + 1)])
             size_in_bytes = code.binary("mul", wanted, literal("i64", 8))
             reallocate = self.linkage.reallocator()
             moved = code.call("ptr", 1, reallocate, code.load("ptr", pointer), size_in_bytes)
@@ -248,19 +255,27 @@ class _StatementEmitter(ExpressionEmitter):
         pointers = [self.locate(*place)[1] for place in zip(arrays, offsets, strict=True)]
         pointers += [self.pointer(array) for array in workspace]
         self.code.call("void", 1, name, literal("i64", statement.order), *pointers)
+        self.known.forget(statement.array)
 
     def leave(self, status: Status, statement: Statement) -> None:
+        code, word = self.code, self.frame_word(FAULT_WORD)
         place = literal("i64", self.linkage.fault(status, statement.span))
-        self.code.store(place, self.frame_word(FAULT_WORD))
-        self.code.lines += [f"ret {_MINUS_INFINITY}", f"{self.code.fresh('b')}:"]
+        if status is Status.REJECTED:  # which is routine, and must not hide an unread fault
+            unread = code.load("i64", word)
+            place = code.select(code.binary("icmp eq", unread, literal("i64", 0)), place, unread)
+        code.store(place, word)
+        code.leave(_MINUS_INFINITY)
 
-    def finish(self) -> None:
-        """A bad subscript counts only at a point that is otherwise possible."""
+    def leave_after_bad_subscript(self) -> None:
+        """It is reported only at a point that is otherwise possible."""
         code = self.code
         target, fault = self.value(TARGET[0]), code.load("i64", self.fault)
         with code.when(code.binary("icmp ne", fault, literal("i64", 0))):
             with code.when(code.binary("fcmp ogt", target, _MINUS_INFINITY)):
                 code.store(fault, self.frame_word(FAULT_WORD))
                 code.store(code.load("double", self.fault_value), self.frame_word(FAULT_VALUE_WORD))
-            code.lines += [f"ret {_MINUS_INFINITY}", f"{code.fresh('b')}:"]
-        code.do(f"ret {target}")
+            code.leave(_MINUS_INFINITY)
+
+    def finish(self) -> None:
+        self.leave_after_bad_subscript()
+        self.code.do(f"ret {self.value(TARGET[0])}")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from lacewing.ir.expr import Array, Axis, Expr, Storage
@@ -12,6 +10,7 @@ from lacewing.ir.ops import Op
 from lacewing.ir.statements import Status
 from lacewing.native.assembly import ELEMENT_TYPES, Assembly, Value, literal
 from lacewing.native.elementary import expansion
+from lacewing.native.known import Known
 from lacewing.native.linkage import Linkage
 
 _REAL_INSTRUCTIONS = {
@@ -56,25 +55,12 @@ class ExpressionEmitter:
     def __init__(self, linkage: Linkage) -> None:
         self.linkage = linkage
         self.code = Assembly(linkage.declarations)
-        self.known: dict[Expr, Value] = {}
+        self.known = Known()
         self.lanes: Lanes | None = None
         self.pointers: dict[Array, Value] = {}
         self.fault = self.code.slot("i64", start=literal("i64", 0))
         self.fault_value = self.code.slot("double", start=literal("double", 0))
-        self._stale_after: dict[Expr, frozenset[Array]] = {}
         self._inlined = 0
-
-    @contextmanager
-    def scope(self) -> Iterator[None]:
-        """Values computed inside a branch or loop cannot be used after it."""
-        before = set(self.known)
-        yield
-        self.known = {expr: value for expr, value in self.known.items() if expr in before}
-
-    def forget(self, array: Array) -> None:
-        if array.overwritten:
-            stale = self._stale_after
-            self.known = {e: v for e, v in self.known.items() if array not in stale.get(e, ())}
 
     def pointer(self, array: Array) -> Value:
         if array not in self.pointers:
@@ -97,16 +83,8 @@ class ExpressionEmitter:
             for expr in walk([root], lambda e: e not in self.known and e.op is not Op.LOAD):
                 if expr not in self.known:
                     self.known[expr] = self._emit(expr)
-                    self._note_reads(expr)
         found = self.known[root]
         return self.code.spread(found, max(width, found.width))
-
-    def _note_reads(self, expr: Expr) -> None:
-        parts = walk([expr]) if expr.op is Op.LOAD else expr.args
-        arrays = {part.payload for part in parts if part.op is Op.LOAD and part.payload.overwritten}
-        arrays.update(*[self._stale_after.get(part, ()) for part in parts])
-        if arrays:
-            self._stale_after[expr] = frozenset(arrays)
 
     def varies(self, expr: Expr) -> bool:
         return self.lanes is not None and self.lanes.axis in expr.axes

@@ -112,7 +112,7 @@ class Frame:
             raise ModelError(fault.span, "one chain needs more than 2 GiB of working memory.")
 
     def take_fault(self) -> Fault | None:
-        """The latest fault since this was last called."""
+        """The latest fault since this was last called. A rejection displaces no other fault."""
         place, self._words[FAULT_WORD] = int(self._words[FAULT_WORD]), 0
         value = float(self._words.view(np.float64)[FAULT_VALUE_WORD])
         return Fault(*self.module.linkage.faults[place], value) if place else None
