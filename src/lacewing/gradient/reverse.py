@@ -9,10 +9,11 @@ from dataclasses import replace as changed
 
 import numpy as np
 
+from lacewing.errors import Span
 from lacewing.gradient.rules import active_nodes, backpropagate
 from lacewing.ir.expr import Array, Axis, Expr, Storage, apply, lift, real
 from lacewing.ir.forms import replace, walk
-from lacewing.ir.functions import equal
+from lacewing.ir.functions import equal, integer
 from lacewing.ir.ops import Op, Type
 from lacewing.ir.statements import (
     INPUT,
@@ -67,7 +68,9 @@ def _active_arrays(body: Block) -> list[Array]:
     while True:
         known = len(active)
         for write in writes:
-            if write.array not in (*active, TARGET) and active_nodes(write.value, active):
+            if write.array in active or write.array is TARGET:
+                continue
+            if active_nodes(write.value, active):
                 active[write.array] = None
         if len(active) == known:
             return list(active)
@@ -95,10 +98,7 @@ class _Differentiation:
                     return self.overwrite(statement)
                 return [statement], self.reverse_of_write(statement)
             case For():
-                forward, reverse = self.block(statement.body)
-                backwards = not statement.backwards and not statement.lanes
-                undo = changed(statement, body=reverse, backwards=backwards)
-                return [changed(statement, body=forward)], [undo] if reverse else []
+                return self.loop(statement)
             case If():
                 return self.branch(statement)
             case While():
@@ -106,6 +106,7 @@ class _Differentiation:
             case Reserve(array=array) if array in self.adjoints:
                 return [statement, changed(statement, array=self.adjoints[array])], []
             case Apply(array=array) if array in self.adjoints:
+                assert not array.overwritten, "a routine's results are not saved on the tape"
                 return [statement], [changed(statement, adjoints=self.adjoints[array])]
         return [statement], []
 
@@ -118,7 +119,8 @@ class _Differentiation:
         ]
 
     def reverse_of_write(self, write: Store | Accumulate) -> list[Statement]:
-        if write.array not in self.adjoints:
+        is_maximum = isinstance(write, Accumulate) and write.op is not Op.ADD
+        if is_maximum or write.array not in self.adjoints:
             return []
         stored = isinstance(write, Store) and write.value.op in _REUSED
         known = {write.value: write.array[write.index]} if stored else None
@@ -135,17 +137,26 @@ class _Differentiation:
             kept = scalar("index", Type.INT)
             forward.append(assign(kept, index))
             index, saved = kept[0], [kept]
-        forward += [*self.push(array[index]), Store(array, index, value, span=write.span)]
+        forward += [
+            *self.push(array[index], write.span),
+            Store(array, index, value, span=write.span),
+        ]
         reverse += self.pop(array, index)
         if (adjoint := self.adjoints.get(array)) is not None:
             seed = scalar("seed")
-            forward += [*self.push(adjoint[index]), Store(adjoint, index, real(0))]
+            forward += [*self.push(adjoint[index], write.span), Store(adjoint, index, real(0))]
             reverse = [assign(seed, adjoint[index]), *self.pop(adjoint, index), *reverse]
             reverse += self.propagate(value, seed[0])
         for kept in saved:
-            forward += self.push(kept[0])
+            forward += self.push(kept[0], write.span)
             reverse = [*self.pop(kept, lift(0)), *reverse]
         return forward, reverse
+
+    def loop(self, loop: For) -> _Passes:
+        forward, reverse = self.block(loop.body)
+        lanes = loop.lanes and not any(isinstance(s, Reserve) for s in forward)  # a tape is serial
+        undo = changed(loop, body=reverse, lanes=lanes, backwards=not (loop.backwards or lanes))
+        return [changed(loop, body=forward, lanes=lanes)], [undo] if reverse else []
 
     def branch(self, statement: If) -> _Passes:
         then, undo_then = self.block(statement.then)
@@ -153,8 +164,8 @@ class _Differentiation:
         if not undo_then and not undo_otherwise:
             return [changed(statement, then=then, otherwise=otherwise)], []
         taken = scalar("taken", Type.INT)
-        then += self.push(lift(1))
-        otherwise += self.push(lift(0))
+        then += self.push(lift(1), statement.span)
+        otherwise += self.push(lift(0), statement.span)
         return (
             [changed(statement, then=then, otherwise=otherwise)],
             [*self.pop(taken, lift(0)), If(equal(taken[0], 1), undo_then, undo_otherwise)],
@@ -164,18 +175,23 @@ class _Differentiation:
         body, undo = self.block(statement.body)
         more = scalar("more", Type.INT)
         ask = self.pop(more, lift(0))
+        body += self.push(lift(1), statement.span)
         return (
-            [*self.push(lift(0)), changed(statement, body=[*body, *self.push(lift(1))])],
+            [*self.push(lift(0), statement.span), changed(statement, body=body)],
             [*ask, While(equal(more[0], 1), [*undo, *ask])],
         )
 
-    def push(self, value: Expr) -> list[Statement]:
+    def push(self, value: Expr, span: Span | None) -> list[Statement]:
         array, top = self.tape.array, self.tape.top
-        bits = value if value.type is Type.REAL else apply(Op.FROM_BITS, value)
-        return [Reserve(array, top[0] + 1), Store(array, top[0], bits), assign(top, top[0] + 1)]
+        bits = value if value.type is Type.REAL else apply(Op.FROM_BITS, integer(value))
+        room = Reserve(array, top[0] + 1, span=span)
+        return [room, Store(array, top[0], bits), assign(top, top[0] + 1)]
 
     def pop(self, into: Array, index: Expr) -> list[Statement]:
         top = self.tape.top
-        bits = self.tape.array[top[0]]
-        value = bits if into.type is Type.REAL else apply(Op.BITS, bits)
+        value = self.tape.array[top[0]]
+        if into.type is not Type.REAL:
+            value = apply(Op.BITS, value)
+        if into.type is Type.BOOL:
+            value = equal(value, 1)
         return [assign(top, top[0] - 1), Store(into, index, value)]

@@ -60,8 +60,15 @@ def _choice(expr: Expr) -> tuple[Expr, Expr, Expr | None] | None:
         case Op.GUARD:
             return expr.args[0], expr.args[1], None
         case Op.MAXIMUM | Op.MINIMUM:
-            return equal(expr, expr.args[0]), *expr.args[:2]  # type: ignore[return-value]
+            return equal(expr, expr.args[0]), expr.args[0], expr.args[1]
     return None
+
+
+def _is_power(expr: Expr) -> bool:
+    """Whether it is exp(b log a), whose slope in the logarithm is zero where a is."""
+    if expr.op is not Op.EXP or expr.args[0].op is not Op.MULTIPLY:
+        return False
+    return any(factor.op is Op.LOG for factor in expr.args[0].args)
 
 
 def backpropagate(root: Expr, seed: Expr, arrays: Container[Array]) -> list[tuple[Expr, Expr]]:
@@ -92,10 +99,10 @@ def backpropagate(root: Expr, seed: Expr, arrays: Container[Array]) -> list[tupl
             send(choice[2], where(choice[0], 0.0, adjoint), True)
         else:
             rule = expr.payload.partials if expr.op is Op.CALL else _PARTIALS[expr.op]
-            guarded = expr in may_be_zero
+            guarded = expr in may_be_zero or expr.op is Op.TIMES
             for arg, partial in zip(expr.args, rule(expr, *expr.args), strict=True):
                 if partial is not None:
                     plain = not guarded or lift(partial).op is Op.CONSTANT
                     amount = adjoint * partial if plain else times(adjoint, partial)
-                    send(arg, amount, guarded or expr.op is Op.TIMES)
+                    send(arg, amount, guarded or _is_power(expr))
     return loads

@@ -47,13 +47,21 @@ class Storage(Enum):
 
 @dataclass(eq=False)
 class Array:
-    """A flat buffer. Unless it is `overwritten`, an element never changes once it has been read."""
+    """A flat buffer.
+
+    Unless it is `overwritten`, a call stores to each element at most once, accumulates only onto
+    a constant, and changes no element that it has read.
+    """
 
     name: str
     storage: Storage
     type: Type = Type.REAL
     values: Values | None = field(default=None, repr=False)
     overwritten: bool = False
+
+    def __post_init__(self) -> None:
+        # A growing array has no length to clear its adjoint over, so each store clears its own.
+        self.overwritten |= self.storage is Storage.GROWING
 
     def __getitem__(self, index: Operand) -> Expr:
         return node(Op.LOAD, self.type, (lift(index),), self)
