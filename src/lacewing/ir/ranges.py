@@ -1,6 +1,7 @@
 """What can be told of an expression's values without running it."""
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,10 @@ _ALWAYS_POSITIVE = {Op.EXP, Op.LOGISTIC, Op.SOFTPLUS}
 
 
 class Range(NamedTuple):
-    """Bounds on the values that are not NaN, in exact arithmetic, where exp(x) is never zero.
+    """Bounds on the values that are not NaN, in exact arithmetic.
 
-    `finite` means never infinite or NaN, short of overflow.
+    There exp(x) is never zero, and zero has no sign. `finite` means never infinite or NaN, short of
+    overflow.
     """
 
     lower: float = -math.inf
@@ -57,6 +59,11 @@ def _positive(found: Range) -> Range:
     return found._replace(lower=max(found.lower, _TINY))
 
 
+def _limit(bound: float) -> float:
+    """A subnormal bound only says that zero is not reached, and one of -0 is a bound of 0."""
+    return 0.0 if 0 <= bound < sys.float_info.min else bound
+
+
 def _power(base: Range, exponent: Range) -> Range:
     finite = base.finite and exponent.finite
     if base.lower < 0:
@@ -65,7 +72,7 @@ def _power(base: Range, exponent: Range) -> Range:
         finite = finite and exponent.lower % 2 == 0
         largest = max(-base.lower, base.upper) if exponent.lower % 2 == 0 else base.upper
         base = Range(0.0, max(largest, 0.0))
-    corners = [np.power(x, y) for x in base[:2] for y in exponent[:2]]
+    corners = [np.power(_limit(x), y) for x in base[:2] for y in exponent[:2]]
     found = _spanning(corners, finite and (base.lower > 0 or exponent.lower >= 0))
     return _positive(found) if base.lower > 0 or exponent.upper < 0 else found
 
@@ -85,9 +92,10 @@ def _derive(expr: Expr, args: list[Range]) -> Range:
     finite = all(arg.finite for arg in args)
     if op in _INCREASING:
         least = _LEAST_ARGUMENT.get(op, -math.inf)
-        ends = [NUMPY[op](np.float64(max(end, least))) for end in a[:2]]
+        ends = [NUMPY[op](np.float64(_limit(max(end, least)))) for end in a[:2]]
         found = _spanning(ends, finite and (a.lower > least or op not in _LEAST_ARGUMENT))
-        return _positive(found) if op in _ALWAYS_POSITIVE else found
+        is_positive = op in _ALWAYS_POSITIVE or (op is Op.SQRT and a.lower > 0)
+        return _positive(found) if is_positive else found
     match op:
         case Op.FIXED | Op.TO_REAL | Op.PICK | Op.GATHER:
             return a

@@ -8,7 +8,7 @@ import numpy as np
 from lacewing.ir.expr import Expr, lift, real
 from lacewing.ir.forms import gather, rebuild, walk
 from lacewing.ir.functions import exp, expm1, log, logistic, softplus, times, where
-from lacewing.ir.ops import Op, Type
+from lacewing.ir.ops import DISCONTINUOUS, Op, Type
 from lacewing.ir.plates import count
 from lacewing.ir.ranges import range_of
 from lacewing.ir.special import log_normal_cdf, normal_cdf
@@ -17,6 +17,7 @@ from lacewing.ir.statements import INPUT
 _Rule = Callable[[Expr], Expr | None]
 RULES: defaultdict[Op, list[_Rule]] = defaultdict(list)
 _PRODUCTS = (Op.MULTIPLY, Op.TIMES)
+_STEPWISE = (Op.FIXED, Op.FLOOR)
 
 
 def rewrite(*ops: Op) -> Callable[[_Rule], _Rule]:
@@ -30,10 +31,10 @@ def rewrite(*ops: Op) -> Callable[[_Rule], _Rule]:
 
 def simplify(root: Expr, done: dict[Expr, Expr] | None = None) -> Expr:
     done = {} if done is None else done
-    for expr in walk([root], lambda expr: expr not in done):
+    for expr in walk([root], lambda expr: expr not in done and not _is_exact_test(expr)):
         if expr in done:
             continue
-        result = rebuild(expr, [done[arg] for arg in expr.args])
+        result = expr if _is_exact_test(expr) else rebuild(expr, [done[arg] for arg in expr.args])
         if result is not expr:
             result = simplify(result, done)
         else:
@@ -47,10 +48,16 @@ def simplify(root: Expr, done: dict[Expr, Expr] | None = None) -> Expr:
 
 def _is_smooth(expr: Expr) -> bool:
     """Whether it moves with a continuous unknown, so that no test can hang on its last digit."""
-    parts = walk(
-        [expr], lambda part: part.type is Type.REAL and part.op not in (Op.FIXED, Op.FLOOR)
-    )
+    parts = walk([expr], lambda part: part.type is Type.REAL and part.op not in _STEPWISE)
     return any(part.op is Op.LOAD and part.payload is INPUT for part in parts)
+
+
+def _is_exact_test(expr: Expr) -> bool:
+    """Whether it rounds or compares a function of whole numbers, which must stay as written."""
+    if expr.op not in DISCONTINUOUS:
+        return False
+    parts = walk(expr.args, lambda part: part.op not in _STEPWISE)
+    return not any(part.op is Op.LOAD for part in parts)
 
 
 def _number(expr: Expr) -> float | None:
@@ -89,7 +96,7 @@ def log_of_power(node: Expr) -> Expr | None:
     power = _number(exponent)
     if range_of(base).lower >= 0 or (power is not None and power % 2):
         return times(exponent, log(base))
-    return None if power is None else exponent * log(abs(base))
+    return None if power is None else times(exponent, log(abs(base)))
 
 
 @rewrite(Op.LOG)
@@ -134,12 +141,11 @@ def complement_of_link(node: Expr) -> Expr | None:
         case Expr(op=Op.LOGISTIC, args=(x,)):
             return logistic(-x)
         case Expr(op=Op.CALL, args=(x,)) if inner.payload is normal_cdf:
-            return normal_cdf(-x)
+            return rebuild(inner, [-x])
         case Expr(op=Op.NEGATE, args=(Expr(op=Op.EXPM1, args=(x,)),)):
             return exp(x)
-        case Expr(op=Op.SUBTRACT, args=(other, x)) if other.is_constant(1) and _is_smooth(x):
-            return x
-    return None
+    is_complement = inner.op is Op.SUBTRACT and inner.args[0].is_constant(1)
+    return inner.args[1] if is_complement and _is_smooth(inner.args[1]) else None
 
 
 @rewrite(Op.SUBTRACT)
@@ -214,9 +220,12 @@ def power_as_exponential(node: Expr) -> Expr | None:
 
 @rewrite(Op.TIMES)
 def plain_product(node: Expr) -> Expr | None:
-    """Zero needs no special care where it cannot meet an infinity."""
-    a, b = map(range_of, node.args)
-    if (a.finite or b.nonzero) and (b.finite or a.nonzero):
+    """Zero needs no special care where it cannot meet an infinity, even in the gradient."""
+
+    def is_safe(factor: Expr, other: Expr) -> bool:
+        return range_of(factor).finite or (other.is_data and range_of(other).nonzero)
+
+    if is_safe(*node.args) and is_safe(*node.args[::-1]):
         return node.args[0] * node.args[1]
     return None
 
@@ -230,11 +239,9 @@ def merge_factors(node: Expr) -> Expr | None:
         return node.args[0] ** 2
     factor, rest = _constant_factor(node)
     inner, core = _constant_factor(rest)
-    return (
-        core * (factor * inner)
-        if rest is not node and core is not rest and _is_smooth(core)
-        else None
-    )
+    if rest is node or core is rest or not _is_smooth(core):
+        return None
+    return core * (factor * inner)
 
 
 def _constant_factor(expr: Expr) -> tuple[float, Expr]:
