@@ -243,7 +243,9 @@ def _with_fresh_axes(form: Expr) -> Expr:
 
 
 def _gather(data: Expr, positions: Mapping[Axis, Expr]) -> Expr:
-    indices = [positions[axis] if axis in positions else axis.index for axis in data.axes]
+    unmoved = {axis: axis.index for axis in data.axes if axis not in positions}
+    everywhere = {**positions, **unmoved}
+    indices = [everywhere[axis] for axis in data.axes]
     axes = axes_of(indices)
     renamed = [index.axes[0] for index in indices if len(index.axes) == 1]
     if len(renamed) == len(indices) == len(axes) and all(

@@ -126,10 +126,8 @@ class _Hoisting:
                 return substitute(self.save(expr.args[0]), {expr.payload.axes[0]: expr.args[1]})
             case Op.ELEMENT:
                 outputs = self.save(expr.args[0])
-                (along,) = [axis for axis in outputs.axes if axis not in expr.args[0].axes] or [
-                    None
-                ]
-                return substitute(outputs, {along: expr.args[1]}) if along else outputs
+                along = [axis for axis in outputs.axes if axis not in expr.args[0].axes]
+                return substitute(outputs, dict.fromkeys(along, expr.args[1]))
             case Op.MATRIX:
                 return self._routine(expr.args[0], expr.payload, expr.axes)
             case Op.REDUCE:

@@ -35,7 +35,7 @@ class _Pool:
         return start
 
     def close(self) -> None:
-        raw = np.zeros(self.size + 2 * _ALIGNMENT, self.dtype)
+        raw: Values = np.zeros(self.size + 2 * _ALIGNMENT, self.dtype)
         packed = raw[-raw.ctypes.data % 64 // raw.itemsize :][: self.size]
         for start, values in self.parts:
             packed[start : start + values.size].reshape(values.shape)[...] = values
@@ -56,7 +56,7 @@ class Layout:
         self._indices = _Pool("indices", Type.INT, np.int32)
         self._integers = _Pool("integers", Type.INT, np.int64)
         self._starts: dict[Expr, Expr] = {}
-        self._sizes: dict[int, Expr] = {}
+        self._numbers: dict[tuple[str, int], Expr] = {}
 
         read = reads(step.value for step in steps)
         gathered = np.zeros(memory.size, bool)
@@ -64,8 +64,9 @@ class Layout:
             gathered[elements.payload] |= bool(elements.axes)
         size = 0
         for step in steps:
-            if (elements := step.writes) is None:
+            if step.writes is None:
                 continue
+            elements = step.writes
             if not (elements.axes or lasting or step.in_order or gathered[elements.payload]):
                 self.scalars[int(elements.payload)] = Array("node", Storage.SCALAR)
                 continue
@@ -87,12 +88,14 @@ class Layout:
         for pool in (self._reals, self._indices, self._integers):
             pool.close()
 
-    def integer(self, number: int) -> Expr:
+    def integer(self, number: int, role: str = "size") -> Expr:
+        """Roles are kept apart, so that the code does not change where two happen to be equal."""
         if abs(number) <= _LARGEST_LITERAL:
             return lift(number)
-        if number not in self._sizes:
-            self._sizes[number] = self._integers.array[self._integers.add(np.array([number]))]
-        return self._sizes[number]
+        if (role, number) not in self._numbers:
+            place = self._integers.add(np.array([number]))
+            self._numbers[role, number] = self._integers.array[place]
+        return self._numbers[role, number]
 
     def place(self, elements: Expr, at: Mapping[Axis, Expr]) -> tuple[Array, Expr]:
         """The array and subscript of elements of NODES, at the given position of each axis."""
@@ -112,13 +115,14 @@ class Layout:
                 affine = affine + at[axis] * self.integer(int(steps.flat[0]))
                 data = table(data.payload.take(0, axis=data.axes.index(axis)), rest)
         if not data.axes:
-            return self.integer(int(data.payload)) + affine if data.type is Type.INT else data
+            is_integer = data.type is Type.INT
+            return self.integer(int(data.payload), "offset") + affine if is_integer else data
         pool = self._reals
         if data.type is Type.INT:
             pool = self._indices if np.abs(data.payload).max() < 2**31 else self._integers
         order = loop_order(data.axes)
         if data not in self._starts:
-            self._starts[data] = self.integer(pool.add(data.over(order)))
+            self._starts[data] = self.integer(pool.add(data.over(order)), pool.array.name)
         index = self._starts[data]
         for k, axis in enumerate(order):
             index = index + at[axis] * self.integer(count(order[k + 1 :]))

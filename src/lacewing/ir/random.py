@@ -65,7 +65,7 @@ class Random:
 
     def _next(self) -> Expr:
         self.used += 1
-        return mix(self.key + self.used * 0x2545F4914F6CDD1)
+        return mix(self.key + lift(self.used) * 0x2545F4914F6CDD1)
 
     def _variate(self, name: str, *parameters: Operand) -> Expr:
         return VARIATES[name](apply(Op.FROM_BITS, self._next()), *map(real, parameters))

@@ -235,7 +235,7 @@ def only_needed(steps: Sequence[Step], size: int) -> list[Step]:
 
 @dataclass(frozen=True)
 class Stage:
-    """One step, or a recurrence: steps of one axis, with rows `bounds[k]:bounds[k + 1]` at level k."""
+    """One step, or a recurrence: steps of one axis, whose level k is `bounds[k]:bounds[k + 1]`."""
 
     steps: list[Step]
     bounds: list[Values] | None = None

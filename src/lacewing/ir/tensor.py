@@ -14,7 +14,7 @@ from lacewing.ir.functions import where
 from lacewing.ir.ops import Values
 
 
-class Ragged(Exception):  # noqa: N818 (a request to the caller, not a fault)
+class Ragged(Exception):
     """Rows that must be alike are not. `ir.plates.in_groups` retries with each kind alone."""
 
     def __init__(self, kinds: Sequence[Expr]) -> None:
