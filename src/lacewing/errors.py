@@ -1,7 +1,8 @@
 """Mistakes in a user's input, the places they point to, and the one way they are printed."""
 
 import difflib
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 _WIDEST_EXCERPT = 120
@@ -74,7 +75,20 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> str:
 
 
 def show_number(value: float) -> str:
-    return "missing" if value != value else f"{value:.10g}"
+    """A datum, worded to follow "is"."""
+    if math.isinf(value):
+        return "infinite" if value > 0 else "minus infinity"
+    return "missing" if math.isnan(value) else f"{value + 0.0:.10g}"
+
+
+def show_result(value: float) -> str:
+    """The same for the result of arithmetic, where NaN does not mean missing."""
+    return "not a number" if math.isnan(value) else show_number(value)
+
+
+def listed(items: Sequence[str]) -> str:
+    """`a`, `a and b`, or `a, b and c`."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def element_name(variable: str, index: Iterable[int]) -> str:

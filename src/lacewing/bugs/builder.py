@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from lacewing.bugs.calls import describe_shape
 from lacewing.bugs.constants import settle_constants
+from lacewing.bugs.dialects import verify_roundings
+from lacewing.bugs.evidence import Evidence
 from lacewing.bugs.mistakes import Mistakes
 from lacewing.bugs.node_functions import NodeFunctions
 from lacewing.bugs.registry import FUNCTIONS
@@ -15,7 +17,7 @@ from lacewing.bugs.scope import Scope
 from lacewing.bugs.stochastic import distribution_of, draws_of, is_multivariate
 from lacewing.bugs.syntax import Call, Dialect, Logical, Loop, Name, Statement, Stochastic
 from lacewing.bugs.translation import Translator
-from lacewing.bugs.tree import Relation, names_in, relations
+from lacewing.bugs.tree import Relation, measured, names_in, parts_of, relations
 from lacewing.bugs.variables import Unsized, Variables
 from lacewing.data import Data
 from lacewing.distributions.base import Vector
@@ -29,17 +31,6 @@ _Result = TypeVar("_Result")
 _INVERSE_LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"}
 
 
-def build_graph(
-    body: Sequence[Statement], declarations: Sequence[Name], data: Data, dialect: Dialect | None
-) -> Graph:
-    builder = Builder(body, declarations, data, dialect)
-    try:
-        builder.build()
-    except CycleError as cycle:
-        raise builder.graph.cycle_error(cycle) from None
-    return builder.graph
-
-
 class Builder:
     def __init__(
         self,
@@ -47,21 +38,29 @@ class Builder:
         declarations: Sequence[Name],
         data: Data,
         dialect: Dialect | None,
+        data_block: Builder | None = None,
     ) -> None:
         self.graph = Graph(Memory(), {})
         self.variables = Variables(self.graph, data, list(relations(body)))
         self.declarations = {name.name: name for name in declarations}
+        self.evidence: Evidence = Evidence(self, data_block.evidence if data_block else None)
         self.mistakes = Mistakes(self)
         self.node_functions = NodeFunctions(self)
-        self.translator = Translator(
-            self.graph.memory, self.variables, dialect, self.mistakes.because, self.node_functions
-        )
-        self.graph.data_behind = self.mistakes.data_behind
+        self.translator = Translator(self.variables, self.evidence, dialect, self.node_functions)
+        self.graph.data_behind = self.evidence.behind
+        self.notes: list[str] = []
         self.pending: list[Step] = []  # definitions not yet checked for constants
         self._scopes: dict[tuple[Loop, ...], Scope | None] = {(): Scope(())}
         self._targets: dict[Relation, list[tuple[Scope, Tensor]]] = {}
 
-    def build(self) -> None:
+    def build(self) -> Graph:
+        try:
+            self._build()
+        except CycleError as cycle:
+            raise self.graph.cycle_error(cycle) from None
+        return self.graph
+
+    def _build(self) -> None:
         """Shapes and constants come first, name by name, since loops and subscripts need them."""
         defining = self.variables.defining
         needs = {name: [n for n in self._needs(name) if n in defining] for name in defining}
@@ -81,6 +80,7 @@ class Builder:
         for _, knot in Dependencies(self.graph.definitions, self.graph.memory.size).groups:
             if knot:
                 knot.levels()
+        verify_roundings(self.graph, self.translator.roundings)
 
     def _settle(self) -> None:
         pending, self.pending = self.pending, []
@@ -101,7 +101,11 @@ class Builder:
                 if is_multivariate(relation.statement):
                     needed += relation.variables_in(relation.right)
                     needed += self.node_functions.parents_needed(relation)
-        return [each.name for each in needed]
+        # The size of data is known from the start, whatever else the model says about them.
+        everywhere = (part for r in self.variables.defining[name] for part in r.placing + r.right)
+        arrays = self.variables.data.arrays.keys() - self.declarations.keys()
+        sized = {measured(part) for part in parts_of(everywhere)}
+        return [each.name for each in needed if each not in sized or each.name not in arrays]
 
     def _create(self, names: list[str]) -> None:
         """Where shapes wait on each other, the names are single numbers or the model is wrong."""
@@ -175,7 +179,7 @@ class Builder:
             )
             self._targets[relation] = list(groups)
             for rows, target in self._targets[relation]:
-                self.variables.claim(relation, rows, target)
+                self.variables.claim(relation, rows, target, self.evidence)
         return self._targets[relation]
 
     def each_group(
@@ -191,6 +195,15 @@ class Builder:
 
             results += in_groups(scope, attempt)
         return results
+
+    def advice_on_shape(self, target: Name) -> str:
+        """For a name with no subscripts, which other statements have made an array."""
+        if target.subscripts or self._is_sized(target.name):
+            return ""
+        others = [r.target for r in self.variables.defining[target.name] if r.target.subscripts]
+        if not others:
+            return ""
+        return f"Rename either this or {others[0].span.text} on line {others[0].span.line}."
 
     def _definition(self, relation: Relation, scope: Scope, target: Tensor) -> Step:
         statement = relation.statement
@@ -212,8 +225,9 @@ class Builder:
                 statement.span,
                 f"{statement.target.span.text} is {describe_shape(target.shape)}, "
                 f"but the right-hand side is {describe_shape(value.shape)}.",
-                "Is a subscript missing?",
+                self.advice_on_shape(statement.target) or "Is a subscript missing?",
             )
         body = value[tuple(axis.index for axis in target.axes)]
         self.mistakes.verify_not_data(statement, target.body, body)
+        self.mistakes.verify_definition(statement, scope, target.body, body)
         return Step((*scope.plate, *target.axes), body, target.body, span=statement.span)

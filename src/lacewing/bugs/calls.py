@@ -18,6 +18,7 @@ _LIBRARY = (
     "functions",
     "array_functions",
     "scalar_distributions",
+    "reliability",
     "vector_distributions",
 )
 for _module in _LIBRARY:
@@ -31,19 +32,55 @@ _NOT_YET = {
     "integral": "functionals",
     "solution": "functionals",
     "dmstate": "the msm module's multi-state likelihood",
-    "dsample": "sampling without replacement",
+    "replicate.prior": "a draw that resamples a node's parents",
+    "prior.p.value": "a draw that resamples a node's parents",
+}
+# What people write out of habit from R, Stan and Python.
+_FOREIGN = {
+    "bernoulli": "dbern(p)",
+    "binomial": "dbin(p, n)",
+    "cauchy": "dt(location, precision, 1)",
+    "dcauchy": "dt(location, precision, 1)",
+    "dinvgamma": "dgamma for its reciprocal",
+    "dmultinom": "dmulti(p[], n)",
+    "dmvnorm": "dmnorm(mean[], precision[,])",
+    "dpoisson": "dpois(mean)",
+    "exponential": "dexp(rate)",
+    "normal": "dnorm(mean, precision)",
+    "poisson": "dpois(mean)",
+    "uniform": "dunif(lower, upper)",
+    "expit": "ilogit(x)",
+    "floor": "trunc(x) for a positive x",
+    "inv.logit": "ilogit(x)",
+    "inv_logit": "ilogit(x)",
+    "invlogit": "ilogit(x)",
+    "lgamma": "loggam(x)",
+    "ln": "log(x)",
+    "log10": "log(x) / log(10)",
+    "solve": "inverse(x)",
+    "var": "pow(sd(x), 2)",
 }
 
 
-class DialectNeeded(ModelError):  # noqa: N818 (it is a ModelError)
-    """The text means one thing in BUGS and another in JAGS, and nothing says which this is."""
+def _unknown_call(registry: Registry, call: Call) -> ModelError:
+    name = call.function
+    if name in _NOT_YET:
+        return ModelError(call.span, f"{name} ({_NOT_YET[name]}) is not supported yet.")
+    advice = f"Use {_FOREIGN[name]}." if name in _FOREIGN else did_you_mean(name, registry)
+    if registry is DISTRIBUTIONS and name in FUNCTIONS:
+        advice = f"{name} is a function, so use <- in place of ~."
+    elif registry is FUNCTIONS and (name in DISTRIBUTIONS or f"d{name[1:]}" in DISTRIBUTIONS):
+        advice = f"To give a node this distribution, write x ~ d{name[1:]}(...)."
+    elif registry is FUNCTIONS:
+        advice = advice or f"If {name} is a variable, its subscripts take square brackets."
+    kind = "distribution" if registry is DISTRIBUTIONS else "function"
+    return ModelError(call.span, f"there is no {kind} called {name}.", advice)
 
-    def __init__(self, where: Span, difference: str) -> None:
-        super().__init__(
-            where,
-            f"{difference}, and neither the program nor its data show which this is.",
-            'Say which with --dialect bugs or --dialect jags (in Python, dialect="jags").',
-        )
+
+def without_cdf(where: Span, needed_by: str, family: str) -> ModelError:
+    return ModelError(
+        where, f"{needed_by} needs the distribution function of {family}, which is not available."
+    )
 
 
 def meanings(registry: Registry, call: Call, dialect: Dialect | None) -> list[Entry]:
@@ -51,12 +88,7 @@ def meanings(registry: Registry, call: Call, dialect: Dialect | None) -> list[En
     name, given = call.function, len(call.arguments)
     kind = "distribution" if registry is DISTRIBUTIONS else "function"
     if name not in registry:
-        if name in _NOT_YET:
-            raise ModelError(call.span, f"{name} ({_NOT_YET[name]}) is not supported yet.")
-        advice = did_you_mean(name, registry)
-        if registry is DISTRIBUTIONS and name in FUNCTIONS:
-            advice = f"{name} is a function, so use <- in place of ~."
-        raise ModelError(call.span, f"there is no {kind} called {name}.", advice)
+        raise _unknown_call(registry, call)
     entries = [entry for entry in registry[name] if entry.accepts(given)]
     if not entries:
         forms = [f"{name}({', '.join(p.name for p in e.parameters)})" for e in registry[name]]
@@ -77,7 +109,11 @@ def parameter_for(entry: Entry, position: int) -> inspect.Parameter:
 def describe_shape(shape: Sequence[int]) -> str:
     if len(shape) < 2:
         return f"a vector of {shape[0]}" if shape else "a single number"
-    return f"a {' x '.join(map(str, shape))} array"
+    return f"a {show_sizes(shape)} array"
+
+
+def show_sizes(shape: Sequence[int]) -> str:
+    return " x ".join(map(str, shape)) or "1"
 
 
 def without_unit_axes(array: Tensor) -> Tensor:
@@ -102,12 +138,18 @@ def invoke(entry: Entry, call: Call, arguments: Sequence[Tensor], elementwise: b
         argument.body if is_single else argument
         for argument, is_single in zip(arguments, single, strict=True)
     ]
-    for k in spread if template else ():
-        values[k] = arguments[k][tuple(axis.index for axis in template.axes)]  # type: ignore[union-attr]
+    if template is not None:
+        for k in spread:
+            values[k] = arguments[k][tuple(axis.index for axis in template.axes)]
     try:
         result = entry.build(*values)
     except ArgumentError as error:
         raise ModelError(call.span, str(error)) from None
+    except NotImplementedError:
+        raise without_cdf(call.span, call.function, "its family") from None
+    except MemoryError:
+        problem = f"the result of {call.span.text} is too large to hold."
+        raise ModelError(call.span, problem, "Check the sizes in the data.") from None
     return result if template is None else Tensor(template.axes, real(result), template.length)
 
 
@@ -119,8 +161,8 @@ def _common_shape(call: Call, arrays: list[Tensor]) -> Tensor:
         ) and other.shape != first.shape:
             raise ModelError(
                 call.span,
-                f"{call.function} is given {describe_shape(first.shape)} "
-                f"and {describe_shape(other.shape)}.",
+                f"{call.span.text} combines {describe_shape(first.shape)} "
+                f"with {describe_shape(other.shape)}.",
                 "Arrays that are combined element by element must have the same shape.",
             )
     return first

@@ -123,6 +123,16 @@ class ExpressionParser:
                 "equals(). To treat some rows differently, loop over those rows.",
             )
 
+    def _unsubscripted_call(self) -> Call:
+        call = self.call()
+        if self.peek().kind == "[":
+            raise ModelError(
+                call.span,
+                f"Only a variable can take a subscript, and {call.span.text} is not one.",
+                f"Give it a name first, as in v <- {call.span.text}, and then use v[...].",
+            )
+        return call
+
     def _operand(self) -> Expression:
         token = self.peek()
         match token.kind:
@@ -130,7 +140,7 @@ class ExpressionParser:
                 return Number(self.span_from(self.take()), float(token.text.rstrip("L")))
             case "name":
                 self.refuse_branch()
-                return self.call() if self.peek(1).kind == "(" else self.variable()
+                return self._unsubscripted_call() if self.peek(1).kind == "(" else self.variable()
             case "(":
                 self.take()
                 inner = self.expression()

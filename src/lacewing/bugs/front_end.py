@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lacewing.bugs.builder import build_graph
-from lacewing.bugs.calls import DialectNeeded
+from lacewing.bugs.builder import Builder
 from lacewing.bugs.constants import run_once
+from lacewing.bugs.dialects import (
+    RANGE_DIFFERENCE,
+    DialectNeeded,
+    call_only_in,
+    first_difference,
+    same_model,
+)
 from lacewing.bugs.parser import dialect_of_text, parse_program
-from lacewing.bugs.preparation import apply_setting, labels_of, with_missing_sizes, with_values
-from lacewing.bugs.syntax import Call, Dialect, Expression, Name, Program
-from lacewing.bugs.tree import parts_of, relations
+from lacewing.bugs.preparation import (
+    apply_setting,
+    labels_of,
+    unobserved_namesakes,
+    with_missing_sizes,
+    with_values,
+)
+from lacewing.bugs.syntax import Dialect, Program
+from lacewing.bugs.tree import names_of
 from lacewing.data import Data
 from lacewing.distributions.graph import Graph
-from lacewing.errors import ModelError, Source, Span
+from lacewing.errors import ModelError, Source
 from lacewing.ir.schedule import CycleError
 from lacewing.native.batches import stream_number
 
-_ONLY_IN_BUGS = {
-    "dflat",
-    "dloglik",
-    "car.normal",
-    "car.l1",
-    "car.proper",
-    "mv.car",
-    "cut",
-    "ranked",
-}
+_DIALECTS: tuple[Dialect, ...] = ("bugs", "jags")
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,6 @@ class Translation:
     labels: dict[str, dict[int, list[str]]]
     used: set[str]  # the names that the program mentions
     simulates_data: bool  # so that the graph depends on the seed
-    program: Program
 
 
 def translate(
@@ -50,77 +53,98 @@ def translate(
 ) -> Translation:
     for setting in settings:
         data = apply_setting(data, setting)
+    readings = {each: parse_program(source, each) for each in _DIALECTS}
     dialect = dialect or dialect_of_text(source)
-    program = parse_program(source, dialect or "bugs")
-    if dialect is None and any(call.function in _ONLY_IN_BUGS for call in _calls(program)):
+    if dialect is None and call_only_in("bugs", readings["bugs"]):
         dialect = "bugs"
-    dialect = dialect or data.dialect
-    if dialect is not None:
-        return _translate(parse_program(source, dialect), data, dialect, seed)
-    as_jags = parse_program(source, "jags")
-    if (place := _first_difference(program, as_jags)) is None:
-        return _translate(program, data, None, seed)
-    return _only_valid_reading({"bugs": program, "jags": as_jags}, place, data, seed)
+    if (dialect := dialect or data.dialect) is not None:
+        return _in_dialect(readings, data, dialect, seed)
+    if place := first_difference(*readings.values()):
+        doubt = DialectNeeded(place, RANGE_DIFFERENCE)
+    else:
+        try:
+            return _translate(readings["bugs"], data, None, seed)
+        except DialectNeeded as error:
+            doubt = error
+    return _only_meaning(readings, doubt, data, seed)
 
 
-def _parts(program: Program) -> list[Expression]:
-    every = relations([*program.data, *program.model])
-    return list(parts_of(part for r in every for part in (r.target, *r.placing, *r.right)))
-
-
-def _calls(program: Program) -> list[Call]:
-    return [part for part in _parts(program) if isinstance(part, Call)]
-
-
-def _names(program: Program) -> set[str]:
-    sizes = [size for declared in program.declarations for size in declared.subscripts if size]
-    return {part.name for part in [*_parts(program), *parts_of(sizes)] if isinstance(part, Name)}
-
-
-def _first_difference(as_bugs: Program, as_jags: Program) -> Span | None:
-    pairs = zip(_calls(as_bugs), _calls(as_jags), strict=True)
-    return next((a.span for a, b in pairs if a.function != b.function), None)
-
-
-def _only_valid_reading(
-    readings: dict[Dialect, Program], place: Span, data: Data, seed: int
+def _in_dialect(
+    readings: dict[Dialect, Program], data: Data, dialect: Dialect, seed: int
 ) -> Translation:
+    try:
+        return _translate(readings[dialect], data, dialect, seed)
+    except ModelError as error:
+        if (place := first_difference(*readings.values())) is None:
+            raise
+        others = {each: program for each, program in readings.items() if each != dialect}
+        if not _attempts(others, data, seed)[0]:
+            raise
+        advice = (
+            f"This program is read as {dialect.upper()}. {RANGE_DIFFERENCE}: "
+            f"put brackets in {place.text} on line {place.line}."
+        )
+        raise ModelError(error.where, error.problem, advice) from None
+
+
+def _attempts(
+    readings: dict[Dialect, Program], data: Data, seed: int
+) -> tuple[list[Translation], list[ModelError]]:
     valid, errors = [], []
     for dialect, program in readings.items():
         try:
             valid.append(_translate(program, data, dialect, seed))
         except ModelError as error:
             errors.append(error)
+    return valid, errors
+
+
+def _only_meaning(
+    readings: dict[Dialect, Program], doubt: DialectNeeded, data: Data, seed: int
+) -> Translation:
+    valid, errors = _attempts(readings, data, seed)
     if not valid:
         raise errors[0]
-    if len(valid) > 1:
-        raise DialectNeeded(place, "BUGS reads a:b+c as a:(b+c), but JAGS reads it as (a:b)+c")
-    return valid[0]
+    if len(valid) == 1 or same_model(valid[0].graph, valid[1].graph):
+        return valid[0]
+    if (call := call_only_in("jags", readings["jags"])) is None:
+        raise doubt
+    as_jags = valid[1]
+    as_jags.data.notes.append(
+        f"The program is read as JAGS, because BUGS has no {call.function} (line {call.span.line})."
+    )
+    return as_jags
 
 
 def _translate(program: Program, data: Data, dialect: Dialect | None, seed: int) -> Translation:
     data = with_missing_sizes(program, data)
-    priors = []
+    block, simulates = None, False
     if program.data:
-        made = build_graph(program.data, program.declarations, data, dialect)
-        priors = [draw for draw in made.draws if draw.given is None]
-        for prior in priors:
-            if not prior.distribution.normalised:
-                raise ModelError(prior.span, "a data block cannot draw from this distribution.")
-        try:
-            run_once(
-                [*made.definitions, *[p.simulated() for p in priors]], made, stream_number(seed)
-            )
-        except CycleError as cycle:
-            raise made.cycle_error(cycle) from None
-        defined = dict.fromkeys(relation.target.name for relation in relations(program.data))
-        values = {
-            name: made.memory.values(made.variables[name].elements)
-            for name in defined
-            if name in made.variables
-        }
-        data = with_values(data, values, "the data block")
-    graph = build_graph(program.model, program.declarations, data, dialect)
-    return Translation(
-        graph, data, dialect, labels_of(program, data), _names(program), bool(priors), program
-    )
+        block = Builder(program.data, program.declarations, data, dialect)
+        data, simulates = _run_data_block(block, data, seed)
+    builder = Builder(program.model, program.declarations, data, dialect, block)
+    graph = builder.build()
+    notes = [*data.notes, *builder.notes, *unobserved_namesakes(program, data)]
+    data = dataclasses.replace(data, notes=notes)
+    return Translation(graph, data, dialect, labels_of(program, data), names_of(program), simulates)
+
+
+def _run_data_block(block: Builder, data: Data, seed: int) -> tuple[Data, bool]:
+    """The data with all that the block defines, and whether any of that was drawn at random."""
+    graph = block.build()
+    priors = [draw for draw in graph.draws if draw.given is None]
+    for prior in priors:
+        if not prior.distribution.normalised:
+            raise ModelError(prior.span, "a data block cannot draw from this distribution.")
+    steps = [*graph.definitions, *[prior.simulated() for prior in priors]]
+    try:
+        run_once(steps, graph, stream_number(seed))
+    except CycleError as cycle:
+        raise graph.cycle_error(cycle) from None
+    block.mistakes.verify_numbers()
+    values = {
+        name: graph.memory.values(graph.variables[name].elements)
+        for name in block.variables.defining
+        if name in graph.variables
+    }
+    return with_values(data, values, "the data block"), bool(priors)

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lacewing.bugs.array_arguments import vector
+from lacewing.bugs.calls import without_cdf
 from lacewing.bugs.registry import ArgumentError
 from lacewing.bugs.scope import Scope
 from lacewing.bugs.stochastic import distribution_of, priors_for
 from lacewing.bugs.syntax import Call, Expression, Name, Stochastic
 from lacewing.bugs.tree import Relation, names_in, parts_of
 from lacewing.distributions.base import Distribution, Scalar, Vector
+from lacewing.distributions.gaussian_process import GaussianProcess
 from lacewing.distributions.graph import Draw
 from lacewing.distributions.sums import Sum
 from lacewing.distributions.tails import log_tail
 from lacewing.errors import ModelError
-from lacewing.ir.expr import Axis, real, table
+from lacewing.ir.expr import Axis, Expr, real, table
 from lacewing.ir.functions import exp
 from lacewing.ir.plates import NODES, Step, count
 from lacewing.ir.tensor import Ragged, Tensor
@@ -53,29 +54,17 @@ class NodeFunctions:
         if call.function not in NODE_FUNCTIONS:
             return None
         _verify_count(call, NODE_FUNCTIONS)
-        translator, node = self.builder.translator, call.arguments[0]
-        value = translator.value(call.arguments[-1], scope)
+        node = call.arguments[0]
+        value = self.builder.translator.value(call.arguments[-1], scope)
         if call.function == "cut":
             return self._cut(value, scope, call)
         family = self._distribution_of(node, scope)
+        if call.function in ("cumulative", "density", "deviance"):
+            return Tensor((), _evaluate(call, family, value))
+        fresh = self._replicate(family, scope, call)
         if call.function.startswith("replicate"):
-            return self._replicate(family, scope, call)
-        if call.function in ("post.p.value", "p.valueM"):
-            fresh = self._replicate(family, scope, call)
-            return Tensor(value.axes, real(fresh[tuple(a.index for a in value.axes)] < value.body))
-        if (
-            isinstance(family, Vector)
-            and call.function != "cumulative"
-            and value.shape == family.shape
-        ):
-            log_density = family.checked_log_density(value)
-        elif isinstance(family, Scalar) and not value.axes:
-            if call.function == "cumulative":
-                return Tensor((), exp(log_tail(family, value.body)))
-            log_density = family.checked_log_density(value.body)
-        else:
-            raise ModelError(call.span, f"{call.function} cannot take arguments of these shapes.")
-        return Tensor((), exp(log_density) if call.function == "density" else -2 * log_density)
+            return fresh
+        return Tensor(value.axes, real(fresh[tuple(a.index for a in value.axes)] < value.body))
 
     def distribution(self, call: Call, scope: Scope) -> Distribution | None:
         if call.function not in NODE_DISTRIBUTIONS:
@@ -83,18 +72,22 @@ class NodeFunctions:
         translator = self.builder.translator
         arguments = [translator.value(argument, scope) for argument in call.arguments]
         if call.function in ("dsum", "sum"):
+            if call.function == "dsum" and any(argument.axes for argument in arguments):
+                problem = "dsum adds element by element, so here it takes single numbers."
+                raise ModelError(call.span, problem, "For the total of an array, use ~ sum(...).")
             return Sum(translator.call(Call(call.span, "sum", call.arguments), arguments).body)
         _verify_count(call, NODE_DISTRIBUTIONS)
         field = self._distribution_of(call.arguments[3], scope)
         joint = call.function == "spatial.pred"
-        predict: Callable[..., Distribution] | None
-        if (predict := getattr(field, "predict" if joint else "predict_one", None)) is None:
+        if not isinstance(field, GaussianProcess):
             problem = f"{call.arguments[3].span.text} does not have a spatial.* distribution."
             raise ModelError(call.span, problem)
         try:
             size = arguments[0].size if joint else 1
             new = [vector(a, f"Each argument of {call.function}", size) for a in arguments[:3]]
-            return predict(*(new if joint else [each.body for each in new]), arguments[3])
+            if joint:
+                return field.predict(new[0], new[1], new[2], arguments[3])
+            return field.predict_one(new[0].body, new[1].body, new[2].body, arguments[3])
         except ArgumentError as error:
             raise ModelError(call.span, str(error)) from None
 
@@ -122,6 +115,9 @@ class NodeFunctions:
         return Tensor(value.axes, NODES[target], value.length)
 
     def _replicate(self, family: Distribution, scope: Scope, call: Call) -> Tensor:
+        if not family.normalised:
+            problem = f"{call.arguments[0].span.text} has no proper distribution to draw from."
+            raise ModelError(call.span, problem)
         axes = tuple(Axis(size) for size in (family.shape if isinstance(family, Vector) else ()))
         target = Tensor(axes, self.builder.graph.memory.allocate((*scope.plate, *axes)))
         self.builder.graph.draws += priors_for(
@@ -152,6 +148,22 @@ class NodeFunctions:
                         there = rows.at(scope.plate, dict(zip(rows.plate, at, strict=False)))
                         return distribution_of(builder, statement, there, bounds="T")
         raise ModelError(node.span, f"{node.span.text} must be one stochastic node.")
+
+
+def _evaluate(call: Call, family: Distribution, value: Tensor) -> Expr:
+    cumulative = call.function == "cumulative"
+    if isinstance(family, Vector) and not cumulative and value.shape == family.shape:
+        log_density = family.checked_log_density(value)
+    elif not isinstance(family, Scalar) or value.axes:
+        raise ModelError(call.span, f"{call.function} cannot take arguments of these shapes.")
+    elif cumulative:
+        try:
+            return exp(log_tail(family, value.body))
+        except NotImplementedError:
+            raise without_cdf(call.span, "cumulative", call.arguments[0].span.text) from None
+    else:
+        log_density = family.checked_log_density(value.body)
+    return exp(log_density) if call.function == "density" else -2 * log_density
 
 
 def _verify_count(call: Call, forms: dict[str, tuple[str, str]]) -> None:

@@ -5,20 +5,23 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from lacewing.bugs.builder import Builder
+from lacewing.bugs.known import is_known, with_gaps
 from lacewing.bugs.parser import parse_expression
-from lacewing.bugs.scope import Scope
-from lacewing.bugs.syntax import Call, Name, Program
-from lacewing.bugs.tree import Relation, names_in, relations
+from lacewing.bugs.scope import Scope, first_value
+from lacewing.bugs.syntax import Call, Expression, Name, Program, Stochastic
+from lacewing.bugs.tree import Relation, names_in, names_of, relations
 from lacewing.data import Data, number_levels
-from lacewing.errors import ModelError, Source
-from lacewing.ir.expr import lift, table
-from lacewing.ir.functions import where
-from lacewing.ir.ops import Values
-from lacewing.ir.plates import any_within, reads
+from lacewing.errors import ModelError, Source, element_name, listed, show_number, show_result
+from lacewing.ir.expr import Expr
+from lacewing.ir.forms import subscript, transform, walk
+from lacewing.ir.functions import equal, where
+from lacewing.ir.ops import Op, Values
+from lacewing.ir.plates import Memory, reads
 from lacewing.ir.tensor import Tensor
 
 _SETTING = re.compile(r"\s*([A-Za-z][\w.]*)\s*=(?!=)(.*)", re.DOTALL)
@@ -44,6 +47,7 @@ def apply_setting(data: Data, setting: str) -> Data:
     name = parts[1]
     expression = parse_expression(Source(f"--set {name}", parts[2]), "jags")
     builder = Builder((), (), data, "jags")
+    memory = builder.graph.memory
     labels: dict[Call, list[str]] = {}
 
     def index(call: Call, scope: Scope) -> Tensor | None:
@@ -54,34 +58,68 @@ def apply_setting(data: Data, setting: str) -> Data:
         if column.name not in data.text:
             builder.variables(column)
         codes, labels[call] = number_levels(data, column.name)
-        return Tensor.of(codes)
+        # Through memory, so that a missing level stays missing in any arithmetic on it.
+        result = Tensor.of(codes)
+        elements = memory.allocate(result.axes)
+        memory.fix(elements.over(result.axes)[~np.isnan(codes)], codes[~np.isnan(codes)])
+        return Tensor(result.axes, memory.load(elements))
 
     builder.translator.special = index
     value = builder.translator.value(expression, Scope(()))
-    memory = builder.graph.memory
-    missing = lift(False)
-    for elements in reads([value.body]):
-        missing = missing | any_within(
-            ~table(memory.known(elements.payload), elements.axes), value.axes
-        )
-    for variable in builder.graph.variables.values():
-        memory.fix(variable.elements, memory.values(variable.elements))
-    body = memory.fold_constants(value.body)
-    if not body.is_data:
-        raise ModelError(expression.span, "a subscript here is missing or out of range.")
-    values = np.array(Tensor(value.axes, where(missing, np.nan, body)).values(), float)
+    subscripts = [part for part in walk([value.body]) if part.op is Op.SUBSCRIPT]
+    resolved = transform(value.body, partial(_any_position, memory))
+    body, present = (
+        with_gaps(memory, resolved),
+        is_known(memory, [resolved, *subscripts], value.axes),
+    )
+    if present.is_constant(False):  # as after mean(x), where one gap leaves nothing
+        elements = np.concatenate([read.payload.ravel() for read in reads([value.body])])
+        gap = builder.graph.name_of(int(elements[~memory.known(elements)][0]))
+        problem = f"{gap} is missing, so {name} would have no values at all."
+        raise ModelError(expression.span, problem, "Fill it in, or leave out that row.")
+    if not (wrong := present & ~(abs(body) < np.inf)).is_constant(False):
+        raise _not_finite(name, expression, data, Tensor(value.axes, body), wrong)
+    values = np.array(Tensor(value.axes, where(present, body, np.nan)).values(), float)
     data = with_values(data, {name: values}, f"--set {name}")
     if isinstance(expression, Call) and expression in labels:
         data.labels[name] = labels[expression]
     return data
 
 
+def _any_position(memory: Memory, expr: Expr) -> Expr | None:
+    """A missing subscript makes its result missing, so meanwhile it may point anywhere."""
+    if expr.op is not Op.SUBSCRIPT:
+        return None
+    position = with_gaps(memory, expr.args[0])
+    found = subscript(where(equal(position, position), position, 1), expr.payload)
+    if not found.is_data:
+        raise ModelError(expr.payload.span, "a subscript here is not a whole number.")
+    return found
+
+
+def _not_finite(
+    name: str, expression: Expression, data: Data, result: Tensor, wrong: Expr
+) -> ModelError:
+    index = tuple(np.argwhere(wrong.over(result.axes))[0].tolist())
+    facts = [
+        f"{element_name(column, index)} is {show_number(data.arrays[column][index])}"
+        for column in dict.fromkeys(part.name for part in names_in([expression]))
+        if column in data.arrays and data.arrays[column].shape == result.shape
+    ]
+    return ModelError(
+        expression.span,
+        f"{element_name(name, index)} is {show_result(first_value(result.body, wrong))}"
+        f"{f', where {listed(facts)}' if facts else ''}.",
+        "Check that row of the data.",
+    )
+
+
 def _subscripted_by(relation: Relation) -> Iterator[tuple[str, int, Name]]:
     """Each variable, dimension and subscript where the subscript is a name and nothing more."""
     for name in names_in([relation.target, *relation.right]):
-        for dimension, subscript in enumerate(name.subscripts):
-            if isinstance(subscript, Name):
-                yield name.name, dimension, subscript
+        for dimension, index in enumerate(name.subscripts):
+            if isinstance(index, Name):
+                yield name.name, dimension, index
 
 
 def with_missing_sizes(program: Program, data: Data) -> Data:
@@ -98,8 +136,8 @@ def with_missing_sizes(program: Program, data: Data) -> Data:
             if not isinstance(last, Name) or last.subscripts or last.name in given | counters:
                 continue
             places.setdefault(last.name, last)
-            for name, dimension, subscript in _subscripted_by(relation):
-                if subscript.name != loop.counter:
+            for name, dimension, index in _subscripted_by(relation):
+                if index.name != loop.counter:
                     continue
                 if name in data.arrays and dimension < data.arrays[name].ndim:
                     lengths.setdefault(last.name, {})[name] = data.arrays[name].shape[dimension]
@@ -128,12 +166,10 @@ def _largest_indices(
     every: Sequence[Relation], dimensions: set[tuple[str, int]], data: Data
 ) -> dict[str, int]:
     columns = [
-        subscript.name
+        index.name
         for relation in every
-        for name, dimension, subscript in _subscripted_by(relation)
-        if (name, dimension) in dimensions
-        and subscript.subscripts
-        and subscript.name in data.arrays
+        for name, dimension, index in _subscripted_by(relation)
+        if (name, dimension) in dimensions and index.subscripts and index.name in data.arrays
     ]
     finite = {name: data.arrays[name][np.isfinite(data.arrays[name])] for name in columns}
     return {name: int(values.max()) for name, values in finite.items() if values.size}
@@ -143,7 +179,23 @@ def labels_of(program: Program, data: Data) -> dict[str, dict[int, list[str]]]:
     """For each variable, the level names of the columns that subscript its dimensions."""
     labels: dict[str, dict[int, list[str]]] = {}
     for relation in relations(program.model):
-        for name, dimension, subscript in _subscripted_by(relation):
-            if subscript.name in data.labels:
-                labels.setdefault(name, {})[dimension] = data.labels[subscript.name]
+        for name, dimension, index in _subscripted_by(relation):
+            if index.name in data.labels:
+                labels.setdefault(name, {})[dimension] = data.labels[index.name]
     return labels
+
+
+def unobserved_namesakes(program: Program, data: Data) -> list[str]:
+    """Notes on data that may have been meant for a node, which is otherwise fitted to nothing."""
+    unused = {name.casefold(): name for name in data.arrays.keys() - names_of(program)}
+    nodes = {
+        relation.target.name: relation.target.span.line
+        for relation in relations(program.model)
+        if isinstance(relation.statement, Stochastic) and relation.target.name not in data.arrays
+    }
+    return [
+        f"{name} (line {line}) has no data, so it is treated as unknown. "
+        f"The data hold {unused[name.casefold()]}, which is not used."
+        for name, line in nodes.items()
+        if name.casefold() in unused
+    ]

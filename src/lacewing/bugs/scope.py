@@ -4,55 +4,91 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
+from lacewing.bugs.syntax import Loop
 from lacewing.errors import ModelError, Span, show_number
 from lacewing.ir.expr import Axis, Expr, axes_of, real, table
-from lacewing.ir.plates import Rows, any_within, count, gather_rows
+from lacewing.ir.forms import substitute
+from lacewing.ir.plates import Plate, Rows, any_within, count, gather_rows, in_groups, row_numbers
 from lacewing.ir.schedule import expand_ranges
+from lacewing.ir.tensor import Ragged
 
 MOST_ELEMENTS = 200_000_000
+LONGEST_LOOP = 50_000_000
+
+
+class TooLarge(Exception):
+    """Whoever catches this knows what was being made, and so can word the message."""
+
+    def __init__(self, size: float, limit: int) -> None:
+        self.size, self.limit = size, limit
+
+    def error(self, where: Span, what: str, clause: str = "") -> ModelError:
+        problem = f"{what} would have {self.size:,.0f} elements{clause}."
+        return ModelError(where, problem, f"The limit is {self.limit:,}. Check the data's sizes.")
 
 
 def verify_size(size: float, where: Span, what: str) -> None:
     if size > MOST_ELEMENTS:
-        raise ModelError(
-            where,
-            f"{what} would have {size:,.0f} elements, and the limit is {MOST_ELEMENTS:,}.",
-            "Check the sizes in the data.",
-        )
+        raise TooLarge(size, MOST_ELEMENTS).error(where, what)
+
+
+def first_value(values: Expr, mask: Expr) -> float:
+    """The entry of a table at the first position where a table of truth values holds."""
+    return float(substitute(values, Scope(values.axes).first_where(mask)).payload)
 
 
 @dataclass(frozen=True, eq=False)
 class Scope(Rows):
     counters: Mapping[str, Expr] = field(default_factory=dict)
+    loops: tuple[Loop, ...] = ()
+    carried: Expr | None = None  # any table, which follows the rows as they are rearranged
 
     def map(self, function: Callable[[Expr], Expr]) -> Self:
         counters = {name: function(values) for name, values in self.counters.items()}
-        return dataclasses.replace(self, counters=counters)
+        carried = None if self.carried is None else function(self.carried)
+        return dataclasses.replace(self, counters=counters, carried=carried)
 
-    def with_counter(self, name: str, axis: Axis, values: Expr) -> Scope:
-        return Scope((*self.plate, axis), {**self.counters, name: real(values)})
+    def carrying(self, values: Expr) -> Self:
+        return dataclasses.replace(self, carried=values)
 
-    def counting(self, name: str, first: Expr, length: Expr, where: Span) -> Scope | None:
+    def inside(self, loop: Loop, axes: Plate, values: Expr) -> Scope:
+        counters = {**self.counters, loop.counter: real(values)}
+        return Scope((*self.plate, *axes), counters, (*self.loops, loop), self.carried)
+
+    def counting(self, loop: Loop, first: Expr, length: Expr) -> Scope | None:
         """One more loop, which stays an axis of its own unless its length varies."""
+        if (longest := np.max(length.payload)) > LONGEST_LOOP:
+            raise TooLarge(longest, LONGEST_LOOP)
+        if (rows := np.mean(length.payload) * count(self.plate)) > MOST_ELEMENTS:
+            raise TooLarge(rows, MOST_ELEMENTS)
         if not length.axes:
-            verify_size(float(length.payload) * count(self.plate), where, "this loop")
             axis = Axis(int(length.payload))
-            return self.with_counter(name, axis, first + axis.index) if axis.size else None
+            return self.inside(loop, (axis,), first + axis.index) if axis.size else None
         axes = axes_of([first, length])
-        lengths = length.over(axes).ravel()
-        verify_size(lengths.sum(dtype=float) * count(self.plate) / count(axes), where, "this loop")
-        starts = first.over(axes).ravel()
-        rows = np.repeat(np.arange(len(lengths)), lengths)
+        starts, lengths = first.over(axes).ravel(), length.over(axes).ravel()
+        owners = np.repeat(np.arange(len(lengths)), lengths)
         plate, positions = gather_rows(
-            self.plate, axes, np.unravel_index(rows, [a.size for a in axes])
+            self.plate, axes, np.unravel_index(owners, [a.size for a in axes])
         )
         values = table(expand_ranges(starts, starts + lengths), plate[-1:])
-        return Scope(plate, {**self.at(plate, positions).counters, name: real(values)})
+        return self.at(plate, positions).inside(loop, (), values)
+
+    def in_every_row(self, build: Callable[[Scope], Expr]) -> Expr:
+        """A table of integers over the plate, even if unlike rows must be built apart."""
+        with suppress(Ragged):
+            return build(self)
+        values = np.empty(count(self.plate), np.int64)
+        numbered = self.carrying(row_numbers(self.plate))
+        for rows, built in in_groups(numbered, lambda rows: (rows, build(rows))):
+            assert rows.carried is not None
+            values[rows.carried.over(rows.plate)] = built.over(rows.plate)
+        return table(values.reshape([axis.size for axis in self.plate]), self.plate)
 
     def first_where(self, mask: Expr) -> dict[Axis, Expr]:
         """The position, on every axis of the plate and the mask, of the mask's first truth."""

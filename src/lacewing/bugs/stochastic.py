@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lacewing.bugs.calls import DialectNeeded, describe_shape, invoke, meanings
+from lacewing.bugs.calls import describe_shape, invoke, meanings, without_cdf
+from lacewing.bugs.dialects import DialectNeeded
 from lacewing.bugs.registry import DISTRIBUTIONS
 from lacewing.bugs.scope import Scope
 from lacewing.bugs.syntax import Bounds, Call, Stochastic
-from lacewing.bugs.tree import Relation
+from lacewing.bugs.tree import Relation, names_in
 from lacewing.distributions.base import Distribution, Scalar, Vector
 from lacewing.distributions.bounded import Censored, Truncated
 from lacewing.distributions.counts import Binomial
@@ -21,7 +22,7 @@ from lacewing.distributions.location_scale import Flat
 from lacewing.distributions.simplex import Multinomial
 from lacewing.distributions.sums import Sum
 from lacewing.errors import ModelError
-from lacewing.ir.expr import Axis, Expr, lift, table
+from lacewing.ir.expr import Axis, Expr, lift, real, table
 from lacewing.ir.forms import total
 from lacewing.ir.functions import where
 from lacewing.ir.plates import Step, any_within
@@ -44,9 +45,16 @@ def distribution_of(
 ) -> Distribution:
     """With those of its bounds whose letters are given."""
     family = _unbounded(builder, statement.distribution, scope)
+    return _with_bounds(builder, family, statement, scope, bounds)
+
+
+def _with_bounds(
+    builder: Builder, family: Distribution, statement: Stochastic, scope: Scope, bounds: str
+) -> Distribution:
     for written in statement.bounds:
         if written.kind in bounds:
             family = _bounded(builder, family, written, scope)
+            _verify_mass(family, written, statement.distribution)
     return family
 
 
@@ -68,13 +76,15 @@ def draws_of(builder: Builder, relation: Relation, scope: Scope, target: Tensor)
     statement, memory = relation.statement, builder.graph.memory
     assert isinstance(statement, Stochastic)
     known = table(memory.known(target.body.payload), target.body.axes)
+    if statement.distribution.function == "dsum" and target.axes:
+        return _sums_by_element(builder, statement, scope, target, known)
     some, every = any_within(known, scope.plate), ~any_within(~known, scope.plate)
     if some.axes or every.axes:
         raise Ragged([some, every])
     observed = bool(some.payload)
     # Nothing is censored about a value that was seen.
     family = distribution_of(builder, statement, scope, bounds="T" if observed else "TCI")
-    target = _fitted(statement, family, target)
+    target = _fitted(builder, statement, family, target)
     given = target.map(memory.load) if observed else None
     draw = Draw(
         scope.plate,
@@ -87,7 +97,42 @@ def draws_of(builder: Builder, relation: Relation, scope: Scope, target: Tensor)
     builder.mistakes.verify_draw(statement, scope, draw)
     if observed and not every.payload:
         return [draw, _missing_parts(builder, draw, ~known)]
+    if statement.distribution.function == "dloglik" and not observed:
+        return _with_unobserved_dummy(builder, statement, scope, draw)
     return [draw] if observed else priors_for(builder, draw)
+
+
+def _with_unobserved_dummy(
+    builder: Builder, statement: Stochastic, scope: Scope, draw: Draw
+) -> list[Draw]:
+    """`dloglik` ignores its node's value. If other statements use the node, it is an unknown."""
+    term = dataclasses.replace(draw, given=Tensor((), real(0)), in_deviance=True)
+    used = names_in(part for other in builder.variables.relations for part in other.right)
+    if all(name.name != statement.target.name for name in used):
+        builder.graph.memory.fix(draw.target.body.payload, np.array(0.0))
+        return [term]
+    flat = _with_bounds(builder, Flat(), statement, scope, "TCI")
+    return [dataclasses.replace(draw, distribution=flat), term]
+
+
+def _sums_by_element(
+    builder: Builder, statement: Stochastic, scope: Scope, target: Tensor, known: Expr
+) -> list[Draw]:
+    totals = builder.translator.value(statement.distribution, scope)
+    if totals.shape != target.shape:
+        raise ModelError(
+            statement.span,
+            f"{statement.target.span.text} is {describe_shape(target.shape)}, "
+            f"but dsum here gives {describe_shape(totals.shape)}.",
+        )
+    family = Sum(totals[tuple(axis.index for axis in target.axes)])
+    every = Draw((*scope.plate, *target.axes), Tensor((), target.body), family, span=statement.span)
+    if (unseen := every.take(~known)) is not None:
+        priors_for(builder, unseen)
+    if (seen := every.take(known)) is None:
+        return []
+    given = seen.target.map(builder.graph.memory.load)
+    return [dataclasses.replace(seen, given=given, in_deviance=True)]
 
 
 def priors_for(builder: Builder, draw: Draw) -> list[Draw]:
@@ -100,7 +145,9 @@ def priors_for(builder: Builder, draw: Draw) -> list[Draw]:
     return [draw]
 
 
-def _fitted(statement: Stochastic, family: Distribution, target: Tensor) -> Tensor:
+def _fitted(
+    builder: Builder, statement: Stochastic, family: Distribution, target: Tensor
+) -> Tensor:
     """The target with the distribution's own shape, which may have dimensions of size one."""
     shape = family.shape if isinstance(family, Vector) else ()
     if target.shape != tuple(size for size in shape if size != 1):
@@ -108,7 +155,8 @@ def _fitted(statement: Stochastic, family: Distribution, target: Tensor) -> Tens
             statement.span,
             f"{statement.target.span.text} is {describe_shape(target.shape)}, but "
             f"{statement.distribution.function} here gives {describe_shape(shape)}.",
-            "" if shape else "Put the statement in a loop, with a subscript for each element.",
+            builder.advice_on_shape(statement.target)
+            or "Put the statement in a loop, with a subscript for each element." * (not shape),
         )
     axes = iter(target.axes)
     return Tensor(tuple(Axis(1) if size == 1 else next(axes) for size in shape), target.body)
@@ -124,9 +172,8 @@ def _bounded(builder: Builder, family: Distribution, bounds: Bounds, scope: Scop
     )
     bounded = (Truncated if bounds.kind == "T" else Censored)(family, lower, upper)
     if bounds.kind == "I" and all(part.is_data for part in bounded.expressions()):
-        return Truncated(
-            family, lower, upper
-        )  # the two agree, and this adds nothing to the deviance
+        # The two meanings agree, and this one adds nothing to the deviance.
+        return Truncated(family, lower, upper)
     if bounds.kind == "I" and translator.dialect == "jags":
         if all(part.is_data for part in family.expressions()):
             return Truncated(family, lower, upper)
@@ -138,15 +185,24 @@ def _bounded(builder: Builder, family: Distribution, bounds: Bounds, scope: Scop
     return bounded
 
 
+def _verify_mass(family: Distribution, bounds: Bounds, call: Call) -> None:
+    if isinstance(family, Truncated) and family.normalised:
+        try:
+            family.log_mass()
+        except NotImplementedError:
+            raise without_cdf(bounds.span, f"{bounds.kind}()", call.function) from None
+
+
 def _missing_parts(builder: Builder, draw: Draw, missing: Expr) -> Draw:
     """The unseen elements of a partly observed vector, whose density the whole vector gives."""
     family = draw.distribution
+    assert isinstance(family, Vector)
     parts = Draw(
         (*draw.plate, *draw.target.axes), Tensor((), draw.target.body), Flat(), span=draw.span
     )
     unseen = parts.take(missing)
     assert unseen is not None
-    if family.discrete or type(family).constrain is not Vector.constrain:  # type: ignore[attr-defined]
+    if family.discrete or type(family).constrain is not Vector.constrain:
         name = builder.graph.name_of(int(np.ravel(unseen.target.body.payload)[0]))
         raise ModelError(
             draw.span,

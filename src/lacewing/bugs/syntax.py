@@ -58,6 +58,11 @@ class Stochastic:
     distribution: Call
     bounds: tuple[Bounds, ...] = ()
 
+    @property
+    def law(self) -> Span:
+        """The distribution with its bounds."""
+        return Span(self.span.source, self.distribution.span.start, self.span.end)
+
 
 @dataclass(frozen=True, eq=False)
 class Logical:

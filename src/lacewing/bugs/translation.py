@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lacewing.bugs.calls import DialectNeeded, invoke, meanings, without_unit_axes
+from lacewing.bugs.calls import describe_shape, invoke, meanings, show_sizes, without_unit_axes
+from lacewing.bugs.dialects import DialectNeeded
+from lacewing.bugs.known import fails_on_data, with_gaps
 from lacewing.bugs.registry import FUNCTIONS
-from lacewing.bugs.scope import Scope, verify_size
+from lacewing.bugs.scope import Scope, TooLarge, first_value, verify_size
 from lacewing.bugs.syntax import Call, Dialect, Expression, Loop, Name, Number
+from lacewing.bugs.tree import measured, names_in
 from lacewing.distributions.graph import Variable
-from lacewing.errors import ModelError, show_number
+from lacewing.errors import ModelError, show_result
 from lacewing.ir.expr import Axis, Expr, axes_of, lift, real, table
 from lacewing.ir.forms import Subscript, pick, subscript, substitute
 from lacewing.ir.functions import floor, integer, log, maximum, where
-from lacewing.ir.plates import Memory, count
-from lacewing.ir.ranges import range_of
+from lacewing.ir.ops import Values
+from lacewing.ir.plates import count
 from lacewing.ir.tensor import Ragged, Tensor
 
+if TYPE_CHECKING:
+    from lacewing.bugs.evidence import Evidence
+    from lacewing.bugs.variables import Variables
+
 _ROUNDING = 1e-9  # how far arithmetic may carry a subscript from a whole number
+_OPERATORS = ("+", "-", "*", "/", "&&", "||")
 _LONGEST_CHAIN = 32  # of + and -, beyond which a sum is built as a balanced tree
 
 
@@ -34,16 +43,18 @@ class Reading:
     choices: tuple[Axis, ...]  # along which an unknown picks one
 
 
-@dataclass
 class Translator:
-    memory: Memory
-    variable: Callable[[Name], Variable]
-    dialect: Dialect | None
-    explain: Callable[[Expression, Scope], str]  # the data that one row of an expression reads
-    special: Callable[[Call, Scope], Tensor | None]
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self,
+        variables: Variables,
+        evidence: Evidence,
+        dialect: Dialect | None,
+        special: Callable[[Call, Scope], Tensor | None],
+    ) -> None:
+        self.variables, self.memory = variables, variables.graph.memory
+        self.evidence, self.dialect, self.special = evidence, dialect, special
         self.readings: list[Reading] = []
+        self.roundings: list[tuple[Call, Expr]] = []  # by `trunc`, while the dialect is not known
 
     def value(self, node: Expression, scope: Scope) -> Tensor:
         if isinstance(node, Number):
@@ -52,41 +63,53 @@ class Translator:
             return self._read(node, scope)
         if node.function == ":":
             return self._sequence(node, scope)
+        if (array := measured(node)) and array.name not in scope.counters:
+            return self._size(node, array, scope)
         if (special := self.special(node, scope)) is not None:
             return special
-        chain = [node]  # the parser nests long sums and products to the left
-        while len(chain[-1].arguments) == 2 and _is_arithmetic(left := chain[-1].arguments[0]):
-            assert isinstance(left, Call)
+        if node.function in _OPERATORS and len(node.arguments) == 2:
+            return self._chain(node, scope)
+        return self.call(node, [self.value(argument, scope) for argument in node.arguments])
+
+    def _chain(self, last: Call, scope: Scope) -> Tensor:
+        """The parser nests `a + b + c + ...` to the left, which may be too deep to recurse."""
+        chain = [last]
+        while isinstance(left := chain[-1].arguments[0], Call) and (
+            left.function in _OPERATORS and len(left.arguments) == 2
+        ):
             chain.append(left)
-        result = [self.value(argument, scope) for argument in chain[-1].arguments[:1]]
-        pending: list[Tensor] = []
+        terms = [self.value(left, scope)]
         for number, call in enumerate(reversed(chain), 1):
-            rest = [self.value(argument, scope) for argument in call.arguments[1:]]
-            if call.function not in "+-":
-                result, pending = [self._sum(call, pending + result)] if pending else result, []
+            if call.function not in ("+", "-"):
+                terms = [self._sum(call, terms)]
             elif number % _LONGEST_CHAIN == 0:
-                result, pending = [Tensor((), real(0))], pending + result
-            result = [self.call(call, result + rest)]
-        return self._sum(node, pending + result)
+                terms.append(Tensor((), real(0)))
+            terms[-1] = self.call(call, [terms[-1], self.value(call.arguments[1], scope)])
+        return self._sum(last, terms)
 
     def _sum(self, place: Call, terms: list[Tensor]) -> Tensor:
-        if len(terms) == 1:
+        if not (half := len(terms) // 2):
             return terms[0]
-        halves = [
-            self._sum(place, terms[: len(terms) // 2]),
-            self._sum(place, terms[len(terms) // 2 :]),
-        ]
+        halves = [self._sum(place, terms[:half]), self._sum(place, terms[half:])]
         return self.call(Call(place.span, "+", (place, place)), halves)
 
+    def _size(self, call: Call, array: Name, scope: Scope) -> Tensor:
+        """`length` and `dim` read no values, so those may be missing or never defined."""
+        if array.subscripts:
+            return self.call(call, [self.elements(array, scope)[0]])
+        return self.call(call, [Tensor.build(self.variables(array).shape, lambda *index: 0)])
+
     def call(self, call: Call, arguments: Sequence[Tensor]) -> Tensor:
+        if _is_outer_product(call, arguments):
+            arguments = [arguments[0], Tensor((Axis(1), *arguments[1].axes), arguments[1].body)]
         results = []
         for entry in meanings(FUNCTIONS, call, self.dialect):
             result = invoke(entry, call, arguments, elementwise=True)
             results.append(result if isinstance(result, Tensor) else Tensor((), result))
-        if results[0].body is not results[-1].body and not (
-            call.function == "trunc" and range_of(arguments[0].body).lower >= 0
-        ):
-            raise DialectNeeded(call.span, f"BUGS and JAGS differ on {call.span.text}")
+        if results[0].body is not results[-1].body:
+            if call.function != "trunc" or arguments[0].body.is_data:
+                raise DialectNeeded(call.span, f"BUGS and JAGS differ on {call.span.text}")
+            self.roundings.append((call, arguments[0].body))
         return without_unit_axes(results[0])
 
     def single(self, node: Expression, scope: Scope, role: str) -> Expr:
@@ -99,38 +122,49 @@ class Translator:
     def whole_numbers(self, value: Expr, node: Expression, scope: Scope, role: str) -> Expr:
         """Integers from a value that must be known before sampling."""
         if not value.is_data:
-            raise ModelError(
-                node.span,
-                f"{role}, {node.span.text}, must be known before sampling, "
-                f"but it depends on a value that is unknown or missing{self._unknown(node, scope)}.",
-            )
+            raise self._not_known(node, scope, role)
         nearest = floor(value + 0.5)
         wrong = ~((abs(value - nearest) <= _ROUNDING) & (abs(value) < 2.0**53))
         if not wrong.is_constant(False):
-            shown = show_number(float(substitute(value, scope.first_where(wrong)).payload))
             row = scope.row_where(wrong)
             raise ModelError(
                 node.span,
-                f"{role}, {node.span.text}, is {shown}{row.describe()}{self.explain(node, row)}.",
+                f"{role}, {node.span.text}, is {show_result(first_value(value, wrong))}"
+                f"{row.describe()}{self.evidence.clause([node], row)}.",
                 "It must be a whole number.",
             )
         return integer(nearest)
 
-    def _unknown(self, node: Expression, scope: Scope) -> str:
-        before = len(self.readings)
+    def _not_known(self, node: Expression, scope: Scope, role: str) -> ModelError:
+        before, reason, advice = len(self.readings), "it is not", ""
         self.value(node, scope)
-        for reading in self.readings[before:]:
-            unknown = ~table(self.memory.known(reading.elements.payload), reading.elements.axes)
-            return self.explain(reading.name, scope.row_where(unknown))
-        return ""
+        for reading in self.readings[before : before + 1]:
+            name, elements = reading.name.name, reading.elements
+            unknown = ~table(self.memory.known(elements.payload), elements.axes)
+            element = int(first_value(elements, unknown))
+            reason = f"{self.variables.graph.name_of(element)} is missing"
+            if name in self.variables.defining:
+                advice = "Loop over all that is possible, and choose with step() or equals()."
+                reason = (
+                    f"{self.variables.graph.name_of(element)} ({self.variables.lines(name)}) is "
+                    f"not{self.evidence.clause([], scope, behind=element)}"
+                )
+        return ModelError(
+            node.span,
+            f"{role}, {node.span.text}, must be known before sampling, but {reason}.",
+            advice,
+        )
 
     def _range(self, call: Call, scope: Scope) -> tuple[Expr, Expr]:
         """The first value and the length of `a:b`."""
-        role = "the end of a range"
-        first, last = (
-            self.whole_numbers(self.single(end, scope, role), end, scope, role)
-            for end in call.arguments
-        )
+
+        def end_of(node: Expression) -> Expr:
+            role = "the end of a range"
+            return scope.in_every_row(
+                lambda rows: self.whole_numbers(self.single(node, rows, role), node, rows, role)
+            )
+
+        first, last = map(end_of, call.arguments)
         return first, maximum(last - first + 1, 0)
 
     def _sequence(self, call: Call, scope: Scope) -> Tensor:
@@ -139,7 +173,8 @@ class Translator:
             row = scope.row_where(empty)
             raise ModelError(
                 call.span,
-                f"the range {call.span.text} is empty{row.describe()}{self.explain(call, row)}.",
+                f"the range {call.span.text} is empty{row.describe()}"
+                f"{self.evidence.clause([call], row)}.",
                 "Only the range of a loop may be empty.",
             )
         longest, rows = int(np.max(length.payload)), count(axes_of([first, length]))
@@ -152,14 +187,34 @@ class Translator:
 
     def enter(self, loop: Loop, scope: Scope) -> Scope | None:
         """The rows inside a loop, or None if there are none."""
-        if isinstance(loop.values, Call) and loop.values.function == ":":
-            return scope.counting(loop.counter, *self._range(loop.values, scope), loop.values.span)
-        values = self.value(loop.values, scope)
-        if len(values.axes) > 1 or values.length is not None:
-            problem = f"a loop cannot run over {loop.values.span.text}, which is not one vector."
-            raise ModelError(loop.values.span, problem, "Write the range as first:last.")
-        whole = self.whole_numbers(values.body, loop.values, scope, "the range of a loop")
-        return scope.with_counter(loop.counter, (*values.axes, Axis(1))[0], whole)
+        written = loop.values
+        if isinstance(written, Call) and written.function == ":":
+            first, length = self._range(written, scope)
+            try:
+                return scope.counting(loop, first, length)
+            except TooLarge as error:
+                row = scope.row_where(length >= int(np.max(length.payload)))
+                clause = self.evidence.clause([written], row)
+                raise error.error(written.span, "this loop", clause) from None
+        length = scope.in_every_row(lambda rows: self._loop_values(written, rows).count)
+
+        def counter(rows: Scope) -> Expr:
+            position = integer(rows.counters[loop.counter])
+            outer = Scope(rows.plate, _without(rows.counters, loop.counter), scope.loops)
+            values = self._loop_values(written, outer)
+            return substitute(values.body, dict.fromkeys(values.axes, position))
+
+        inner = scope.counting(loop, lift(0), length)
+        return inner and Scope(inner.plate, inner.counters, scope.loops).inside(
+            loop, (), inner.in_every_row(counter)
+        )
+
+    def _loop_values(self, node: Expression, scope: Scope) -> Tensor:
+        values = self.value(node, scope)
+        if len(values.axes) > 1:
+            problem = f"a loop cannot run over {node.span.text}, which is not a vector."
+            raise ModelError(node.span, problem, "Write the range as first:last.")
+        return values.map(lambda body: self.whole_numbers(body, node, scope, "the range of a loop"))
 
     def _read(self, name: Name, scope: Scope) -> Tensor:
         if name.name in scope.counters:
@@ -184,7 +239,7 @@ class Translator:
 
     def elements(self, name: Name, scope: Scope) -> tuple[Tensor, dict[Axis, Expr]]:
         """The elements that a name refers to, and the axes along which unknowns pick among them."""
-        variable = self.variable(name)
+        variable = self.variables(name)
         given = self.subscripts(name, scope) or [None] * len(variable.shape)
         shape = _shape_for(name, variable, len(given))
         elements, stride = lift(variable.start), variable.size
@@ -195,16 +250,13 @@ class Translator:
             axis = Axis(size)
             if value is None:
                 position = axis.index
-                parts.append(Tensor((axis,), position))
+            elif value.body.is_data:
+                position = self._position(name, dimension, value.body, size, scope)
             else:
-                parts.append(value)
-                if value.body.is_data:
-                    position = self._position(name, dimension, value.body, size, scope)
-                else:
-                    position, picks[axis] = (
-                        axis.index,
-                        subscript(value.body, Subscript(name.span, size)),
-                    )
+                self._verify_inside(name, dimension, value.body, size, scope)
+                position = axis.index
+                picks[axis] = subscript(value.body, Subscript(name.span, size))
+            parts.append(Tensor((axis,), position) if value is None else value)
             sizes = count(axes_of([elements, position]))
             verify_size(sizes, name.span, f"{name.span.text}, over its loops,")
             elements = elements + position * stride
@@ -218,41 +270,81 @@ class Translator:
         node = name.subscripts[dimension]
         assert node is not None
         position = self.whole_numbers(value, node, scope, f"the subscript of {name.name}")
-        if not (outside := (position < 1) | (position > size)).is_constant(False):
-            asked = int(substitute(position, scope.first_where(outside)).payload)
-            row = scope.row_where(outside)
-            which = f" in dimension {dimension + 1}" if len(name.subscripts) > 1 else ""
-            raise ModelError(
-                name.span,
-                f"{name.span.text} asks for element {asked} of {name.name}{which}"
-                f"{row.describe()}{self.explain(node, row)}.",
-                "Subscripts count from 1. For a column that counts from 0, or skips numbers, "
-                "use --set 'group=index(column)'."
-                if asked < 1
-                else f"{name.name} has only {size} element{'s' * (size != 1)}{which}.",
-            )
+        self._verify_inside(name, dimension, position, size, scope)
         return position - 1
 
+    def _verify_inside(
+        self, name: Name, dimension: int, position: Expr, size: int, scope: Scope
+    ) -> None:
+        outside = fails_on_data(self.memory, (position >= 1) & (position <= size))
+        if outside.is_constant(False):
+            return
+        node, row = name.subscripts[dimension], scope.row_where(outside)
+        assert node is not None
+        counters = {part.name for part in names_in([node])}
+        from_data = any(part.subscripts for part in names_in([node]))
+        loops = [loop for loop in scope.loops if loop.counter in counters and not from_data]
+        shape, asked = self.variables(name).shape, self.spelt_out(name, row)
+        if first_value(with_gaps(self.memory, position), outside) < 1:
+            advice = "Subscripts count from 1."
+            if from_data:
+                advice += " To number a column from 1, use --set 'group=index(column)'."
+        else:
+            extent = f"only {size} element{'s' * (size != 1)}"
+            extent = f"size {show_sizes(shape)}" if len(shape) > 1 else extent
+            advice = f"{name.name} has {extent} {self.variables.origin(name.name)}."
+        for loop in loops:
+            advice += f" On line {loop.span.line}, {loop.counter} runs over {loop.values.span.text}"
+            advice += f"{self.evidence.clause([loop.values], row)}."
+        asking = f"{name.span.text} asks for {asked}" if counters else f"there is no {asked}"
+        problem = f"{asking}{row.describe()}{self.evidence.clause([node], row)}."
+        raise ModelError(name.span, problem, advice)
 
-def _is_arithmetic(node: Expression) -> bool:
-    return (
-        isinstance(node, Call)
-        and len(node.arguments) == 2
-        and node.function in ("+", "-", "*", "/")
-    )
+    def spelt_out(self, name: Name, row: Scope) -> str:
+        """`y[3,1:4]` for `y[i, 1:K]`, in one row."""
+        parts = []
+        for node, value in zip(name.subscripts, self.subscripts(name, row), strict=True):
+            text = node.span.text if node else ""
+            if (
+                value
+                and not np.isnan(numbers := _numbers(with_gaps(self.memory, value.body))).any()
+            ):
+                if len(numbers) == 1 or (np.diff(numbers) == 1).all():
+                    text = ":".join(dict.fromkeys(map(show_result, numbers[[0, -1]])))
+                else:
+                    text = f"c({','.join(map(show_result, numbers))})" if len(numbers) < 9 else text
+            parts.append(text)
+        return f"{name.name}[{','.join(parts)}]" if parts else name.name
+
+
+def _numbers(value: Expr) -> Values:
+    return np.ravel(value.payload if value.is_data else np.nan)
+
+
+def _without(counters: Mapping[str, Expr], name: str) -> dict[str, Expr]:
+    return {other: values for other, values in counters.items() if other != name}
+
+
+def _is_outer_product(call: Call, arguments: Sequence[Tensor]) -> bool:
+    """`x %*% t(y)`, for two vectors: by now the row that `t` made has become a vector again."""
+    if call.function != "%*%" or any(len(argument.axes) != 1 for argument in arguments):
+        return False
+    left, right = (isinstance(each, Call) and each.function == "t" for each in call.arguments)
+    return right and not left
 
 
 def _shape_for(name: Name, variable: Variable, rank: int) -> tuple[int, ...]:
-    """A file cannot tell one number from a vector of one, so that takes any number of subscripts."""
+    """Dimensions of size one may be left out, and a single number takes any subscripts of 1."""
+    shape, spanning = variable.shape, tuple(size for size in variable.shape if size != 1)
     if variable.size == 0:
         raise ModelError(name.span, f"{name.name} is empty in the data.")
-    if variable.size == 1:
-        return (1,) * rank
-    if rank != len(variable.shape):
-        raise ModelError(
-            name.span,
-            f"{name.span.text} has {rank} subscript{'s' * (rank != 1)}, but {name.name} has "
-            f"{len(variable.shape)} dimension{'s' * (len(variable.shape) != 1)} "
-            f"({' x '.join(map(str, variable.shape))}).",
-        )
-    return variable.shape
+    if rank == len(shape):
+        return shape
+    if rank == len(spanning) or not spanning:
+        return spanning or (1,) * rank
+    raise ModelError(
+        name.span,
+        f"{name.span.text} has {rank} subscript{'s' * (rank != 1)}, "
+        f"but {name.name} is {describe_shape(shape)}.",
+        "Give one subscript for each dimension, and leave it empty to take all of that one.",
+    )

@@ -3,7 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from lacewing.bugs.syntax import Call, Expression, Logical, Loop, Name, Statement, Stochastic
+from lacewing.bugs.syntax import (
+    Call,
+    Expression,
+    Logical,
+    Loop,
+    Name,
+    Program,
+    Statement,
+    Stochastic,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +64,25 @@ def parts_of(expressions: Iterable[Expression]) -> Iterator[Expression]:
 
 def names_in(expressions: Iterable[Expression]) -> list[Name]:
     return [part for part in parts_of(expressions) if isinstance(part, Name)]
+
+
+def _parts_of_program(program: Program) -> Iterator[Expression]:
+    every = relations([*program.data, *program.model])
+    yield from parts_of(part for r in every for part in (r.target, *r.placing, *r.right))
+    yield from parts_of(size for each in program.declarations for size in each.subscripts if size)
+
+
+def calls_of(program: Program) -> list[Call]:
+    return [part for part in _parts_of_program(program) if isinstance(part, Call)]
+
+
+def names_of(program: Program) -> set[str]:
+    return {part.name for part in _parts_of_program(program) if isinstance(part, Name)}
+
+
+def measured(node: Expression) -> Name | None:
+    """The array in `length(x)` or `dim(x)`."""
+    match node:
+        case Call(function="length" | "dim", arguments=(Name() as array,)):
+            return array
+    return None

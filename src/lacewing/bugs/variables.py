@@ -4,22 +4,34 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from lacewing.bugs.scope import Scope, verify_size
+from lacewing.bugs.calls import show_sizes
+from lacewing.bugs.evidence import Evidence
+from lacewing.bugs.scope import Scope, first_value, verify_size
 from lacewing.bugs.syntax import Logical, Name
 from lacewing.bugs.translation import Translator
 from lacewing.bugs.tree import Relation, names_in
 from lacewing.data import Data
 from lacewing.distributions.graph import Graph, Variable
-from lacewing.errors import ModelError, did_you_mean
+from lacewing.errors import ModelError, did_you_mean, listed
+from lacewing.ir.expr import table
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import count, in_groups
 from lacewing.ir.tensor import Tensor
 
+_R_CONSTANTS = {
+    "pi": "Define it with pi <- 3.141592653589793.",
+    "TRUE": "Write 1 for TRUE.",
+    "FALSE": "Write 0 for FALSE.",
+    "Inf": "For no limit, leave the bound empty, as in T(0,).",
+    "NA": "Missing values belong in the data.",
+}
 
-class Unsized(ModelError):  # noqa: N818 (it is a ModelError)
+
+class Unsized(ModelError):
     """A variable is used before its shape can be known."""
 
 
@@ -44,14 +56,33 @@ class Variables:
             raise Unsized(
                 name.span,
                 f"the size of {name.name} cannot be worked out here.",
-                "It depends on itself, or is defined only in loops that are empty.",
+                f"Its definition on {self.lines(name.name)} depends on that size, "
+                "or is in a loop that is empty.",
             )
+        problem = f"{name.name} is not in the data, and the model does not define it."
+        raise ModelError(name.span, problem, self._advice_on_unknown(name.name))
+
+    def _advice_on_unknown(self, name: str) -> str:
+        for loop in [loop for relation in self.relations for loop in relation.loops]:
+            if loop.counter == name:
+                return f"It is the counter of the loop on line {loop.span.line}, but not inside it."
         known = [*self.data.arrays, *self.data.text, *self.defining]
-        raise ModelError(
-            name.span,
-            f"{name.name} is not in the data, and the model does not define it.",
-            did_you_mean(name.name, known) or "Add it to the data, or give it a prior.",
+        return (
+            _R_CONSTANTS.get(name)
+            or did_you_mean(name, known)
+            or "Add it to the data, or give it a prior."
         )
+
+    def lines(self, name: str) -> str:
+        """Where a variable is defined, as `line 3 and line 5`."""
+        numbers = dict.fromkeys(relation.statement.span.line for relation in self.defining[name])
+        return listed([f"line {number}" for number in numbers][:4])
+
+    def origin(self, name: str) -> str:
+        """A phrase that says where a variable got its size."""
+        if name in self.data.arrays:
+            return f"in {self.data.origins.get(name, 'the data')}"
+        return f"as defined on {self.lines(name)}"
 
     def create(self, name: Name, shape: tuple[int, ...]) -> Variable:
         size = math.prod(shape)
@@ -64,8 +95,8 @@ class Variables:
             if [n for n in values.shape if n != 1] != [n for n in shape if n != 1]:
                 raise ModelError(
                     name.span,
-                    f"{name.name} is declared with size {' x '.join(map(str, shape)) or 1}, "
-                    f"but in the data it has size {' x '.join(map(str, values.shape)) or 1}.",
+                    f"{name.name} is declared with size {show_sizes(shape)}, "
+                    f"but in the data it has size {show_sizes(values.shape)}.",
                 )
             present = ~np.isnan(values).ravel()
             memory.fix(variable.elements.ravel()[present], values.ravel()[present])
@@ -78,25 +109,28 @@ class Variables:
         shape_of_right: Callable[[Relation, Scope], tuple[int, ...]],
     ) -> None:
         """Create a variable just big enough for all its statements."""
-        first, extents = scopes[0][0].target, []
-        open_ended: list[tuple[Relation, Scope]] = []
-        for relation, scope in scopes:
-            target = relation.target
-            if not target.subscripts or None in target.subscripts:
-                open_ended.append((relation, scope))
-            if target.subscripts:
-                extents += list(in_groups(scope, lambda s, t=target: _extent(translator, t, s)))  # type: ignore[misc]
-                if len(extents[-1]) != len(extents[0]):
-                    problem = f"{target.name} has a different number of subscripts here"
-                    raise ModelError(target.span, f"{problem} from line {first.span.line}.")
+        targets = [relation.target for relation, _ in scopes]
+        first = next((target for target in targets if target.subscripts), targets[0])
+        for target in targets:
+            if target.subscripts and len(target.subscripts) != len(first.subscripts):
+                problem = f"{target.name} has a different number of subscripts here"
+                raise ModelError(target.span, f"{problem} than on line {first.span.line}.")
+        extents = [
+            extent
+            for relation, scope in scopes
+            if relation.target.subscripts
+            for extent in in_groups(scope, partial(_extent, translator, relation.target))
+        ]
         shape = np.max(extents, axis=0).tolist() if extents else []
-        for relation, scope in open_ended if not extents or 0 in shape else ():
+        for relation, scope in scopes if not extents or 0 in shape else ():
             target = relation.target
-            right = next(in_groups(scope, lambda s, r=relation: shape_of_right(r, s)))  # type: ignore[misc]
+            if target.subscripts and None not in target.subscripts:
+                continue
+            right = next(in_groups(scope, partial(shape_of_right, relation)))
             if not target.subscripts:
                 shape = list(right)
                 continue
-            given = next(in_groups(scope, lambda s, t=target: translator.subscripts(t, s)))  # type: ignore[misc]
+            given = next(in_groups(scope, partial(translator.subscripts, target)))
             spanning = [k for k, value in enumerate(given) if value is None or value.axes]
             for dimension, size in zip(spanning, right, strict=False):
                 shape[dimension] = max(shape[dimension], size)
@@ -108,7 +142,11 @@ class Variables:
             self._definers[name, logical] = np.full(self.graph.variables[name].size, -1, np.int32)
         return self._definers[name, logical]
 
-    def claim(self, relation: Relation, scope: Scope, target: Tensor) -> None:
+    def definer_of(self, name: str, element: int) -> Relation:
+        offset = element - self.graph.variables[name].start
+        return self.relations[max(int(self.definers(name, kind)[offset]) for kind in (False, True))]
+
+    def claim(self, relation: Relation, scope: Scope, target: Tensor, evidence: Evidence) -> None:
         """Note the elements that a statement defines. None may be defined twice in one way."""
         name, span = relation.target.name, relation.statement.span
         definers = self.definers(name, isinstance(relation.statement, Logical))
@@ -118,20 +156,31 @@ class Variables:
             other = self.relations[definers[taken[0]]].statement.span
             problem = f"{self.graph.name_of(taken[0] + start)} is already defined"
             raise ModelError(span, f"{problem} on line {other.line}.", "Define each element once.")
-        definers[elements] = np.arange(len(elements))
-        repeated = elements[definers[elements] != np.arange(len(elements))]
-        if repeated.size or len(elements) < count([*scope.plate, *target.axes]):
-            element = self.graph.name_of((repeated if repeated.size else elements)[0] + start)
-            used = {part.name for part in names_in([relation.target])}
-            unused = [loop.counter for loop in relation.loops if loop.counter not in used]
-            raise ModelError(
-                relation.target.span,
-                f"{element} is defined more than once, by different passes of the loop.",
-                f"Give it a subscript, as in {name}[{unused[-1]}], or move it out of the loop."
-                if unused
-                else "Check its subscripts: each pass must define a different element.",
+        rows = np.arange(len(elements))
+        definers[elements[::-1]] = rows[::-1]
+        repeats = definers[elements] != rows
+        definers[elements] = -1
+        if repeats.any() or len(elements) < count([*scope.plate, *target.axes]):
+            again = table(repeats.reshape(np.shape(target.body.payload)), target.body.axes)
+            raise self._repeated(
+                relation.target, scope.row_where(again), evidence, first_value(target.body, again)
             )
         definers[elements] = self.relations.index(relation)
+
+    def _repeated(self, target: Name, row: Scope, evidence: Evidence, element: float) -> ModelError:
+        used = {part.name for part in names_in([target])}
+        advice = "Check its subscripts: each pass must define a different element."
+        for loop in [loop for loop in row.loops if loop.counter not in used]:
+            advice = (
+                f"Give it the subscript {loop.counter}, "
+                f"or move it out of the loop on line {loop.span.line}."
+            )
+        return ModelError(
+            target.span,
+            f"{self.graph.name_of(int(element))} is defined more than once by this statement"
+            f"{evidence.clause(filter(None, target.subscripts), row)}.",
+            advice,
+        )
 
     def is_defined(self, name: str, elements: Values) -> Values:
         offsets = elements - self.graph.variables[name].start
