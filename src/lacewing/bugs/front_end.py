@@ -42,6 +42,7 @@ class Translation:
     labels: dict[str, dict[int, list[str]]]
     used: set[str]  # the names that the program mentions
     simulates_data: bool  # so that the graph depends on the seed
+    program: Program
 
 
 def translate(
@@ -126,7 +127,8 @@ def _translate(program: Program, data: Data, dialect: Dialect | None, seed: int)
     graph = builder.build()
     notes = [*data.notes, *builder.notes, *unobserved_namesakes(program, data)]
     data = dataclasses.replace(data, notes=notes)
-    return Translation(graph, data, dialect, labels_of(program, data), names_of(program), simulates)
+    labels = labels_of(program, data)
+    return Translation(graph, data, dialect, labels, names_of(program), simulates, program)
 
 
 def _run_data_block(block: Builder, data: Data, seed: int) -> tuple[Data, bool]:
