@@ -17,7 +17,6 @@ from lacewing.ir.functions import (
     maximum,
     minimum,
     sqrt,
-    square,
     times,
     where,
 )
@@ -39,19 +38,19 @@ def product_of(*arrays: Tensor) -> Expr:
 @FUNCTIONS.define("max")
 def largest(*arrays: Tensor) -> Expr:
     """The largest element of any argument."""
-    return reduce(maximum, [array.fold(Fold.MAXIMUM) for array in arrays])
+    return reduce(maximum, [array.max() for array in arrays])
 
 
 @FUNCTIONS.define("min")
 def smallest(*arrays: Tensor) -> Expr:
     """The smallest element of any argument."""
-    return reduce(minimum, [-array.map(Expr.__neg__).fold(Fold.MAXIMUM) for array in arrays])
+    return reduce(minimum, [array.min() for array in arrays])
 
 
 @FUNCTIONS.define("mean")
 def mean(x: Tensor) -> Expr:
     """The mean of the elements."""
-    return x.sum() / x.count
+    return x.mean()
 
 
 @FUNCTIONS.define("geometric.mean")
@@ -63,8 +62,7 @@ def geometric_mean(x: Tensor) -> Expr:
 @FUNCTIONS.define("sd")
 def standard_deviation(x: Tensor) -> Expr:
     """The standard deviation of the elements, with n - 1 as the divisor; 0 for one element."""
-    centre = mean(x)
-    return sqrt(x.map(lambda value: square(value - centre)).sum() / maximum(x.count - 1, 1))
+    return sqrt(x.variance())
 
 
 @FUNCTIONS.define("inprod")

@@ -6,14 +6,7 @@ from lacewing.bugs.registry import FUNCTIONS
 from lacewing.ir import functions as ir
 from lacewing.ir import special
 from lacewing.ir.expr import Expr, real
-from lacewing.ir.functions import equal, floor, times, where
-from lacewing.ir.ops import Op, Type
-
-
-def _truth(x: Expr) -> Expr:
-    if x.op is Op.TO_REAL and x.args[0].type is Type.BOOL:
-        return x.args[0]
-    return ~equal(x, 0)
+from lacewing.ir.functions import equal, floor, times, truth, where
 
 
 @FUNCTIONS.define("+")
@@ -97,19 +90,19 @@ def differs(x: Expr, y: Expr) -> Expr:
 @FUNCTIONS.define("&&")
 def both(x: Expr, y: Expr) -> Expr:
     """1 if neither x nor y is 0, and otherwise 0."""
-    return real(_truth(x) & _truth(y))
+    return real(truth(x) & truth(y))
 
 
 @FUNCTIONS.define("||")
 def either(x: Expr, y: Expr) -> Expr:
     """0 if x and y are both 0, and otherwise 1."""
-    return real(_truth(x) | _truth(y))
+    return real(truth(x) | truth(y))
 
 
 @FUNCTIONS.define("!")
 def negation(x: Expr) -> Expr:
     """1 if x is 0, and otherwise 0."""
-    return real(~_truth(x))
+    return real(~truth(x))
 
 
 @FUNCTIONS.define("step")
@@ -121,7 +114,7 @@ def step(x: Expr) -> Expr:
 @FUNCTIONS.define("ifelse")
 def if_else(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
     """The second argument, or the third where the condition is 0."""
-    return where(_truth(condition), real(if_true), real(if_false))
+    return where(truth(condition), real(if_true), real(if_false))
 
 
 @FUNCTIONS.define("abs")
@@ -217,7 +210,7 @@ def round_down(x: Expr) -> Expr:
 @FUNCTIONS.define("trunc", dialect="jags")
 def round_towards_zero(x: Expr) -> Expr:
     """x without its fractional part."""
-    return where(x < 0, -floor(-x), floor(x))
+    return ir.truncate(x)
 
 
 @FUNCTIONS.define("pi")

@@ -66,6 +66,18 @@ def integer(x: Expr) -> Expr:
     return x if x.type is Type.INT else apply(Op.TO_INT, x)
 
 
+def truth(x: Expr) -> Expr:
+    """Whether a number is not zero."""
+    if x.op is Op.TO_REAL and x.args[0].type is Type.BOOL:
+        return x.args[0]
+    return ~equal(x, 0)
+
+
+def truncate(x: Expr) -> Expr:
+    """x without its fractional part."""
+    return where(x < 0, -floor(-x), floor(x))
+
+
 def is_whole(x: Expr) -> Expr:
     return equal(x, floor(x))
 
@@ -123,3 +135,15 @@ atan = _from_libm("atan", lambda y, x: 1 / (1 + square(x)))
 asinh = _from_libm("asinh", lambda y, x: 1 / sqrt(square(x) + 1))
 acosh = _from_libm("acosh", lambda y, x: 1 / sqrt(square(x) - 1))
 atanh = _from_libm("atanh", lambda y, x: 1 / (1 - square(x)))
+cbrt = _from_libm("cbrt", lambda y, x: 1 / (3 * square(y)))
+log2 = _from_libm("log2", lambda y, x: 1 / (np.log(2) * x))
+log10 = _from_libm("log10", lambda y, x: 1 / (np.log(10) * x))
+
+fmod = Function("fmod", np.fmod, lambda r, x, y: (real(1), -truncate(x / y)), libm=True)
+hypot = Function("hypot", np.hypot, lambda r, x, y: (x / r, y / r), (0, np.inf), libm=True)
+atan2 = Function(
+    "atan2",
+    np.arctan2,
+    lambda angle, y, x: (x / (square(x) + square(y)), -y / (square(x) + square(y))),
+    libm=True,
+)

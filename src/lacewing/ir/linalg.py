@@ -6,6 +6,7 @@ import numpy as np
 
 from lacewing.ir.expr import Expr
 from lacewing.ir.forms import Routine, total
+from lacewing.ir.functions import where
 from lacewing.ir.ops import Values
 from lacewing.ir.tensor import Tensor
 
@@ -97,6 +98,10 @@ def order(v: Tensor) -> Tensor:
 def log_subset_sums(logs: Tensor) -> Tensor:
     """For k = 0, ..., n, the log of the sum over subsets of size k of the product of exp(logs)."""
     return logs.through(LOG_SUBSET_SUMS, (logs.size + 1,))
+
+
+def cumulative_sum(v: Tensor) -> Tensor:
+    return Tensor.build(v.shape, lambda i: total(v.size, lambda k: where(k <= i, v[k], 0.0)))
 
 
 def diagonal(a: Tensor) -> Tensor:

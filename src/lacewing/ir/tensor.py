@@ -10,7 +10,7 @@ import numpy as np
 
 from lacewing.ir.expr import Axis, Expr, Operand, lift, real, table
 from lacewing.ir.forms import Fold, Routine, element, fold, matrix, pick, substitute
-from lacewing.ir.functions import where
+from lacewing.ir.functions import maximum, square, where
 from lacewing.ir.ops import Values
 
 
@@ -36,12 +36,12 @@ class Tensor:
     def build(cls, shape: Sequence[int], at: Callable[..., Operand]) -> Tensor:
         """The array whose element at 0-based integer positions i, j, ... is `at(i, j, ...)`."""
         axes = tuple(Axis(size) for size in shape)
-        return cls(axes, lift(at(*[axis.index for axis in axes])))
+        return cls(axes, real(0) if 0 in shape else lift(at(*[axis.index for axis in axes])))
 
     @classmethod
     def of(cls, values: Values) -> Tensor:
         axes = tuple(Axis(size) for size in values.shape)
-        return cls(axes, table(values, axes))
+        return cls(axes, table(values, axes) if values.size else real(0))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -87,6 +87,20 @@ class Tensor:
 
     def sum(self) -> Expr:
         return self.fold(Fold.SUM)
+
+    def max(self) -> Expr:
+        return self.fold(Fold.MAXIMUM)
+
+    def min(self) -> Expr:
+        return -self.map(Expr.__neg__).max()
+
+    def mean(self) -> Expr:
+        return self.sum() / self.count
+
+    def variance(self) -> Expr:
+        """With n - 1 as the divisor; 0 for one element."""
+        centre = self.mean()
+        return self.map(lambda value: square(value - centre)).sum() / maximum(self.count - 1, 1)
 
     def values(self) -> Values:
         """The numbers of an array that is data, and the same in every row."""
