@@ -11,6 +11,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::lacewing.ConvergenceWarning")
 NA = np.nan
 X = np.arange(1.0, 13).reshape(3, 4) ** 1.5
 DATA = {"X": X, "n": [2, 1, 4], "g": [3, 1, 3, 2], "gappy": [1, NA, 3], "one": [5.0], "zero": 0}
+DATA |= {"nothing": []}
 DATA |= {"column": X[:, :1], "pick": [[2, 4, NA], [1, NA, NA], [4, 3, 1]], "m": [2, 1, 3]}
 
 
@@ -103,6 +104,7 @@ DEFINITIONS = {
     "zero times the logarithm of zero": (
         "for (i in 1:3) { r[i] <- (n[i] - 1) * (log(n[i] - 1) - u[i]) }",
         lambda u: [-u[0], 0, 3 * (np.log(3) - u[2])]),
+    "length of empty data": ("r <- u[1] + length(nothing)", lambda u: u[0]),
     "a counter hides data": ("for (n in 1:2) { r[n] <- u[n] }", lambda u: u[:2]),
     "thousands of terms": (
         "r <- 0" + "".join(f" {'+-'[k % 3 == 0]} {k} * u[{k % 4 + 1}]" for k in range(1500)),

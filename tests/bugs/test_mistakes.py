@@ -160,7 +160,7 @@ SUBSCRIPTS = {
     "identifier as a size": (
         each("x[i] ~ dnorm(0, 1)", n="N"), {"N": 123456789}, "line 2|N is 123456789"),
     "identifier as a subscript": (
-        each("x[id[i]] ~ dnorm(0, 1)"), {"id": [1, 2, 4e11]}, "line 3|x|limit"),
+        each("x[id[i]] ~ dnorm(0, 1)"), {"id": [1, 2, 4e11]}, "line 3|id[3]|limit"),
     "vast nested loops": (
         each("for (j in 1:1e6) { x[i, j] <- 1 }", n="1e6"), {}, "line 3|limit"),
 }  # fmt: skip
@@ -192,6 +192,13 @@ DEFINITIONS = {
         "line 2|line 3|tau|s"),
     "missing value behind a mean": (
         ["m <- mean(x[])", "y ~ dnorm(m, 1)"], {"x": [1, NA, 3]}, "line 2|x[2]|missing"),
+    "missing value that an unknown may pick": (
+        ["k ~ dcat(w[])", "y ~ dnorm(x[k], 1)"], {"w": [1, 1, 1], "x": [1, NA, 3], "y": 1},
+        "line 3|x[2]|missing"),
+    "undefined element that an unknown may pick": (
+        ["k ~ dcat(w[])", "m <- b[k]", "b[2] ~ dnorm(0, 1)"], {"w": [1, 1]}, "line 3|line 4|b[1]"),
+    "a second mistake behind the first": (
+        ["b[-1] ~ dnorm(0, 1)", *each("x[i] <- b[i]", n="last"), "last <- 2 + 1"], {}, "b[2]"),
     "counter defined": (each("i <- 2"), {}, "line 3|i|counter"),
 }  # fmt: skip
 
@@ -244,3 +251,8 @@ def test_response_under_another_name_is_pointed_out():
     assert model.notes == [
         "y (line 1) has no data, so it is treated as unknown. The data hold Y, which is not used."
     ]
+
+
+def test_loop_without_a_range_is_pointed_out():
+    model = lw.Model("model { for (i in N) { y[i] ~ dnorm(0, 1) } }", {"N": 3})
+    assert "write 1:N" in model.notes[0]

@@ -48,7 +48,7 @@ class Builder:
         self.node_functions = NodeFunctions(self)
         self.translator = Translator(self.variables, self.evidence, dialect, self.node_functions)
         self.graph.data_behind = self.evidence.behind
-        self.notes: list[str] = []
+        self.notes = self.translator.notes
         self.pending: list[Step] = []  # definitions not yet checked for constants
         self._scopes: dict[tuple[Loop, ...], Scope | None] = {(): Scope(())}
         self._targets: dict[Relation, list[tuple[Scope, Tensor]]] = {}

@@ -36,14 +36,21 @@ class Evidence:
     def __init__(self, builder: Builder, data_block: Evidence | None) -> None:
         self.builder, self.graph, self.variables = builder, builder.graph, builder.variables
         self.data_block = data_block
+        self._tracing = False
 
     def clause(self, nodes: Iterable[Expression], row: Scope, behind: int | None = None) -> str:
         """A clause that gives the data, if any, read by one row of the expressions.
 
         It also gives the data that the element `behind` is worked out from.
         """
-        elements = [*([] if behind is None else [behind]), *self._elements(nodes, row)]
-        facts = list(dict.fromkeys(self._facts(elements, unstated=behind)))
+        if self._tracing:  # tracing met another mistake, whose message will not be shown
+            return ""
+        self._tracing = True
+        try:
+            elements = [*([] if behind is None else [behind]), *self._elements(nodes, row)]
+            facts = list(dict.fromkeys(self._facts(elements, unstated=behind)))
+        finally:
+            self._tracing = False
         kept = sorted(facts, key=lambda fact: fact.dullness)[:_MOST_MENTIONED]
         return f", where {listed([fact.text for fact in facts if fact in kept])}" if kept else ""
 

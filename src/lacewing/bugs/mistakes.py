@@ -1,34 +1,26 @@
-"""Finds impossible data and parameters, and elements that are used but never defined."""
+"""Finds elements that are used but never defined, defined in two ways, or not numbers."""
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lacewing.bugs.calls import invoke, meanings, parameter_for
-from lacewing.bugs.known import fails_on_data, is_known, is_spoilt, with_gaps
-from lacewing.bugs.registry import DISTRIBUTIONS
+from lacewing.bugs.impossible import NOT_A_NUMBER
+from lacewing.bugs.known import is_spoilt
 from lacewing.bugs.scope import Scope, first_value
-from lacewing.bugs.syntax import Logical, Stochastic
-from lacewing.bugs.tree import Relation
-from lacewing.distributions.base import Scalar, Vector
-from lacewing.distributions.bounded import Bounded
-from lacewing.distributions.counts import Binomial, Poisson
-from lacewing.distributions.graph import Draw
+from lacewing.bugs.syntax import Logical
+from lacewing.bugs.translation import Reading
+from lacewing.distributions.base import Scalar
 from lacewing.errors import ModelError, show_result
-from lacewing.ir.expr import Expr, table
-from lacewing.ir.forms import walk
-from lacewing.ir.functions import equal, is_whole
-from lacewing.ir.plates import any_within
-from lacewing.ir.statements import INPUT
-from lacewing.ir.tensor import Tensor
+from lacewing.ir.expr import Expr, lift, table
+from lacewing.ir.functions import equal
+from lacewing.ir.ops import Values
+from lacewing.ir.plates import any_within, is_node, lookup
 
 if TYPE_CHECKING:
     from lacewing.bugs.builder import Builder
-
-_NOT_A_NUMBER = "Look for 0 / 0, or for the logarithm or root of a negative number."
-_CHECK_ROW = "Check that row of the data, and that the distribution suits it."
 
 
 class Mistakes:
@@ -36,18 +28,15 @@ class Mistakes:
         self.builder, self.graph, self.variables = builder, builder.graph, builder.variables
         self.memory, self.evidence = builder.graph.memory, builder.evidence
 
-    def _failure(self, condition: Expr) -> Expr | None:
-        failed = fails_on_data(self.memory, condition)
-        return None if failed.is_constant(False) else failed
-
-    def _shown(self, value: Expr, mask: Expr) -> str:
-        return show_result(first_value(with_gaps(self.memory, value), mask))
-
     def verify_readings(self) -> None:
         for reading in self.builder.translator.readings:
             name, elements = reading.name, reading.elements
             defined = table(self.variables.is_defined(name.name, elements.payload), elements.axes)
-            defined = any_within(defined, [a for a in elements.axes if a not in reading.choices])
+            if not defined.is_constant(True):
+                anywhere = any_within(
+                    defined, [a for a in defined.axes if a not in reading.choices]
+                )
+                defined = anywhere & (defined | ~self._may_be_picked(reading))
             if defined.is_constant(True):
                 continue
             element, row = int(first_value(elements, ~defined)), reading.scope.row_where(~defined)
@@ -66,6 +55,32 @@ class Mistakes:
                 "Check the ranges of the loops.",
             )
 
+    def _may_be_picked(self, reading: Reading) -> Expr:
+        """The choices that are sure to be in reach, since each subscript is a discrete node."""
+        lower, upper = self._discrete_supports
+        reached = lift(True)
+        for axis, position in reading.choices.items():
+            if position.is_data or not is_node(node := position.args[0]):
+                return lift(False)
+            least, most = (lookup(ends, node.args[0]) for ends in (lower, upper))
+            reached = reached & (least <= axis.index + 1) & (axis.index + 1 <= most)
+        return reached
+
+    @cached_property
+    def _discrete_supports(self) -> tuple[Values, Values]:
+        """For each element, the ends of its support if it is discrete and they are fixed."""
+        lower, upper = np.full((2, self.memory.size), np.nan)
+        for draw in self.graph.draws:
+            family = draw.distribution
+            if draw.given is None and isinstance(family, Scalar) and family.discrete:
+                ends = zip(
+                    (lower, upper), (family.support.lower, family.support.upper), strict=True
+                )
+                for values, end in ends:
+                    if end is not None and end.is_data:
+                        values[draw.target.body.over(draw.plate)] = end.over(draw.plate)
+        return lower, upper
+
     def verify_not_data(self, statement: Logical, elements: Expr, value: Expr) -> None:
         clash = table(self.memory.known(elements.payload), elements.axes)
         if clash.is_constant(False):
@@ -78,7 +93,7 @@ class Mistakes:
             raise ModelError(
                 statement.target.span,
                 f"{self.graph.name_of(int(first_value(elements, clash)))} is defined here, "
-                f"but it also has the value {self._shown(given, clash)} in {origin}.",
+                f"but it also has the value {show_result(first_value(given, clash))} in {origin}.",
                 "Rename one of the two, or take it out of the data. "
                 "If it is an observation, give it a distribution with ~ in place of <-.",
             )
@@ -92,7 +107,7 @@ class Mistakes:
                 statement.span,
                 f"{self.graph.name_of(int(first_value(target, spoilt)))} is not a number"
                 f"{self.evidence.clause([statement.value], scope.row_where(spoilt))}.",
-                _NOT_A_NUMBER,
+                NOT_A_NUMBER,
             )
 
     def verify_logical_targets(self) -> None:
@@ -123,148 +138,3 @@ class Mistakes:
                     f"{self.evidence.behind(span, element)}.",
                     "Check that row of the data.",
                 )
-
-    def verify_draw(self, statement: Stochastic, scope: Scope, draw: Draw) -> None:
-        family, given = draw.distribution, draw.given
-        for number, requirement in enumerate(family.requirements()):
-            if (failed := self._failure(requirement.holds)) is not None:
-                row = scope.row_where(failed)
-                raise self._invalid(statement, row, number, requirement.description)
-        for parameter in family.expressions():
-            if not (spoilt := is_spoilt(parameter)).is_constant(False):
-                raise self._not_valid(statement, scope.row_where(spoilt), _NOT_A_NUMBER)
-        if given is None:
-            return
-        self._verify_value(statement, scope, draw, given.body, abs(given.body) < np.inf, "finite")
-        if isinstance(family, Vector):
-            self._verify_vector(statement, scope, family, given)
-        else:
-            assert isinstance(family, Scalar)
-            self._verify_scalar(statement, scope, draw, family, given.body)
-
-    def _verify_vector(
-        self, statement: Stochastic, scope: Scope, family: Vector, given: Tensor
-    ) -> None:
-        target, call = statement.target, statement.distribution
-        for requirement in family.support_requirements(given):
-            if (failed := self._failure(requirement.holds)) is not None:
-                row = scope.row_where(failed)
-                raise ModelError(
-                    target.span,
-                    f"{self.builder.translator.spelt_out(target, row)} is impossible"
-                    f"{self.evidence.clause([target, call], row)}.",
-                    f"For {call.function} it must be {requirement.description}.",
-                )
-
-    def _verify_scalar(
-        self, statement: Stochastic, scope: Scope, draw: Draw, family: Scalar, value: Expr
-    ) -> None:
-        def verify(holds: Expr, needed: str, limit: Expr | None = None) -> None:
-            self._verify_value(statement, scope, draw, value, holds, needed, limit)
-
-        if (lower := family.support.lower) is not None:
-            verify(value >= lower, "at least", lower)
-        if (upper := family.support.upper) is not None:
-            verify(value <= upper, "at most", upper)
-        base = family.base if isinstance(family, Bounded) else family
-        if isinstance(base, Binomial | Poisson) and self.builder.translator.dialect != "jags":
-            self._note_fractions(statement, draw, value)
-        elif family.discrete:
-            verify(is_whole(value), "a whole number")
-        if (
-            settled := draw.take(is_known(self.memory, draw.expressions(), draw.plate))
-        ) is not None:
-            self._verify_possible(statement, settled.map(self.memory.fold_constants))
-
-    def _note_fractions(self, statement: Stochastic, draw: Draw, value: Expr) -> None:
-        if (failed := self._failure(is_whole(value))) is not None:
-            name = self.graph.name_of(int(first_value(draw.target.body, failed)))
-            self.builder.notes.append(
-                f"{name} is {self._shown(value, failed)}, which is not a whole number. BUGS allows "
-                f"that for {statement.distribution.function} (line {statement.span.line}), "
-                "but check that these are counts."
-            )
-
-    def _verify_value(
-        self,
-        statement: Stochastic,
-        scope: Scope,
-        draw: Draw,
-        value: Expr,
-        holds: Expr,
-        needed: str,
-        limit: Expr | None = None,
-    ) -> None:
-        if (failed := self._failure(holds)) is None:
-            return
-        element, row = int(first_value(draw.target.body, failed)), scope.row_where(failed)
-        needed += "" if limit is None else f" {self._shown(limit, failed)}"
-        written = Relation(statement, ()).right
-        sources = self.evidence.clause(written, row, behind=element)
-        raise ModelError(
-            statement.target.span,
-            f"{self.evidence.name_with_line(element)} is {self._shown(value, failed)}, "
-            f"but under {statement.law.text} it must be {needed}{sources}.",
-            _CHECK_ROW,
-        )
-
-    def _verify_possible(self, statement: Stochastic, draw: Draw) -> None:
-        """Rows in which nothing is unknown either always hold or never do."""
-        if (failed := self._failure(draw.log_density(draw.value()) > -np.inf)) is not None:
-            element = int(first_value(draw.target.body, failed))
-            raise ModelError(
-                statement.target.span,
-                f"{self.evidence.name_with_line(element)} is "
-                f"{self._shown(draw.value().body, failed)}, which is impossible under "
-                f"{statement.law.text}{self.evidence.behind(statement.span, element)}.",
-                _CHECK_ROW,
-            )
-
-    def _not_valid(self, statement: Stochastic, row: Scope, advice: str) -> ModelError:
-        return ModelError(
-            statement.law,
-            f"{statement.law.text} is not a valid distribution for "
-            f"{self.builder.translator.spelt_out(statement.target, row)}"
-            f"{self.evidence.clause(Relation(statement, ()).right, row)}.",
-            advice,
-        )
-
-    def _invalid(self, statement: Stochastic, row: Scope, number: int, needed: str) -> ModelError:
-        call, translator = statement.distribution, self.builder.translator
-        owner = translator.spelt_out(statement.target, row)
-        if (blamed := self._argument_behind(statement, row, number)) is None:
-            return self._not_valid(statement, row, f"It must be {needed}.")
-        written, role = call.arguments[blamed[0]], blamed[1]
-        value = translator.value(written, row)
-        number_given = with_gaps(self.memory, value.body)
-        single = number_given.is_data and not value.axes
-        shown = show_result(float(number_given.payload)) if single else "not valid"
-        return ModelError(
-            written.span,
-            f"for {owner}, the {role} argument of {call.function} is {shown}"
-            f"{self.evidence.clause([written], row)}.",
-            f"It must be {needed}.",
-        )
-
-    def _argument_behind(
-        self, statement: Stochastic, row: Scope, number: int
-    ) -> tuple[int, str] | None:
-        """The position and role of the only argument that a requirement turns on, if there is one.
-
-        It is found by putting an unknown in the place of each in turn.
-        """
-        call, translator = statement.distribution, self.builder.translator
-        if call.function not in DISTRIBUTIONS:
-            return None
-        entry = meanings(DISTRIBUTIONS, call, translator.dialect)[0]
-        arguments = [translator.value(argument, row) for argument in call.arguments]
-        blamed = []
-        for k, argument in enumerate(arguments):
-            unknown = argument.map(lambda value: INPUT[0] + value)
-            try:
-                probe = invoke(entry, call, [*arguments[:k], unknown, *arguments[k + 1 :]], False)
-            except ModelError:
-                continue
-            if INPUT[0] in walk(each.holds for each in probe.requirements()[number : number + 1]):
-                blamed.append((k, parameter_for(entry, k).name.replace("_", " ")))
-        return blamed[0] if len(blamed) == 1 else None

@@ -19,7 +19,7 @@ from lacewing.ir.schedule import expand_ranges
 from lacewing.ir.tensor import Ragged
 
 MOST_ELEMENTS = 200_000_000
-LONGEST_LOOP = 50_000_000
+LONGEST_AXIS = 50_000_000
 
 
 class TooLarge(Exception):
@@ -63,8 +63,8 @@ class Scope(Rows):
 
     def counting(self, loop: Loop, first: Expr, length: Expr) -> Scope | None:
         """One more loop, which stays an axis of its own unless its length varies."""
-        if (longest := np.max(length.payload)) > LONGEST_LOOP:
-            raise TooLarge(longest, LONGEST_LOOP)
+        if (longest := np.max(length.payload)) > LONGEST_AXIS:
+            raise TooLarge(longest, LONGEST_AXIS)
         if (rows := np.mean(length.payload) * count(self.plate)) > MOST_ELEMENTS:
             raise TooLarge(rows, MOST_ELEMENTS)
         if not length.axes:

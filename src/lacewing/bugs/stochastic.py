@@ -10,6 +10,7 @@ import numpy as np
 
 from lacewing.bugs.calls import describe_shape, invoke, meanings, without_cdf
 from lacewing.bugs.dialects import DialectNeeded
+from lacewing.bugs.impossible import DrawChecks
 from lacewing.bugs.registry import DISTRIBUTIONS
 from lacewing.bugs.scope import Scope
 from lacewing.bugs.syntax import Bounds, Call, Stochastic
@@ -94,7 +95,7 @@ def draws_of(builder: Builder, relation: Relation, scope: Scope, target: Tensor)
         observed or isinstance(family, Censored),
         span=statement.span,
     )
-    builder.mistakes.verify_draw(statement, scope, draw)
+    DrawChecks(builder).verify(statement, scope, draw)
     if observed and not every.payload:
         return [draw, _missing_parts(builder, draw, ~known)]
     if statement.distribution.function == "dloglik" and not observed:

@@ -8,19 +8,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lacewing.bugs.calls import describe_shape, invoke, meanings, show_sizes, without_unit_axes
+from lacewing.bugs.calls import describe_shape, invoke, meanings, without_unit_axes
 from lacewing.bugs.dialects import DialectNeeded
-from lacewing.bugs.known import fails_on_data, with_gaps
 from lacewing.bugs.registry import FUNCTIONS
 from lacewing.bugs.scope import Scope, TooLarge, first_value, verify_size
+from lacewing.bugs.subscript_errors import verify_inside
 from lacewing.bugs.syntax import Call, Dialect, Expression, Loop, Name, Number
-from lacewing.bugs.tree import measured, names_in
+from lacewing.bugs.tree import measured
 from lacewing.distributions.graph import Variable
 from lacewing.errors import ModelError, show_result
 from lacewing.ir.expr import Axis, Expr, axes_of, lift, real, table
 from lacewing.ir.forms import Subscript, pick, subscript, substitute
 from lacewing.ir.functions import floor, integer, log, maximum, where
-from lacewing.ir.ops import Values
 from lacewing.ir.plates import count
 from lacewing.ir.tensor import Ragged, Tensor
 
@@ -40,7 +39,7 @@ class Reading:
     name: Name
     scope: Scope
     elements: Expr
-    choices: tuple[Axis, ...]  # along which an unknown picks one
+    choices: dict[Axis, Expr]  # the axes along which an unknown picks one, and its position
 
 
 class Translator:
@@ -53,6 +52,7 @@ class Translator:
     ) -> None:
         self.variables, self.memory = variables, variables.graph.memory
         self.evidence, self.dialect, self.special = evidence, dialect, special
+        self.notes: list[str] = []
         self.readings: list[Reading] = []
         self.roundings: list[tuple[Call, Expr]] = []  # by `trunc`, while the dialect is not known
 
@@ -97,7 +97,7 @@ class Translator:
         """`length` and `dim` read no values, so those may be missing or never defined."""
         if array.subscripts:
             return self.call(call, [self.elements(array, scope)[0]])
-        return self.call(call, [Tensor.build(self.variables(array).shape, lambda *index: 0)])
+        return self.call(call, [Tensor(tuple(map(Axis, self.variables(array).shape)), real(0))])
 
     def call(self, call: Call, arguments: Sequence[Tensor]) -> Tensor:
         if _is_outer_product(call, arguments):
@@ -197,6 +197,11 @@ class Translator:
                 clause = self.evidence.clause([written], row)
                 raise error.error(written.span, "this loop", clause) from None
         length = scope.in_every_row(lambda rows: self._loop_values(written, rows).count)
+        if length.is_constant(1):
+            self.notes.append(
+                f"The loop on line {loop.span.line} runs once, since {written.span.text} is one "
+                f"number. To count up to it, write 1:{written.span.text}."
+            )
 
         def counter(rows: Scope) -> Expr:
             position = integer(rows.counters[loop.counter])
@@ -225,7 +230,7 @@ class Translator:
         elements, picks = self.elements(name, scope)
         value = self.memory.load(elements.body)
         if not value.is_data:
-            self.readings.append(Reading(name, scope, elements.body, tuple(picks)))
+            self.readings.append(Reading(name, scope, elements.body, picks))
         for axis, index in picks.items():
             value = pick(axis, value, index)
         return Tensor(elements.axes, value, elements.length)
@@ -253,7 +258,7 @@ class Translator:
             elif value.body.is_data:
                 position = self._position(name, dimension, value.body, size, scope)
             else:
-                self._verify_inside(name, dimension, value.body, size, scope)
+                verify_inside(self, name, dimension, value.body, size, scope)
                 position = axis.index
                 picks[axis] = subscript(value.body, Subscript(name.span, size))
             parts.append(Tensor((axis,), position) if value is None else value)
@@ -270,55 +275,8 @@ class Translator:
         node = name.subscripts[dimension]
         assert node is not None
         position = self.whole_numbers(value, node, scope, f"the subscript of {name.name}")
-        self._verify_inside(name, dimension, position, size, scope)
+        verify_inside(self, name, dimension, position, size, scope)
         return position - 1
-
-    def _verify_inside(
-        self, name: Name, dimension: int, position: Expr, size: int, scope: Scope
-    ) -> None:
-        outside = fails_on_data(self.memory, (position >= 1) & (position <= size))
-        if outside.is_constant(False):
-            return
-        node, row = name.subscripts[dimension], scope.row_where(outside)
-        assert node is not None
-        counters = {part.name for part in names_in([node])}
-        from_data = any(part.subscripts for part in names_in([node]))
-        loops = [loop for loop in scope.loops if loop.counter in counters and not from_data]
-        shape, asked = self.variables(name).shape, self.spelt_out(name, row)
-        if first_value(with_gaps(self.memory, position), outside) < 1:
-            advice = "Subscripts count from 1."
-            if from_data:
-                advice += " To number a column from 1, use --set 'group=index(column)'."
-        else:
-            extent = f"only {size} element{'s' * (size != 1)}"
-            extent = f"size {show_sizes(shape)}" if len(shape) > 1 else extent
-            advice = f"{name.name} has {extent} {self.variables.origin(name.name)}."
-        for loop in loops:
-            advice += f" On line {loop.span.line}, {loop.counter} runs over {loop.values.span.text}"
-            advice += f"{self.evidence.clause([loop.values], row)}."
-        asking = f"{name.span.text} asks for {asked}" if counters else f"there is no {asked}"
-        problem = f"{asking}{row.describe()}{self.evidence.clause([node], row)}."
-        raise ModelError(name.span, problem, advice)
-
-    def spelt_out(self, name: Name, row: Scope) -> str:
-        """`y[3,1:4]` for `y[i, 1:K]`, in one row."""
-        parts = []
-        for node, value in zip(name.subscripts, self.subscripts(name, row), strict=True):
-            text = node.span.text if node else ""
-            if (
-                value
-                and not np.isnan(numbers := _numbers(with_gaps(self.memory, value.body))).any()
-            ):
-                if len(numbers) == 1 or (np.diff(numbers) == 1).all():
-                    text = ":".join(dict.fromkeys(map(show_result, numbers[[0, -1]])))
-                else:
-                    text = f"c({','.join(map(show_result, numbers))})" if len(numbers) < 9 else text
-            parts.append(text)
-        return f"{name.name}[{','.join(parts)}]" if parts else name.name
-
-
-def _numbers(value: Expr) -> Values:
-    return np.ravel(value.payload if value.is_data else np.nan)
 
 
 def _without(counters: Mapping[str, Expr], name: str) -> dict[str, Expr]:

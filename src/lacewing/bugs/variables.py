@@ -10,7 +10,7 @@ import numpy as np
 
 from lacewing.bugs.calls import show_sizes
 from lacewing.bugs.evidence import Evidence
-from lacewing.bugs.scope import Scope, first_value, verify_size
+from lacewing.bugs.scope import LONGEST_AXIS, Scope, TooLarge, first_value, verify_size
 from lacewing.bugs.syntax import Logical, Name
 from lacewing.bugs.translation import Translator
 from lacewing.bugs.tree import Relation, names_in
@@ -193,10 +193,14 @@ class Variables:
 
 def _extent(translator: Translator, target: Name, scope: Scope) -> list[int]:
     """The largest subscript in each dimension, or 0 where it is left empty."""
-    role = f"the subscript of {target.name}"
-    return [
-        max(1, int(np.max(translator.whole_numbers(value.body, node, scope, role).payload)))
-        if node and value
-        else 0
-        for node, value in zip(target.subscripts, translator.subscripts(target, scope), strict=True)
-    ]
+    extent = []
+    for node, value in zip(target.subscripts, translator.subscripts(target, scope), strict=True):
+        if node is None or value is None:
+            extent.append(0)
+            continue
+        whole = translator.whole_numbers(value.body, node, scope, f"the subscript of {target.name}")
+        if (largest := int(np.max(whole.payload))) > LONGEST_AXIS:
+            clause = translator.evidence.clause([node], scope.row_where(whole >= largest))
+            raise TooLarge(largest, LONGEST_AXIS).error(target.span, target.name, clause)
+        extent.append(max(1, largest))
+    return extent
