@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import sys
 import warnings
 from argparse import Namespace
@@ -28,7 +29,7 @@ def _folder(
         stem = f"{Path(options.model).stem}-{suffix}"
         names = itertools.chain([stem], (f"{stem}-{k}" for k in itertools.count(2)))
         path = next(Path(name) for name in names if not Path(name).exists())
-    is_new = not path.exists()
+    is_new = not os.path.lexists(path)  # Path.exists raises where the path is forbidden
     try:
         yield prepare_folder(path, options.overwrite, files)
     finally:

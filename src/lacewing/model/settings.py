@@ -33,15 +33,16 @@ class Settings:
         }
         for name, (least, most) in limits.items():
             value = getattr(self, name)
-            if value is not None and not (
-                isinstance(value, Integral) and least <= int(value) <= most
-            ):
+            if value is None and name in ("draws", "warmup"):
+                continue
+            if not (isinstance(value, Integral) and least <= int(value) <= most):
                 problem = f"{name} must be a whole number from {least} to {most:,}, not {value!r}."
                 raise ModelError(None, problem)
         if not (isinstance(self.ess, Real) and 0 < self.ess <= MOST_ITERATIONS):
             raise ModelError(None, f"ess must be a positive number, not {self.ess!r}.")
-        if self.target_accept is not None and not 0 < self.target_accept < 1:
-            problem = f"target_accept must be between 0 and 1, not {self.target_accept!r}."
+        accept = self.target_accept
+        if accept is not None and not (isinstance(accept, Real) and 0 < accept < 1):
+            problem = f"target_accept must be between 0 and 1, not {accept!r}."
             raise ModelError(None, problem)
 
     def recorded(self) -> dict[str, object]:
