@@ -20,13 +20,18 @@ from processes import in_fresh_process, print_heading, print_row
 READY_SECONDS, READY_BYTES, CONVERGED_SECONDS = 5, 1e9, 10
 MOST_GROWTH = 15  # in time or memory, for ten times the rows
 
-_LOAD = "import pickle, sys; data = pickle.load(open(sys.argv[2], 'rb'))\n"
-_READY = _LOAD + "import native; native.ready(sys.argv[1], data)"
-_CONVERGE = _LOAD + (
-    "import lacewing; sys.exit(not lacewing.load(sys.argv[1], data).sample(seed=1).converged)"
-)
-# The command cannot stop before sampling, so it takes one draw and writes it, which exits 3.
-_ONE_DRAW = ["--warmup", "0", "--draws", "1", "--monitor", "alpha"]
+_PYTHON = """
+import pickle, sys, lacewing
+with open(sys.argv[2], "rb") as file:
+    model = lacewing.load(sys.argv[1], pickle.load(file))
+sys.exit(not model.sample(seed=1).converged)
+"""
+_COMMAND = "import sys, lacewing.cli; sys.exit(lacewing.cli.main())"
+# A run is ready to sample once it has starts to give its sampler.
+_STOP_WHEN_READY = """
+import sys, lacewing.samplers
+lacewing.samplers.Sampler.__init__ = lambda *arguments, **options: sys.exit(0)
+"""
 
 
 def write(make, sizes, folder):
@@ -37,33 +42,33 @@ def write(make, sizes, folder):
     return case.program
 
 
-def cost(arguments, expected_status):
+def cost(arguments):
     """Seconds and peak bytes of the second of two runs; infinite seconds if it failed."""
     for _ in ("fills the code cache", "counts"):
         with tempfile.TemporaryFile("w+") as said:
             started = time.perf_counter()
             command = [sys.executable, *map(str, arguments)]
-            child = subprocess.Popen(command, stdout=said, stderr=said, cwd=Path(__file__).parent)
+            child = subprocess.Popen(command, stdout=said, stderr=said)
             _, status, usage = os.wait4(child.pid, 0)
             seconds = time.perf_counter() - started
             child.returncode = os.waitstatus_to_exitcode(status)
             peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-            if child.returncode != expected_status:
+            if child.returncode:
                 said.seek(0)
                 print(said.read()[-2000:], file=sys.stderr)
                 return np.array([np.inf, peak])
     return np.array([seconds, peak])
 
 
-def costs(make, sizes, script, options, expected_status):
+def costs(make, sizes, prelude=""):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         # A child's peak memory starts from its parent's, so the data are made elsewhere.
         program = in_fresh_process(write, make, sizes, folder)
-        command = ["-m", "lacewing", "run", program, folder / "data.json", *options, "--seed", 1]
+        command = ["run", program, folder / "data.json", "--seed=1", "--overwrite", "--out", folder]
         return {
-            "Python": cost(["-c", script, program, folder / "data.pickle"], 0),
-            "command": cost([*command, "--out", folder / "fit", "--overwrite"], expected_status),
+            "Python": cost(["-c", prelude + _PYTHON, program, folder / "data.pickle"]),
+            "command": cost(["-c", prelude + _COMMAND, *command]),
         }
 
 
@@ -80,7 +85,7 @@ def main():
     print_heading("Task", "Through", "Seconds", "Peak MB", "Target")
     met = []
     small, large = (
-        costs(mixed_logistic, (n, n // 100), _READY, _ONE_DRAW, 3) for n in (rows // 10, rows)
+        costs(mixed_logistic, (n, n // 100), _STOP_WHEN_READY) for n in (rows // 10, rows)
     )
     task = "Mixed model of {:,} rows, ready to sample"
     for way, used in large.items():
@@ -90,7 +95,7 @@ def main():
         target = f"{READY_SECONDS} s and {READY_BYTES / 1e9:g} GB"
         is_met = (used < [READY_SECONDS, READY_BYTES]).all()
         met.append(report(task.format(rows), way, used, target, is_met))
-    for way, used in costs(two_tests, (rows,), _CONVERGE, [], 0).items():
+    for way, used in costs(two_tests, (rows,)).items():
         task, target = f"Two tests on {rows:,} people, converged", f"{CONVERGED_SECONDS} s"
         met.append(report(task, way, used, target, used[0] < CONVERGED_SECONDS))
     return int(not all(met))
