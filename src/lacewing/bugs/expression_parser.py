@@ -1,14 +1,10 @@
 """Expressions, parsed by precedence climbing."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from lacewing.bugs.syntax import Call, Dialect, Expression, Name, Number
-from lacewing.bugs.syntax_errors import unexpected
-from lacewing.bugs.tokens import Token
-from lacewing.errors import ModelError, Source, Span
-
-DEEPEST_NESTING = 100
+from lacewing.bugs.tokens import BUGS
+from lacewing.errors import ModelError
+from lacewing.text.stream import TokenStream
+from lacewing.text.tokens import Token
 
 _BUGS_RANGE, _OR, _AND, _NOT, _COMPARE, _ADD, _MULTIPLY, _SPECIAL, _JAGS_RANGE, _SIGN, _POWER = (
     range(1, 12)
@@ -20,61 +16,25 @@ _PRECEDENCE = {
     **dict.fromkeys(["+", "-"], _ADD),
     **dict.fromkeys(["*", "/"], _MULTIPLY),
     **dict.fromkeys(["%*%", "%%", "%/%"], _SPECIAL),
-    "^": _POWER,
+    **dict.fromkeys(["^", "**"], _POWER),
 }
 
 
-class ExpressionParser:
+class ExpressionParser(TokenStream):
     """A cursor over tokens that reads expressions, and notes syntax that only one dialect has."""
 
-    def __init__(self, source: Source, tokens: list[Token], dialect: Dialect) -> None:
-        self.source, self.tokens = source, tokens
-        self.position = 0
+    def __init__(self, tokens: list[Token], dialect: Dialect) -> None:
+        super().__init__(BUGS, tokens)
         self.dialects_seen: set[Dialect] = set()
         self._precedence = _PRECEDENCE | {":": _BUGS_RANGE if dialect == "bugs" else _JAGS_RANGE}
-        self._depth = 0
-
-    def peek(self, ahead: int = 0) -> Token:
-        return self.tokens[min(self.position + ahead, len(self.tokens) - 1)]
-
-    def take(self) -> Token:
-        self.position += 1
-        return self.tokens[self.position - 1]
-
-    def accept(self, kind: str) -> Token | None:
-        return self.take() if self.peek().kind == kind else None
-
-    def expect(self, kind: str, description: str = "") -> Token:
-        if self.peek().kind != kind:
-            raise self.unexpected(description or kind)
-        return self.take()
-
-    def unexpected(self, expected: str, advice: str = "") -> ModelError:
-        return unexpected(self.source, self.tokens, self.position, expected, advice)
-
-    def span_from(self, first: Token) -> Span:
-        """From `first` to the last token taken."""
-        return Span(self.source, first.start, max(first.end, self.peek(-1).end))
-
-    @contextmanager
-    def nested(self) -> Iterator[None]:
-        self._depth += 1
-        if self._depth > DEEPEST_NESTING:
-            raise ModelError(
-                self.span_from(self.peek()),
-                f"Brackets, loops and powers are nested more than {DEEPEST_NESTING} deep here.",
-                "Give the inner parts names of their own.",
-            )
-        yield
-        self._depth -= 1
 
     def expression(self, loosest: int = 0) -> Expression:
         """An expression whose operators bind at least as tightly as `loosest`."""
         first = self.peek()
-        with self.nested():
+        with self.nested:
             left = self._operand()
             while (level := self._precedence.get(self.peek().kind, -1)) >= loosest:
-                operator = self.take().kind
+                operator = self.take().kind.replace("**", "^")
                 right = self.expression(level if operator == "^" else level + 1)
                 left = Call(self.span_from(first), operator, (left, right))
                 if level in (_OR, _AND, _COMPARE, _SPECIAL):
@@ -97,21 +57,14 @@ class ExpressionParser:
     def call(self) -> Call:
         name = self.expect("name")
         self.expect("(")
-        arguments = []
-        if not self.accept(")"):
-            arguments.append(self.expression())
-            while self.accept(","):
-                arguments.append(self.expression())
-            self.expect(")", "a comma or )")
-        return Call(self.span_from(name), name.text, tuple(arguments))
+        arguments = () if self.accept(")") else self.separated(self.expression, ")")
+        return Call(self.span_from(name), name.text, arguments)
 
     def optional_expressions(self, closer: str) -> tuple[Expression | None, ...]:
         """A list up to and including `closer`, in which any place may be empty."""
-        items: list[Expression | None] = []
-        while not items or self.accept(","):
-            items.append(None if self.peek().kind in (",", closer) else self.expression())
-        self.expect(closer, f"a comma or {closer}")
-        return tuple(items)
+        return self.separated(
+            lambda: None if self.peek().kind in (",", closer) else self.expression(), closer
+        )
 
     def refuse_branch(self) -> None:
         token = self.peek()

@@ -22,8 +22,9 @@ from lacewing.bugs.syntax import (
     Stochastic,
 )
 from lacewing.bugs.syntax_errors import no_model, text_after_model
-from lacewing.bugs.tokens import Token, tokenize
+from lacewing.bugs.tokens import BUGS
 from lacewing.errors import ModelError, Source
+from lacewing.text.tokens import Token, tokenize
 
 _BOUNDS: dict[str, Literal["T", "C", "I"]] = {"T": "T", "C": "C", "I": "I"}
 _UNSUPPORTED_TARGETS = {
@@ -40,7 +41,7 @@ def parse_program(source: Source, dialect: Dialect) -> Program:
 
 
 def parse_expression(source: Source, dialect: Dialect) -> Expression:
-    parser = ExpressionParser(source, tokenize(source.text, 0, len(source.text)), dialect)
+    parser = ExpressionParser(tokenize(BUGS, source), dialect)
     expression = parser.expression()
     parser.expect("end", "an operator")
     return expression
@@ -65,7 +66,8 @@ def _missing_operator(left: str, right: str) -> str:
 
 class _ProgramParser(ExpressionParser):
     def __init__(self, source: Source, dialect: Dialect) -> None:
-        super().__init__(source, program_tokens(source), dialect)
+        super().__init__(program_tokens(source), dialect)
+        self.source = source
         self.has_classic_header = False
 
     def program(self) -> Program:
@@ -86,13 +88,13 @@ class _ProgramParser(ExpressionParser):
                 case ("model" | "data" | "inits", "name" | ";") if self._skip_classic_header():
                     self.has_classic_header = True
                 case _:
-                    raise no_model(self.source, self.tokens, self.position)
+                    raise no_model(self.source, self)
             self._skip_semicolons()
         model = self._block()
         closing = self.peek(-1)
         self._skip_semicolons()
         if self.peek().kind != "end":
-            raise text_after_model(self.source, closing, self.tokens[self.position :])
+            raise text_after_model(closing, self.tokens[self.position :])
         return Program(self.source, tuple(declarations), tuple(data), model)
 
     def _skip_semicolons(self) -> None:
@@ -132,7 +134,7 @@ class _ProgramParser(ExpressionParser):
 
     def _block(self) -> tuple[Statement, ...]:
         statements: list[Statement] = []
-        with self.nested():
+        with self.nested:
             self.expect("{")
             self._skip_semicolons()
             while not self.accept("}"):
@@ -195,7 +197,7 @@ class _ProgramParser(ExpressionParser):
         if self.peek().kind == "{":
             body = self._block()
         else:
-            with self.nested():
+            with self.nested:
                 body = (self._statement(),)
         return Loop(self.span_from(first), counter.text, values, body)
 

@@ -1,12 +1,11 @@
-"""The words, numbers and symbols of a program, each with its place in the user's text."""
+"""The tokens of BUGS and JAGS, and advice on those that are out of place."""
 
 import re
-from bisect import bisect_left, bisect_right
-from typing import NamedTuple
+
+from lacewing.text.tokens import Language
 
 NAME = r"[A-Za-z][A-Za-z0-9._]*"
 
-_INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 _TOKEN = re.compile(
     rf"""
       (?P<skip>    [\s\x1a]+ | \#[^\n\r]* | /\*.*?\*/ | %_% )  # %_% only lets R parse T(,)
@@ -19,26 +18,18 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_ADVICE = {
+    "?": "It often stands for ^ (or ~ or -) in text copied from a PDF. Retype the original.",
+    "&": 'Write && for "and".',
+    "|": 'Write || for "or", and abs(x) for an absolute value.',
+    "%": "The operators with % are %*%, %% and %/%. A comment starts with #.",
+    "$": "Give each column to the model under its own name, with no $.",
+    "_": "A name starts with a letter.",
+    "//": "A comment starts with #.",
+    "/*": "This comment is never closed: end it with */.",
+    "<-": "To compare with a negative number, put a space after <. "
+    "Otherwise, see whether the statement before is complete.",
+    "=": "Arguments go by position and have no names. To compare two values, write ==.",
+}
 
-
-class Token(NamedTuple):
-    kind: str  # "name", "number", "string", "stray", "end", or the symbol itself
-    text: str
-    start: int
-    end: int
-
-
-def tokenize(text: str, start: int, end: int) -> list[Token]:
-    """The tokens of `text[start:end]`, then an "end" token. Never fails: see the kind "stray"."""
-    region = text[start:end]
-    # Zero-width characters may sit inside a name, so they go first and offsets are corrected.
-    gaps = [match.start() - count for count, match in enumerate(_INVISIBLE.finditer(region))]
-    tokens = []
-    for match in _TOKEN.finditer(_INVISIBLE.sub("", region)):
-        kind, (first, last) = str(match.lastgroup), match.span()
-        if kind != "skip":
-            first, last = first + bisect_right(gaps, first), last + bisect_left(gaps, last)
-            kind = match[0].replace("**", "^") if kind == "symbol" else kind
-            tokens.append(Token(kind, match[0], start + first, start + last))
-    stop = tokens[-1].end if tokens else start
-    return [*tokens, Token("end", "", stop, stop)]
+BUGS = Language("BUGS", _TOKEN, outside_brackets=("~", "{"), advice=_ADVICE)
