@@ -40,7 +40,7 @@ _REUSED = {Op.EXP, Op.LOGISTIC, Op.SQRT, Op.DIVIDE, Op.POWER}  # their derivativ
 
 def differentiate(body: Block, size: Expr) -> list[Statement]:
     """A body that also leaves, in OUTPUT, the target's gradient in the first `size` of INPUT."""
-    adjoints = {array: _adjoint_of(array) for array in _active_arrays(body)}
+    adjoints = {array: _adjoint_of(array) for array in active_arrays(body)}
     clearing = [_clear(OUTPUT, size)]
     for adjoint in adjoints.values():
         if adjoint.values is not None:
@@ -62,7 +62,7 @@ def _adjoint_of(array: Array) -> Array:
     return Array(f"d_{array.name}", array.storage, values=values, overwritten=array.overwritten)
 
 
-def _active_arrays(body: Block) -> list[Array]:
+def active_arrays(body: Block) -> list[Array]:
     writes = [s for s in flatten(body) if isinstance(s, Store | Accumulate)]
     active = {INPUT: None}
     while True:
@@ -107,7 +107,8 @@ class _Differentiation:
                 return [statement, changed(statement, array=self.adjoints[array])], []
             case Apply(array=array) if array in self.adjoints:
                 assert not array.overwritten, "a routine's results are not saved on the tape"
-                return [statement], [changed(statement, adjoints=self.adjoints[array])]
+                forward = changed(statement, before_adjoint=True)
+                return [forward], [changed(statement, adjoints=self.adjoints[array])]
         return [statement], []
 
     def propagate(

@@ -47,6 +47,10 @@ class Routine:
     output_size: Callable[[int], int]
     rank: int = 2
 
+    def instructions(self, order: int) -> float:
+        """A rough cost of one call with its adjoint."""
+        return 50 + order**3 / 4
+
 
 @dataclass(frozen=True)
 class Binder:

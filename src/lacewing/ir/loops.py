@@ -44,7 +44,7 @@ def estimated_nanoseconds(stages: Sequence[Stage]) -> float:
         for step in stage.steps:
             value, rows = step.value, count(step.plate)
             if value.op is Op.MATRIX:
-                instructions += rows * (50 + value.payload.axes[0].size ** 3 / 4)
+                instructions += rows * value.payload.kind.instructions(value.payload.axes[0].size)
                 continue
             if value.op is Op.REDUCE:
                 value, rows = value.args[0], rows * value.payload.axes[0].size

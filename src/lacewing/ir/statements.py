@@ -104,6 +104,7 @@ class Apply(Statement):
     source: Expr
     result: Expr
     adjoints: Array | None = None
+    before_adjoint: bool = False  # so the routine must keep what its adjoint needs
 
 
 def scalar(name: str, kind: Type = Type.REAL) -> Array:

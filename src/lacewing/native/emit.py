@@ -6,6 +6,7 @@ masked body serves short loops and tails alike, and scatters need no loop of the
 
 import math
 
+from lacewing.ir.equations import Solver
 from lacewing.ir.expr import Array, Axis, Expr, Storage
 from lacewing.ir.forms import walk
 from lacewing.ir.ops import Op, Type
@@ -251,11 +252,27 @@ class _StatementEmitter(ExpressionEmitter):
         if statement.adjoints is not None:
             arrays += [statement.adjoints] * 2
             offsets += [statement.result, statement.source]
-        name, workspace = self.linkage.routine(statement)
+        if isinstance(statement.routine, Solver):
+            name, workspace, callbacks = self.solver(statement.routine, statement)
+        else:
+            (name, workspace), callbacks = self.linkage.routine(statement), []
         pointers = [self.locate(*place)[1] for place in zip(arrays, offsets, strict=True)]
-        pointers += [self.pointer(array) for array in workspace]
+        pointers += [self.pointer(array) for array in workspace] + callbacks
         self.code.call("void", 1, name, literal("i64", statement.order), *pointers)
         self.known.forget(statement.array)
+
+    def solver(self, solver: Solver, statement: Apply) -> tuple[str, list[Array], list[Value]]:
+        """The name to call, its arrays, and the frame and kernels through which it calls back."""
+        from lacewing.native.equations.calls import solver_call
+
+        call, declarations = solver_call(solver, statement), self.linkage.declarations
+        callbacks = [Value("ptr", "%frame")]
+        for body in call.kernels:
+            name = f"system.{len(declarations)}"
+            declarations[name] = ""  # taken, in case the system holds another
+            declarations[name] = kernel_text(name, body, self.linkage)
+            callbacks.append(Value("ptr", f"@{name}"))
+        return self.linkage.link(call.function), call.arrays, callbacks
 
     def leave(self, status: Status, statement: Statement) -> None:
         code, word = self.code, self.frame_word(FAULT_WORD)

@@ -60,7 +60,7 @@ class Linkage:
             return function.name
         from lacewing.native import special
 
-        return self._link(getattr(special, function.name))
+        return self.link(getattr(special, function.name))
 
     def routine(self, statement: Apply) -> tuple[str, list[Array]]:
         """The name to call, its scratch space, and its table of LAPACK addresses."""
@@ -68,7 +68,7 @@ class Linkage:
 
         name = statement.routine.name
         scratch, lapack = routines.workspace(name, statement.order)
-        return self._link(getattr(routines, name + ("_adjoint" if statement.adjoints else ""))), [
+        return self.link(getattr(routines, name + ("_adjoint" if statement.adjoints else ""))), [
             Array("scratch", Storage.WORK, values=np.broadcast_to(0.0, scratch)),
             Array("lapack", Storage.SHARED, Type.INT, lapack),
         ]
@@ -78,6 +78,6 @@ class Linkage:
         self.symbols["lacewing_reallocate"] = address or 0
         return "lacewing_reallocate"
 
-    def _link(self, compiled: Compiled[..., object]) -> str:
+    def link(self, compiled: Compiled[..., object]) -> str:
         self.symbols[compiled.name] = compiled.address
         return compiled.name

@@ -1,0 +1,128 @@
+"""The Runge-Kutta 5(4) pair of Dormand and Prince (1980), with Shampine's (1986) dense output."""
+
+import math
+
+import numpy as np
+
+from lacewing.native.compiled import Ints, Reals, compiled, helper, offset
+from lacewing.native.equations.paths import begin, first_step, record_slopes
+from lacewing.native.equations.rows import (
+    Task,
+    copy_rows,
+    error_norm,
+    evaluate,
+    fail,
+    open_task,
+    record,
+)
+from lacewing.native.lanes import LANES, load, spread, store
+
+_STAGES = 7
+SPARE_STATES = _STAGES + 2
+
+_NODES = np.array([0, 1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1])
+_ERROR, _DENSE = 7, 8  # the rows of weights after those of the stages
+_WEIGHTS = np.array([
+    [0, 0, 0, 0, 0, 0, 0],
+    [1 / 5, 0, 0, 0, 0, 0, 0],
+    [3 / 40, 9 / 40, 0, 0, 0, 0, 0],
+    [44 / 45, -56 / 15, 32 / 9, 0, 0, 0, 0],
+    [19372 / 6561, -25360 / 2187, 64448 / 6561, -212 / 729, 0, 0, 0],
+    [9017 / 3168, -355 / 33, 46732 / 5247, 49 / 176, -5103 / 18656, 0, 0],
+    [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84, 0],
+    [71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40],
+    [
+        -12715105075 / 11282082432, 0, 87487479700 / 32700410799, -10690763975 / 1880347072,
+        701980252875 / 199316789632, -1453857185 / 822651844, 69997945 / 29380423,
+    ],
+]).ravel()  # fmt: skip
+
+
+@compiled
+def runge_kutta(
+    n: int,
+    a: Reals,
+    out: Reals,
+    table: Ints,
+    tolerances: Reals,
+    scratch: Reals,
+    frame: int,
+    kernel: int,
+) -> None:
+    task = open_task(a, scratch, table, tolerances, kernel, frame)
+    times = offset(a, task.sizes.inputs)
+    if _follow(task, a[0], times, out):
+        record_slopes(task, times, task.spare, out)
+    else:
+        fail(task.sizes, out)
+
+
+@helper(inline=True)
+def _follow(task: Task, now: float, times: Reals, out: Reals) -> bool:
+    length, count = task.length, task.sizes.times
+    state, spare, slopes = task.spare, offset(task.spare, length), offset(task.spare, 2 * length)
+    done, end = begin(task, now, times, state, slopes, out), times[count - 1]
+    if done < 0:
+        return False
+    step = first_step(task, now, end, 4, state, slopes, spare)
+    steps, growth = 0, 10.0
+    while done < count:
+        then = min(now + step, end)
+        steps += 1
+        if not (step > 0 and then > now) or steps > task.sizes.most_steps:
+            return False
+        step = then - now
+        error = _attempt(task, now, step, state, slopes, spare)
+        if not error <= 1:
+            step *= max(0.2, 0.9 * math.pow(error, -0.2)) if error < math.inf else 0.2
+            growth = 1.0
+            continue
+        while done < count and times[done] <= then:
+            _interpolate(task, (times[done] - now) / step, step, state, slopes, spare)
+            record(task, done, spare, out)
+            done, steps = done + 1, 0
+        copy_rows(length, task.state, state)
+        copy_rows(length, offset(slopes, (_STAGES - 1) * length), slopes)
+        step *= min(growth, 0.9 * math.pow(error, -0.2))
+        now, growth = then, 10.0
+    return True
+
+
+@helper(inline=True)
+def _attempt(
+    task: Task, now: float, step: float, state: Reals, slopes: Reals, error: Reals
+) -> float:
+    """Leaves the next state among the kernel's arguments, and returns the size of its error."""
+    length, possible = task.length, True
+    for stage in range(1, _STAGES):
+        for i in range(0, length, LANES):
+            moved = load(state, i)
+            for j in range(stage):
+                moved = moved + step * _WEIGHTS[stage * _STAGES + j] * load(slopes, j * length + i)
+            store(task.state, i, moved)
+        possible &= evaluate(task, now + step * _NODES[stage], offset(slopes, stage * length))
+    _combine(length, _ERROR, step, slopes, error)
+    return error_norm(task, error, task.state) if possible else math.inf
+
+
+@helper(inline=True)
+def _combine(length: int, row: int, step: float, slopes: Reals, result: Reals) -> None:
+    for i in range(0, length, LANES):
+        mean = spread(0.0)
+        for j in range(_STAGES):
+            mean = mean + _WEIGHTS[row * _STAGES + j] * load(slopes, j * length + i)
+        store(result, i, step * mean)
+
+
+@helper(inline=True)
+def _interpolate(
+    task: Task, share: float, step: float, state: Reals, slopes: Reals, result: Reals
+) -> None:
+    length, rest = task.length, 1 - share
+    _combine(length, _DENSE, step, slopes, result)
+    for i in range(0, length, LANES):
+        linear = load(task.state, i) - load(state, i)
+        quadratic = step * load(slopes, i) - linear
+        cubic = linear - step * load(slopes, (_STAGES - 1) * length + i) - quadratic
+        curve = quadratic + share * (cubic + rest * load(result, i))
+        store(result, i, load(state, i) + share * (linear + rest * curve))

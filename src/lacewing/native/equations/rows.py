@@ -1,0 +1,147 @@
+"""What the solvers share: calling a system, measuring errors, recording results, and the adjoint.
+
+Every quantity is a row of whole vectors: its value, then its derivative in each varying input. So
+one loop advances the states together with their forward sensitivities.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from lacewing.native.compiled import Ints, Reals, call_kernel, compiled, helper, offset
+from lacewing.native.lanes import LANES, Lanes, bits_of, from_bits, load, spread, store, total
+
+_MAGNITUDE = np.uint64(2**63 - 1)
+
+
+class Sizes(NamedTuple):
+    """The head of the table that describes a problem. The varying inputs' positions follow it."""
+
+    states: int
+    equations: int
+    inputs: int  # of the system: time, states and parameters
+    times: int
+    results: int
+    directions: int
+    width: int
+    jacobian_width: int
+    times_vary: int
+    most_steps: int
+
+
+_HEAD = len(Sizes._fields)
+
+
+class Task(NamedTuple):
+    sizes: Sizes
+    varying: Ints
+    relative: float
+    absolute: float
+    kernel: int
+    frame: int
+    length: int  # of the rows of all equations
+    arguments: Reals  # the kernel's input
+    state: Reals  # the states' rows among the arguments
+    spare: Reals  # the rest of the scratch space
+
+
+@helper(inline=True)
+def _sizes(t: Ints) -> Sizes:
+    return Sizes(t[0], t[1], t[2], t[3], t[4], t[5], t[6], t[7], t[8], t[9])
+
+
+@helper(inline=True)
+def open_task(
+    inputs: Reals, scratch: Reals, table: Ints, tolerances: Reals, kernel: int, frame: int
+) -> Task:
+    """Load the inputs into the kernel's arguments, each varying one with a derivative of 1."""
+    sizes, varying = _sizes(table), offset(table, _HEAD)
+    width, length = sizes.width, sizes.equations * sizes.width
+    state, spare = offset(scratch, width), offset(scratch, sizes.inputs * width)
+    clear_rows(sizes.states * width, state)
+    for i in range(sizes.inputs):
+        scratch[i * width] = inputs[i]
+    for k in range(sizes.directions):
+        if varying[k] > 0:
+            scratch[varying[k] * width + 1 + k] = 1.0
+    relative, absolute = tolerances[0], tolerances[1]
+    return Task(sizes, varying, relative, absolute, kernel, frame, length, scratch, state, spare)
+
+
+@helper(inline=True)
+def evaluate(task: Task, time: float, result: Reals) -> bool:
+    """Whether the system accepts the state that is among its arguments."""
+    task.arguments[0] = time
+    return call_kernel(task.kernel, task.frame, task.arguments, result) > -math.inf
+
+
+@helper(inline=True)
+def clear_rows(length: int, target: Reals) -> None:
+    for i in range(0, length, LANES):
+        store(target, i, spread(0.0))
+
+
+@helper(inline=True)
+def copy_rows(length: int, source: Reals, target: Reals) -> None:
+    for i in range(0, length, LANES):
+        store(target, i, load(source, i))
+
+
+@helper(inline=True)
+def add_rows(length: int, factor: float, source: Reals, target: Reals) -> None:
+    for i in range(0, length, LANES):
+        store(target, i, load(target, i) + factor * load(source, i))
+
+
+@helper(inline=True)
+def magnitude(value: Lanes) -> Lanes:
+    return from_bits(bits_of(value) & _MAGNITUDE)
+
+
+@helper(inline=True)
+def error_norm(task: Task, error: Reals, near: Reals) -> float:
+    """Mean over the states, but summed over directions, so that easy ones excuse no others."""
+    squares = spread(0.0)
+    for i in range(0, task.length, LANES):
+        scaled = load(error, i) / (task.absolute + task.relative * magnitude(load(near, i)))
+        squares = squares + scaled * scaled
+    return math.sqrt(total(squares) / task.sizes.equations)
+
+
+@helper(inline=True)
+def record(task: Task, number: int, rows: Reals, out: Reals) -> None:
+    sizes = task.sizes
+    for i in range(sizes.equations):
+        result, row = number * sizes.equations + i, offset(rows, i * sizes.width)
+        out[result] = row[0]
+        for k in range(sizes.directions):
+            out[sizes.results + result * sizes.directions + k] = row[1 + k]
+
+
+@helper(inline=True)
+def time_slopes(sizes: Sizes, out: Reals) -> Reals:
+    return offset(out, sizes.results * (1 + sizes.directions))
+
+
+@helper
+def fail(sizes: Sizes, out: Reals) -> None:
+    for i in range(sizes.results * (1 + sizes.directions + sizes.times_vary)):
+        out[i] = math.nan
+
+
+@compiled
+def adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, table: Ints, frame: int
+) -> None:
+    sizes, varying = _sizes(table), offset(table, _HEAD)
+    for k in range(sizes.directions):
+        amount = 0.0
+        for result in range(sizes.results):
+            if d_out[result] != 0:
+                amount += d_out[result] * out[sizes.results + result * sizes.directions + k]
+        d_a[varying[k]] += amount
+    slopes = time_slopes(sizes, out)
+    for result in range(sizes.results * sizes.times_vary):
+        if d_out[result] != 0:
+            d_a[sizes.inputs + result // sizes.equations] += d_out[result] * slopes[result]
