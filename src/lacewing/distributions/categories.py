@@ -5,22 +5,43 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lacewing.distributions.base import NON_NEGATIVE, REAL, Requirement, Scalar, Support, parameter
+from lacewing.distributions.base import (
+    NON_NEGATIVE,
+    REAL,
+    Domain,
+    Requirement,
+    Scalar,
+    Support,
+    parameter,
+)
 from lacewing.distributions.counts import Discrete
 from lacewing.distributions.location_scale import Logistic, Normal
+from lacewing.distributions.spaces import as_given, log_shares, log_total, on_simplex
 from lacewing.ir.expr import Expr, real
-from lacewing.ir.forms import Subscript, every, subscript, total
+from lacewing.ir.forms import Subscript, every, gather, subscript, total
 from lacewing.ir.functions import exp, fixed, floor, log, log1m_exp, minimum, where
 from lacewing.ir.random import Random
 from lacewing.ir.special import log_normal_cdf
 from lacewing.ir.tensor import Tensor
 
 
-def clamped_element(vector: Tensor, position: Expr) -> Expr:
-    """The element at a 1-based position, or the nearest one if there is none."""
+def _clamped_index(vector: Tensor, position: Expr) -> Expr:
     size = vector.axes[0].size
     inside = where(position >= 1, minimum(floor(position), size), 1)  # NaN also gives 1
-    return vector[subscript(inside, Subscript(None, size))]
+    return subscript(inside, Subscript(None, size))
+
+
+def clamped_element(vector: Tensor, position: Expr) -> Expr:
+    """The element at a 1-based position, or the nearest one if there is none."""
+    return vector[_clamped_index(vector, position)]
+
+
+def _shared_element(vector: Tensor, position: Expr) -> Expr:
+    """The same, but a vector that all the rows share is worked out only once."""
+    index, (axis,) = _clamped_index(vector, position), vector.axes
+    if index.is_data and vector.body.axes == (axis,) and axis not in index.axes:
+        return gather(axis, vector.body, index)
+    return vector[index]
 
 
 def some_weight(weights: Tensor) -> Requirement:
@@ -73,6 +94,31 @@ class Categorical(Discrete):
 
         passed = total(self.weights.axes[0].size, lambda k: falls_short(k + 1))
         return minimum(1 + passed, self.weights.count)
+
+
+class CategoricalOnSimplex(Categorical):
+    """The weights are the probabilities themselves."""
+
+    def requirements(self) -> list[Requirement]:
+        return as_given(on_simplex(self.weights), "probabilities")
+
+    def log_density(self, x: Expr) -> Expr:
+        return _shared_element(self.weights.map(log), x)
+
+
+@dataclass(frozen=True, eq=False)
+class CategoricalLogit(Discrete):
+    log_weights: Tensor = parameter(Domain("less than infinity", lambda x: x < np.inf))
+
+    @property
+    def support(self) -> Support:
+        return Support.of(1, self.log_weights.count)
+
+    def log_density(self, x: Expr) -> Expr:
+        return _shared_element(self.log_weights, x) - log_total(self.log_weights)
+
+    def draw(self, random: Random) -> Expr:
+        return Categorical(log_shares(self.log_weights).map(exp)).draw(random)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from lacewing.distributions.base import (
     NON_NEGATIVE,
     POSITIVE,
     PROBABILITY,
+    REAL,
     Domain,
     Requirement,
     Scalar,
@@ -259,3 +260,29 @@ class Zipf(Discrete):
 
     def log_ccdf(self, x: Expr) -> Expr:
         return log_zeta(self.exponent, x + 1) - log_zeta(self.exponent, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class DiscreteUniform(Discrete):
+    lower: Expr = parameter(REAL)
+    upper: Expr = parameter(REAL)
+
+    @property
+    def support(self) -> Support:
+        return Support(self.lower, self.upper)
+
+    def requirements(self) -> list[Requirement]:
+        ordered = Requirement(self.lower <= self.upper, "given limits that leave it some values")
+        return [*super().requirements(), ordered]
+
+    def log_density(self, x: Expr) -> Expr:
+        return -log(self.upper - self.lower + 1)
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return log(x - self.lower + 1) + self.log_density(x)
+
+    def log_ccdf(self, x: Expr) -> Expr:
+        return log(self.upper - x) + self.log_density(x)
+
+    def draw(self, random: Random) -> Expr:
+        return self.lower + floor((self.upper - self.lower + 1) * random.uniform())

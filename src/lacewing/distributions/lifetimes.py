@@ -3,10 +3,10 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from lacewing.distributions.base import POSITIVE, Scalar, Support, parameter
+from lacewing.distributions.base import POSITIVE, REAL, Scalar, Support, parameter
 from lacewing.distributions.tails import log_complement
 from lacewing.ir.expr import Expr
-from lacewing.ir.functions import exp, log, times
+from lacewing.ir.functions import exp, expm1, log, log1p, times
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +69,48 @@ class Weibull(Lifetime):
 
     def time_at(self, hazard: Expr) -> Expr:
         return (hazard / self.rate) ** (1 / self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class WeibullByScale(Lifetime):
+    """The scale is inside the power, where a large shape cannot make it overflow."""
+
+    shape: Expr = parameter(POSITIVE)
+    scale: Expr = parameter(POSITIVE)
+
+    def log_hazard(self, x: Expr) -> Expr:
+        return log(self.shape) - self.shape * log(self.scale) + times(self.shape - 1, log(x))
+
+    def cumulative_hazard(self, x: Expr) -> Expr:
+        return (x / self.scale) ** self.shape
+
+    def time_at(self, hazard: Expr) -> Expr:
+        return self.scale * hazard ** (1 / self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Lomax(Lifetime):
+    """Pareto's second kind."""
+
+    location: Expr = parameter(REAL)
+    scale: Expr = parameter(POSITIVE)
+    shape: Expr = parameter(POSITIVE)
+
+    @property
+    def support(self) -> Support:
+        return Support.of(self.location)
+
+    def _log_stretch(self, x: Expr) -> Expr:
+        return log1p((x - self.location) / self.scale)
+
+    def log_hazard(self, x: Expr) -> Expr:
+        return log(self.shape) - log(self.scale) - self._log_stretch(x)
+
+    def cumulative_hazard(self, x: Expr) -> Expr:
+        return self.shape * self._log_stretch(x)
+
+    def time_at(self, hazard: Expr) -> Expr:
+        return self.location + self.scale * expm1(hazard / self.shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from lacewing.distributions.base import POSITIVE, REAL, Domain, Scalar, parameter
 from lacewing.ir.expr import Expr, real
 from lacewing.ir.functions import (
+    atan,
     cos,
     exp,
     fixed,
@@ -18,11 +19,13 @@ from lacewing.ir.functions import (
     softplus,
     sqrt,
     square,
+    tan,
     where,
 )
 from lacewing.ir.random import Random
 from lacewing.ir.special import (
     LOG_2,
+    LOG_PI,
     LOG_SQRT_2PI,
     log_noncentral_t_cdf,
     log_noncentral_t_density,
@@ -96,6 +99,27 @@ class StudentT(LocationScale):
     def draw(self, random: Random) -> Expr:
         half = 0.5 * self.degrees
         return self.location + self.scale * random.normal() * sqrt(half / random.gamma(half))
+
+
+class Cauchy(LocationScale):
+    def standard_log_density(self, z: Expr) -> Expr:
+        return -log1p(square(z)) - LOG_PI
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return self._log_below(self.standardise(x))
+
+    def log_ccdf(self, x: Expr) -> Expr:
+        return self._log_below(-self.standardise(x))
+
+    @staticmethod
+    def _log_below(z: Expr) -> Expr:
+        central = abs(fixed(z)) < 1
+        turn = atan(where(central, z, -1 / z)) / math.pi
+        return where(central, log(0.5 + turn), where(fixed(z) < 0, log(turn), log1p(turn)))
+
+    def quantile(self, log_p: Expr, upper_tail: bool = False) -> Expr:
+        distance = self.scale / tan(math.pi * exp(log_p))
+        return self.location + distance if upper_tail else self.location - distance
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-
-import numpy as np
+from abc import abstractmethod
+from dataclasses import dataclass, field
 
 from lacewing.distributions.base import POSITIVE, REAL, Domain, Requirement, Vector, parameter
+from lacewing.distributions.spaces import as_given, definite, is_factor, symmetric
 from lacewing.ir import linalg
 from lacewing.ir.expr import Expr, lift
 from lacewing.ir.forms import total
@@ -33,7 +33,7 @@ def positive_definite(matrix: Tensor, prefix: str = "given a matrix that is ") -
 
     return [
         Requirement(Tensor.build(matrix.shape, differs).sum() < 0.5, f"{prefix}symmetric"),
-        Requirement(abs(linalg.log_determinant(matrix)) < np.inf, f"{prefix}positive definite"),
+        Requirement(definite(matrix).holds, f"{prefix}positive definite"),
     ]
 
 
@@ -57,76 +57,149 @@ def squared_distance_and_log_scale(residual: Tensor, covariance: Tensor) -> tupl
 
 
 @dataclass(frozen=True, eq=False)
-class _ByPrecision(Vector):
+class _Elliptical(Vector):
+    """The mean plus a linear map of white noise. Subclasses say how the map is given."""
+
     mean: Tensor = parameter(REAL)
-    precision: Tensor = parameter(ENTRY)
+    exact: bool = field(default=False, kw_only=True)  # whether rounding may not spoil symmetry
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.mean.shape
 
+    @abstractmethod
+    def _distance_and_log_scale(self, residual: Tensor) -> tuple[Expr, Expr]:
+        """The squared length of the noise behind a residual, and the map's log determinant."""
+
+    @abstractmethod
+    def _coloured(self, noise: Tensor) -> Tensor: ...
+
+    def _matrix_requirements(self, matrix: Tensor) -> list[Requirement]:
+        exact = as_given([symmetric(matrix)], "a matrix") if self.exact else []
+        return exact + positive_definite(matrix)
+
+    def log_density(self, x: Tensor) -> Expr:
+        distance, log_scale = self._distance_and_log_scale(residuals(x, self.mean))
+        return -0.5 * self.mean.size * LOG_2PI - log_scale - 0.5 * distance
+
+    def draw(self, random: Random) -> Tensor:
+        return shifted(self.mean, self._coloured(white_noise(self.mean.size, random)))
+
+
+@dataclass(frozen=True, eq=False)
+class _Student(_Elliptical):
+    degrees: Expr = parameter(POSITIVE)
+
+    def log_density(self, x: Tensor) -> Expr:
+        distance, log_scale = self._distance_and_log_scale(residuals(x, self.mean))
+        size, power = self.mean.size, (self.degrees + self.mean.size) / 2
+        volume = log_scale + 0.5 * size * log(math.pi * self.degrees)
+        constant = lgamma(power) - lgamma(self.degrees / 2) - volume
+        return constant - power * log1p(distance / self.degrees)
+
+    def draw(self, random: Random) -> Tensor:
+        half, noise = self.degrees / 2, self._coloured(white_noise(self.mean.size, random))
+        return shifted(self.mean, noise, sqrt(half / random.gamma(half)))
+
+
+@dataclass(frozen=True, eq=False)
+class _ByPrecision(_Elliptical):
+    precision: Tensor = parameter(ENTRY)
+
     def requirements(self) -> list[Requirement]:
-        return super().requirements() + positive_definite(self.precision)
+        return super().requirements() + self._matrix_requirements(self.precision)
 
     @property
     def location_and_scale(self) -> tuple[Tensor, Tensor]:
         return self.mean, linalg.diagonal(self.precision).map(lambda value: 1 / sqrt(value))
 
-    def _squared_distance(self, x: Tensor) -> Expr:
-        residual = residuals(x, self.mean)
+    def _distance_and_log_scale(self, residual: Tensor) -> tuple[Expr, Expr]:
         weighted = linalg.product(self.precision, residual)
-        return total(residual.size, lambda i: residual[i] * weighted[i])
+        distance = total(residual.size, lambda i: residual[i] * weighted[i])
+        return distance, -0.5 * linalg.log_determinant(self.precision)
 
-    def _noise(self, random: Random) -> Tensor:
-        return linalg.product(white_noise(self.mean.size, random), linalg.whitener(self.precision))
-
-
-@dataclass(frozen=True, eq=False)
-class MultiNormal(_ByPrecision):
-    def log_density(self, x: Tensor) -> Expr:
-        constant = linalg.log_determinant(self.precision) - self.mean.size * LOG_2PI
-        return 0.5 * constant - 0.5 * self._squared_distance(x)
-
-    def draw(self, random: Random) -> Tensor:
-        return shifted(self.mean, self._noise(random))
+    def _coloured(self, noise: Tensor) -> Tensor:
+        return linalg.product(noise, linalg.whitener(self.precision))
 
 
 @dataclass(frozen=True, eq=False)
-class MultiStudent(_ByPrecision):
-    degrees: Expr = parameter(POSITIVE)
-
-    def log_density(self, x: Tensor) -> Expr:
-        size, power = self.mean.size, (self.degrees + self.mean.size) / 2
-        volume = linalg.log_determinant(self.precision) - size * log(math.pi * self.degrees)
-        constant = lgamma(power) - lgamma(self.degrees / 2) + 0.5 * volume
-        return constant - power * log1p(self._squared_distance(x) / self.degrees)
-
-    def draw(self, random: Random) -> Tensor:
-        half = self.degrees / 2
-        return shifted(self.mean, self._noise(random), sqrt(half / random.gamma(half)))
-
-
-@dataclass(frozen=True, eq=False)
-class MultiNormalByCovariance(Vector):
-    mean: Tensor = parameter(REAL)
+class _ByCovariance(_Elliptical):
     covariance: Tensor = parameter(ENTRY)
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.mean.shape
-
     def requirements(self) -> list[Requirement]:
-        return super().requirements() + positive_definite(self.covariance)
+        return super().requirements() + self._matrix_requirements(self.covariance)
 
     @property
     def location_and_scale(self) -> tuple[Tensor, Tensor]:
         return self.mean, linalg.diagonal(self.covariance).map(sqrt)
 
+    def _distance_and_log_scale(self, residual: Tensor) -> tuple[Expr, Expr]:
+        return squared_distance_and_log_scale(residual, self.covariance)
+
+    def _coloured(self, noise: Tensor) -> Tensor:
+        return linalg.product(linalg.cholesky(self.covariance), noise)
+
+
+@dataclass(frozen=True, eq=False)
+class _ByFactor(_Elliptical):
+    factor: Tensor = parameter(ENTRY)
+
+    def requirements(self) -> list[Requirement]:
+        return super().requirements() + as_given(is_factor(self.factor), "a matrix")
+
+    @property
+    def location_and_scale(self) -> tuple[Tensor, Tensor]:
+        return self.mean, linalg.diagonal(self.factor)
+
+    def _distance_and_log_scale(self, residual: Tensor) -> tuple[Expr, Expr]:
+        noise = linalg.product(linalg.inverse(self.factor), residual)
+        return noise.map(square).sum(), linalg.diagonal(self.factor).map(log).sum()
+
+    def _coloured(self, noise: Tensor) -> Tensor:
+        return linalg.product(self.factor, noise)
+
+
+class MultiNormal(_ByPrecision):
+    pass
+
+
+class MultiNormalByCovariance(_ByCovariance):
+    pass
+
+
+class MultiNormalByFactor(_ByFactor):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class MultiStudent(_Student, _ByPrecision):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class MultiStudentByScale(_Student, _ByCovariance):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class MultiStudentByFactor(_Student, _ByFactor):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Weighted(Vector):
+    """The base over the root of a weight. Rows of different weights share one factorisation."""
+
+    base: Vector
+    weight: Expr = parameter(POSITIVE)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.base.shape
+
     def log_density(self, x: Tensor) -> Expr:
-        residual = residuals(x, self.mean)
-        distance, log_scale = squared_distance_and_log_scale(residual, self.covariance)
-        return -0.5 * residual.size * LOG_2PI - log_scale - 0.5 * distance
+        unweighted = x.map(lambda value: value * sqrt(self.weight))
+        return self.base.log_density(unweighted) + 0.5 * x.size * log(self.weight)
 
     def draw(self, random: Random) -> Tensor:
-        noise = white_noise(self.mean.size, random)
-        return shifted(self.mean, linalg.product(linalg.cholesky(self.covariance), noise))
+        return self.base.draw(random).map(lambda value: value / sqrt(self.weight))

@@ -65,6 +65,25 @@ class Gamma(Positive):
 
 
 @dataclass(frozen=True, eq=False)
+class InverseGamma(Positive):
+    shape: Expr = parameter(POSITIVE)
+    scale: Expr = parameter(POSITIVE)
+
+    def log_density(self, x: Expr) -> Expr:
+        constant = self.shape * log(self.scale) - lgamma(self.shape)
+        return guard(x > 0, constant - (self.shape + 1) * log(x) - self.scale / x)
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return log_gamma_ccdf(self.shape, self.scale / x)
+
+    def log_ccdf(self, x: Expr) -> Expr:
+        return log_gamma_cdf(self.shape, self.scale / x)
+
+    def draw(self, random: Random) -> Expr:
+        return self.scale / random.gamma(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
 class LogNormal(Positive):
     mean_of_log: Expr = parameter(REAL)
     sd_of_log: Expr = parameter(POSITIVE)

@@ -16,10 +16,11 @@ from lacewing.distributions.base import (
     Vector,
     parameter,
 )
+from lacewing.distributions.spaces import as_given, on_simplex
 from lacewing.distributions.sum_to_zero import SumToZero, part
 from lacewing.ir.expr import Axis, Expr, lift
 from lacewing.ir.forms import every, log_sum_exp, total
-from lacewing.ir.functions import equal, exp, lgamma, log, maximum, times, where
+from lacewing.ir.functions import equal, exp, lgamma, log, maximum, minimum, times, where
 from lacewing.ir.linalg import log_subset_sums
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.random import Random
@@ -54,10 +55,64 @@ class Multinomial(Vector):
             Requirement(equal(x.sum(), self.trials), "counts that add up to the number of trials"),
         ]
 
-    def log_density(self, x: Tensor) -> Expr:
-        arrangements = lgamma(self.trials + 1) - total(x.size, lambda k: lgamma(x[k] + 1))
+    def _log_arrangements(self, x: Tensor) -> Expr:
+        return lgamma(self.trials + 1) - total(x.size, lambda k: lgamma(x[k] + 1))
+
+    def _log_unnormalised(self, x: Tensor) -> Expr:
         kernel = total(x.size, lambda k: times(x[k], log(self.weights[k])))
-        return arrangements + kernel - times(self.trials, log(self.weights.sum()))
+        return self._log_arrangements(x) + kernel
+
+    def log_density(self, x: Tensor) -> Expr:
+        return self._log_unnormalised(x) - times(self.trials, log(self.weights.sum()))
+
+    def draw(self, random: Random) -> Tensor:
+        """Binomials split the trials between halves of the cells, then quarters, and so on.
+
+        Cells that lie in the same part use the same stream, and so agree on its split.
+        """
+        size, sums = self.weights.size(self.weights)
+
+        def before(end: Expr) -> Expr:
+            return where(end > 0, sums[minimum(maximum(end, 1), size) - 1], 0.0)
+
+        def count(k: Expr) -> Expr:
+            share = self.trials
+            for level in reversed(range((size - 1).bit_length())):
+                half = 2**level
+                start = Tensor.of(np.arange(size) // (2 * half) * (2 * half))[k]
+                left, both = (before(start + width) - before(start) for width in (half, 2 * half))
+                chance = where(left < both, maximum(left, 0) / both, 1)
+                taken = random.at(start).binomial(chance, share)
+                share = where(k < start + half, taken, share - taken)
+            return share
+
+        return Tensor.build(self.shape, count)
+
+
+class MultinomialOnSimplex(Multinomial):
+    """The weights are the probabilities themselves."""
+
+    def requirements(self) -> list[Requirement]:
+        return super().requirements() + as_given(on_simplex(self.weights), "probabilities")
+
+    def log_density(self, x: Tensor) -> Expr:
+        return self._log_unnormalised(x)
+
+
+@dataclass(frozen=True, eq=False)
+class DirichletMultinomial(Multinomial):
+    """The probabilities are drawn from a Dirichlet with these weights."""
+
+    weights: Tensor = parameter(POSITIVE)
+
+    def log_density(self, x: Tensor) -> Expr:
+        weights, weight = self.weights, self.weights.sum()
+        rising = total(x.size, lambda k: lgamma(weights[k] + x[k]) - lgamma(weights[k]))
+        return self._log_arrangements(x) + rising + lgamma(weight) - lgamma(weight + self.trials)
+
+    def draw(self, random: Random) -> Tensor:
+        shares = StrictDirichlet.of(self.weights).draw(random)
+        return Multinomial(shares, self.trials).draw(random)
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,6 +214,20 @@ class Dirichlet(Vector):
             return log(stream.gamma(weight + 1)) + log(stream.uniform()) / weight
 
         return self._log_shares(Tensor.build(self.shape, log_gamma_variate)).map(exp)
+
+
+@dataclass(frozen=True, eq=False)
+class StrictDirichlet(Dirichlet):
+    """No weight may be zero, and the shares may not have been rounded."""
+
+    weights: Tensor = parameter(POSITIVE)
+
+    @classmethod
+    def of(cls, weights: Tensor) -> Self:
+        return cls(np.full(weights.shape, True), weights)
+
+    def support_requirements(self, x: Tensor) -> list[Requirement]:
+        return on_simplex(x)
 
 
 def _is_always_zero(x: Expr) -> Expr:

@@ -8,8 +8,13 @@ from lacewing.stan.library import (  # noqa: F401
     operators,
     products,
     reductions,
+    regression_distributions,
+    scalar_distributions,
     slicing,
+    unsupported,
+    vector_distributions,
 )
-from lacewing.stan.library.unsupported import NOT_SUPPORTED
+
+NOT_SUPPORTED = unsupported.NOT_SUPPORTED | vector_distributions.NOT_SUPPORTED
 
 __all__ = ["NOT_SUPPORTED"]
