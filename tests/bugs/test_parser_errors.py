@@ -84,8 +84,8 @@ def test_likely_originals(statement, column, original):
         ("model {\n b <- if (a) 1 else 2 }", 2, "step()"),
         ("model {\n /* note\n a <- 1 }", 2, "end it with */"),
         ("model {\n // note\n a <- 1 }", 2, "A comment starts with #"),
-        ("model {\n D(C[1], t) <- 1 }", 2, "differential equations (ode.solution) are not"),
-        ("model {\n F(x) <- 1 }", 2, "(ode.solution), are not supported yet"),
+        ("model {\n D(C[1]) <- 1 }", 2, "A derivative is written D(C[1], t)"),
+        ("model {\n F(x) <- 1 }", 2, "which are not supported yet"),
         ("model { a <- 1 }\nData\nlist(N = 3)", 2, "looks like data"),
         ("model { a <- 1 }\nIt\u2019s from a book.", 2, "start each of its lines with #"),
         ("model { a <- 1 }\nmodel { a <- 2 }", 2, "second model"),
@@ -113,19 +113,6 @@ def test_mistakes(text, line, words):
 def test_several_models_are_listed():
     text = 'a <- "model { x <- 1 }"\n\nb <- function() { y ~ dexp(1) }'
     assert "There are 2 models here: on line 1 and line 3." in message(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "// it's Stan\ndata { int<lower=0> N; } parameters { real m; } model { m ~ normal(0, 1); }",
-        "data { int N; } model { }",
-        'code <- "\nparameters { real m; }\nmodel { m ~ normal(0, 1); }"',
-        'code <- "parameters { real m; } model { m ~ normal(0, 1); }"',
-    ],
-)
-def test_stan(text):
-    assert "Stan programs are not supported yet" in message(text)
 
 
 def test_an_expression_must_end():

@@ -8,9 +8,10 @@ from lacewing.gradient.reverse import differentiate
 from lacewing.ir import functions as f
 from lacewing.ir.expr import Axis, lift, table
 from lacewing.ir.forms import substitute, total
+from lacewing.ir.knots import CycleError
 from lacewing.ir.loops import lower, plan
 from lacewing.ir.plates import NODES, Memory, Step, distinct, row_numbers, select
-from lacewing.ir.schedule import CycleError, Dependencies, schedule, strongly_connected
+from lacewing.ir.schedule import Dependencies, schedule, strongly_connected
 from lacewing.ir.statements import INPUT
 from lacewing.ir.tensor import Tensor
 

@@ -77,7 +77,7 @@ def test_an_observed_sum_of_positive_reals_is_dirichlet():
 
 
 def test_a_sum_of_data_that_does_not_hold():
-    with pytest.raises(ModelError, match="y is not the sum of its terms, where a is 1 and b is 2"):
+    with pytest.raises(ModelError, match=r"y is 4, which is impossible under dsum\(a, b\)"):
         fit("m ~ dnorm(0, 1); y ~ dsum(a, b)", {"y": 4, "a": 1, "b": 2})
 
 

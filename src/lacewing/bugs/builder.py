@@ -9,6 +9,7 @@ from typing import TypeVar
 from lacewing.bugs.calls import describe_shape
 from lacewing.bugs.constants import settle_constants
 from lacewing.bugs.dialects import verify_roundings
+from lacewing.bugs.equations import Equations
 from lacewing.bugs.evidence import Evidence
 from lacewing.bugs.mistakes import Mistakes
 from lacewing.bugs.node_functions import NodeFunctions
@@ -23,8 +24,9 @@ from lacewing.data import Data
 from lacewing.distributions.base import Vector
 from lacewing.distributions.graph import Graph
 from lacewing.errors import ModelError
+from lacewing.ir.knots import CycleError
 from lacewing.ir.plates import Memory, Step, in_groups
-from lacewing.ir.schedule import CycleError, Dependencies, strongly_connected
+from lacewing.ir.schedule import Dependencies, strongly_connected
 from lacewing.ir.tensor import Tensor
 
 _Result = TypeVar("_Result")
@@ -45,6 +47,7 @@ class Builder:
         self.declarations = {name.name: name for name in declarations}
         self.evidence: Evidence = Evidence(self, data_block.evidence if data_block else None)
         self.mistakes = Mistakes(self)
+        self.equations = Equations(self)
         self.node_functions = NodeFunctions(self)
         self.translator = Translator(self.variables, self.evidence, dialect, self.node_functions)
         self.graph.data_behind = self.evidence.behind
@@ -75,6 +78,7 @@ class Builder:
                 for draws in self.each_group(relation, partial(draws_of, self)):
                     self.graph.draws += draws
         self._settle()
+        self.equations.finish()
         self.mistakes.verify_readings()
         self.mistakes.verify_logical_targets()
         for _, knot in Dependencies(self.graph.definitions, self.graph.memory.size).groups:

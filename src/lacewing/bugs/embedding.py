@@ -3,7 +3,7 @@
 import re
 
 from lacewing.bugs.tokens import BUGS, NAME
-from lacewing.errors import ModelError, Source
+from lacewing.errors import Source
 from lacewing.text.r_strings import COMMENT_OR_STRING, only_program, programs_in_strings
 from lacewing.text.tokens import Token, tokenize, words
 
@@ -15,10 +15,6 @@ _R_PIECE = rf"""{COMMENT_OR_STRING}
 
 # These match the first few tokens, joined by spaces.
 _OPENING = rf"(?:model|data) \{{|model (?:{NAME} )?[;{{]|(?:var|const) {NAME}"
-_STAN = (
-    r"(?:^|\} )(?:parameters|functions|transformed (?:data|parameters)|generated quantities) \{"
-    r"|\btarget \+ =|^data \{ (?:int|real|vector|matrix|array) (?:< [lu]|\[[^]]*\] )?[A-Za-z]"
-)
 
 
 def program_tokens(source: Source) -> list[Token]:
@@ -27,24 +23,11 @@ def program_tokens(source: Source) -> list[Token]:
     if not _opens_program(tokens):
         programs = programs_in_strings(BUGS, source, _is_program) + _programs_in_functions(source)
         tokens = only_program(source, programs or [tokens])
-    if _is_stan(source, tokens):
-        raise ModelError(
-            source.name,
-            "This is a Stan program, and Stan programs are not supported yet.",
-            "Lacewing runs BUGS and JAGS programs.",
-        )
     return tokens
 
 
 def _opens_program(tokens: list[Token]) -> bool:
     return bool(re.match(_OPENING, words(tokens[:3])))
-
-
-def _is_stan(source: Source, tokens: list[Token]) -> bool:
-    code = re.sub(
-        r"(?s)/\*.*?\*/|(?:#|//)[^\n]*", " ", source.text[tokens[0].start : tokens[-1].end]
-    )
-    return bool(re.search(_STAN, " ".join(re.findall(r"[\w.]+|\S", code))))
 
 
 def _is_program(text: str, tokens: list[Token]) -> bool:

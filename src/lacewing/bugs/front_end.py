@@ -25,23 +25,16 @@ from lacewing.bugs.preparation import (
 )
 from lacewing.bugs.syntax import Dialect, Program
 from lacewing.bugs.tree import names_of
-from lacewing.data import Data
-from lacewing.distributions.graph import Graph
+from lacewing.data import Data, translation
 from lacewing.errors import ModelError, Source
-from lacewing.ir.schedule import CycleError
+from lacewing.ir.knots import CycleError
 from lacewing.native.batches import stream_number
 
 _DIALECTS: tuple[Dialect, ...] = ("bugs", "jags")
 
 
 @dataclass(frozen=True)
-class Translation:
-    graph: Graph
-    data: Data  # with everything that was derived from them
-    dialect: Dialect | None  # None where it makes no difference
-    labels: dict[str, dict[int, list[str]]]
-    used: set[str]  # the names that the program mentions
-    simulates_data: bool  # so that the graph depends on the seed
+class Translation(translation.Translation):
     program: Program
 
 
@@ -128,7 +121,7 @@ def _translate(program: Program, data: Data, dialect: Dialect | None, seed: int)
     notes = [*data.notes, *builder.notes, *unobserved_namesakes(program, data)]
     data = dataclasses.replace(data, notes=notes)
     labels = labels_of(program, data)
-    return Translation(graph, data, dialect, labels, names_of(program), simulates, program)
+    return Translation(graph, data, "bugs", dialect, labels, names_of(program), simulates, program)
 
 
 def _run_data_block(block: Builder, data: Data, seed: int) -> tuple[Data, bool]:

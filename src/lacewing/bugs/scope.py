@@ -14,8 +14,8 @@ from lacewing.bugs.syntax import Loop
 from lacewing.errors import ModelError, Span, show_number
 from lacewing.ir.expr import Axis, Expr, axes_of, real, table
 from lacewing.ir.forms import substitute
+from lacewing.ir.knots import expand_ranges
 from lacewing.ir.plates import Plate, Rows, any_within, count, gather_rows, in_groups, row_numbers
-from lacewing.ir.schedule import expand_ranges
 from lacewing.ir.tensor import Ragged
 
 MOST_ELEMENTS = 200_000_000

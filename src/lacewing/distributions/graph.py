@@ -14,10 +14,10 @@ from lacewing.distributions.base import Distribution, Scalar, Vector
 from lacewing.errors import ModelError, Span, element_name
 from lacewing.ir.expr import Array, Expr, Storage, real
 from lacewing.ir.functions import guard, where
+from lacewing.ir.knots import CycleError
 from lacewing.ir.ops import Type, Values
 from lacewing.ir.plates import NODES, Memory, Rows, Step
 from lacewing.ir.random import Random, mix
-from lacewing.ir.schedule import CycleError
 from lacewing.ir.tensor import Tensor
 
 # Whoever runs a kernel that draws sets this, from the seed, the chain and the draw's number.
@@ -97,6 +97,25 @@ def stream_of(elements: Expr) -> Random:
     return Random(mix(STREAM[0])).at(elements)
 
 
+class UnrollMore(ModelError):
+    """A loop or recursion that an unknown ends came near the number of passes that were traced."""
+
+    def __init__(self, span: Span) -> None:
+        super().__init__(
+            span,
+            "the unknowns decide how many passes this makes, and in some draws it makes too many.",
+            "Check that it ends. If it does, give it a bound that the data decide.",
+        )
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """An error to raise if an element is not zero in some draw."""
+
+    element: int
+    error: ModelError
+
+
 @dataclass(eq=False)
 class Graph:
     memory: Memory
@@ -104,8 +123,17 @@ class Graph:
     definitions: list[Step] = field(default_factory=list)
     draws: list[Draw] = field(default_factory=list)
     cuts: list[Step] = field(default_factory=list)  # definitions that likelihood does not cross
+    alarms: list[Alarm] = field(default_factory=list)
+    # As in Stan: each unknown has a flat prior, is never simulated, and is moved by gradients.
+    declares_unknowns: bool = False
     # For a statement and one of its elements, the data that it reads, in words.
     data_behind: Callable[[Span | None, int], str] = lambda span, element: ""
+
+    def raise_alarms(self, values: Values) -> None:
+        """The last dimension of `values` runs along the alarms."""
+        for number, alarm in enumerate(self.alarms):
+            if (values[..., number] > 0).any():
+                raise alarm.error
 
     def variable_of(self, element: int) -> Variable | None:
         inside = (v for v in self.variables.values() if 0 <= element - v.start < v.size)

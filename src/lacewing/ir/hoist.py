@@ -5,12 +5,23 @@ Afterwards a sum, search or routine is the whole value of its step, and holds no
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from lacewing.ir.expr import Axis, Expr, apply, lift
-from lacewing.ir.forms import Binder, Fold, fold, matrix, rebuild, substitute, transform, walk
-from lacewing.ir.ops import Op, Type
-from lacewing.ir.plates import NODES, Memory, Plate, Step, count
+from lacewing.ir.forms import (
+    Binder,
+    Fold,
+    fold,
+    matrix,
+    rebuild,
+    replace,
+    substitute,
+    transform,
+    walk,
+)
+from lacewing.ir.ops import Op, Type, Values
+from lacewing.ir.plates import NODES, Memory, Plate, Step, count, is_node, written_by
+from lacewing.ir.schedule import Dependencies
 
 _COSTS = {
     Op.CONSTANT: 0,
@@ -44,11 +55,11 @@ def unrolled(form: Expr) -> Expr:
     return reduce(lambda a, b: apply(kind.op, a, b), terms)
 
 
-def _unroll_if_short(expr: Expr) -> Expr | None:
+def _unroll_if_short(expr: Expr, in_recurrence: bool) -> Expr | None:
     if expr.op is not Op.REDUCE:
         return None
     size = expr.payload.axes[0].size
-    if size > min(_LONGEST_UNROLLED, max(3, count(expr.axes))):
+    if size > _LONGEST_UNROLLED or (size > max(3, count(expr.axes)) and not in_recurrence):
         return None
     return unrolled(expr) if size * len(walk([expr])) <= _MOST_UNROLLED_NODES else None
 
@@ -72,9 +83,13 @@ class SharedAxes:
 
 def hoist(steps: Sequence[Step], memory: Memory) -> list[Step]:
     hoisting = _Hoisting(memory)
-    for step in steps:
-        value = transform(step.value, _unroll_if_short)
-        hoisting.steps.append(step.with_value(hoisting.within(value, count(step.plate))))
+    for group, knot in Dependencies(steps, memory.size).groups:
+        recurrent = written_by(group, memory.size) if knot else None
+        for step in group:
+            value = transform(step.value, partial(_unroll_if_short, in_recurrence=bool(knot)))
+            if recurrent is not None:
+                value = hoisting.before_recurrence(value, recurrent)
+            hoisting.steps.append(step.with_value(hoisting.within(value, count(step.plate))))
     return hoisting.steps
 
 
@@ -102,6 +117,19 @@ class _Hoisting:
             else:
                 done[expr] = self.save(expr)
         return done[root]
+
+    def before_recurrence(self, root: Expr, recurrent: Values) -> Expr:
+        """Save what does not depend on the recurrence, since outside it that can fill the lanes."""
+        inside: set[Expr] = set()
+        for expr in walk([root]):
+            is_recurrent = is_node(expr) and recurrent[expr.args[0].payload].any()
+            if is_recurrent or expr.op is Op.TRIAL or not inside.isdisjoint(expr.args):
+                inside.add(expr)
+        outside = [
+            e for e in walk([root], inside.__contains__) if e not in inside and e.type is Type.REAL
+        ]
+        costly = [e for e in outside if e.op is not Op.MATRIX and cost_of(e) >= WORTH_SAVING]
+        return replace(root, {expr: self.save(expr) for expr in costly})
 
     @staticmethod
     def stands_apart(expr: Expr, rows: int) -> bool:

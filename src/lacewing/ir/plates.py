@@ -140,6 +140,15 @@ class Step(Rows):
         return dataclasses.replace(self, value=value)
 
 
+def written_by(steps: Iterable[Rows], size: int) -> Values:
+    """Marks the elements that the steps give a value to."""
+    marked = np.zeros(size, bool)
+    for step in steps:
+        if step.writes is not None:
+            marked[step.writes.payload] = True
+    return marked
+
+
 def any_within(mask: Expr, axes: Sequence[Axis]) -> Expr:
     """Whether a table of truth values holds anywhere along its other axes."""
     others = tuple(k for k, axis in enumerate(mask.axes) if axis not in axes)

@@ -4,24 +4,28 @@ from __future__ import annotations
 
 import os
 import secrets
-import threading
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
-from lacewing.bugs import Dialect, Translation, translate
+from numpy.typing import ArrayLike
+
 from lacewing.data import DataSource, read_data, read_source
 from lacewing.errors import ConvergenceWarning, ModelError, Source
+from lacewing.ir.ops import Values
 from lacewing.model.convergence import sample
-from lacewing.model.engine import Engine
+from lacewing.model.density import AS_WRITTEN, Density
 from lacewing.model.fit import Fit, prepare_folder
 from lacewing.model.outputs import Outputs
+from lacewing.model.program import Program
 from lacewing.model.progress import Progress
+from lacewing.model.run import Run
 from lacewing.model.settings import Settings
 from lacewing.posterior import Provenance
 from lacewing.structure import Passes, Plan
 
 if TYPE_CHECKING:
+    from lacewing.bugs import Dialect
     from lacewing.explanation import Explanation
 
 DataSources: TypeAlias = "DataSource | Sequence[DataSource] | None"
@@ -46,7 +50,7 @@ def _settings(derived: Derived) -> list[str]:
 
 
 class Model:
-    """A BUGS or JAGS program, checked against its data.
+    """A BUGS, JAGS or Stan program, checked against its data.
 
     Args:
         program: Its text.
@@ -68,32 +72,47 @@ class Model:
     ) -> None:
         if dialect not in (None, "bugs", "jags"):
             raise ModelError(None, f'The dialect must be "bugs" or "jags", not {dialect!r}.')
-        self._source = program if isinstance(program, Source) else Source("the model", program)
-        self._inputs = read_data(data), _settings(set), dialect
-        self._translation = translate(self._source, *self._inputs)
-        self._compiled: dict[tuple[Passes, int], Outputs] = {}
-        self._lock = threading.Lock()
+        source = program if isinstance(program, Source) else Source("the model", program)
+        self._program = Program(source, read_data(data), _settings(set), dialect)
+        self._densities: dict[Program, Density] = {}
 
     @property
     def notes(self) -> list[str]:
         """What was assumed in reading the program and its data, in words."""
-        return list(self._translation.data.notes)
+        return list(self._program.translation.data.notes)
 
     def explain(self, passes: Passes | None = None) -> Explanation:
         """What the model is and how it would be sampled, with its plate graph."""
         from lacewing.explanation import explain  # here, so that a fit never waits for it to load
 
-        plan = Plan(self._translation.graph, passes or Passes())
-        return explain(self._translation, plan, self._inputs[1])
+        translation = self._program.translation
+        plan = Plan(translation.graph, passes or Passes())
+        return explain(translation, plan, self._program.settings)
 
-    def compiled(self, passes: Passes, translation: Translation | None = None) -> Outputs:
-        translation = translation or self._translation
-        with self._lock:
-            key = passes, id(translation.graph)
-            if key not in self._compiled:
-                engine = Engine(Plan(translation.graph, passes))
-                self._compiled[key] = Outputs(engine, translation.labels)
-            return self._compiled[key]
+    def compiled(self, passes: Passes) -> Outputs:
+        return self._program.compiled(passes)
+
+    def _density(self, program: Program) -> Density:
+        if program not in self._densities:
+            self._densities[program] = Density(program.compiled(AS_WRITTEN))
+        return self._densities[program]
+
+    @property
+    def dimension(self) -> int:
+        """The number of unconstrained coordinates in a point."""
+        return self.compiled(AS_WRITTEN).engine.size
+
+    def log_density_gradient(self, point: ArrayLike) -> tuple[float, Values]:
+        """At an unconstrained point: with the Jacobian, up to a constant, and -inf if rejected."""
+        return self._program.unrolled_enough(lambda program: self._density(program)(point))
+
+    def constrain(self, point: ArrayLike) -> dict[str, Values]:
+        """The value of each unknown at an unconstrained point."""
+        return self._density(self._program).constrain(point)
+
+    def unconstrain(self, values: Mapping[str, ArrayLike]) -> Values:
+        """The point at which the unknowns have these values."""
+        return self._density(self._program).unconstrain(values)
 
     def sample(
         self,
@@ -144,25 +163,22 @@ class Model:
         )
         if out is not None:
             prepare_folder(out, overwrite)
-        translation = self._translation
-        if translation.simulates_data:
-            translation = translate(self._source, *self._inputs, seed=settings.seed)
-        provenance = Provenance(
-            self._source.text,
-            dialect=translation.dialect or "",
-            data={n: v for n, v in translation.data.arrays.items() if n in translation.used},
-            seed=int(settings.seed),
-            settings=settings.recorded(),
-        )
         bar = Progress(progress)
-        try:
-            run = sample(
-                lambda p: self.compiled(p, translation),
-                passes or Passes(),
-                settings,
-                bar,
-                provenance,
+
+        def attempt(program: Program) -> Run:
+            translation = program.translation
+            provenance = Provenance(
+                program.source.text,
+                translation.language,
+                translation.dialect or "",
+                {n: v for n, v in translation.data.arrays.items() if n in translation.used},
+                int(settings.seed),
+                settings.recorded(),
             )
+            return sample(program.compiled, passes or Passes(), settings, bar, provenance)
+
+        try:
+            run = self._program.for_seed(settings.seed).unrolled_enough(attempt)
         finally:
             bar.close()
         run.values(run.monitored)

@@ -12,12 +12,11 @@ import numpy as np
 from lacewing.errors import ModelError, did_you_mean
 from lacewing.ir.expr import Axis, lift, real, table
 from lacewing.ir.ops import Values
-from lacewing.ir.plates import Rows, Step, row_numbers
+from lacewing.ir.plates import Rows, Step, row_numbers, written_by
 from lacewing.ir.statements import OUTPUT
 from lacewing.model.engine import Chains, Engine
 from lacewing.native.batches import Batch, stream_number
 from lacewing.samplers.ensemble import available_cores
-from lacewing.structure.cuts import written_by
 from lacewing.structure.terms import total_of
 
 DEVIANCE = "deviance"
@@ -49,7 +48,7 @@ class Outputs:
         self.varying = self.derived | self._written(roles.sampled)
         self.observed = np.zeros_like(self.varying)
         for draw in self.graph.draws:
-            if draw.given:
+            if draw.given and not self.graph.declares_unknowns:
                 self.observed[draw.target.body.payload] = True
         self.observed &= ~self.varying
 
@@ -62,7 +61,7 @@ class Outputs:
             return Output(
                 name, variable.elements, [labels.get(k) for k in range(len(variable.shape))]
             )
-        if name == DEVIANCE:
+        if name == DEVIANCE and not self.graph.declares_unknowns:
             return Output(name, None, [])
         whole = name.partition("[")[0]
         advice = f"Monitor all of {whole}." if whole in self.graph.variables else ""
@@ -162,6 +161,11 @@ class Outputs:
             return 0.0
         spaced = positions[:, :: max(1, positions.shape[1] // 500)]
         return float(_run(self._tails, chains, spaced, seed, 0).mean())
+
+    def raise_alarms(self, chains: Chains, positions: Values, seed: int) -> None:
+        if self.graph.alarms:
+            alarms = Output("", np.array([alarm.element for alarm in self.graph.alarms]), [])
+            self.graph.raise_alarms(self.compute([alarms], chains, positions, seed)[""])
 
     def must_move(self, output: Output, values: Values) -> Values:
         """The continuous unknowns, less those that a vector's prior pins at zero, like an island."""

@@ -114,6 +114,7 @@ class Run:
         drawn = self.sampler.draw(draws, self.thin)
         self.chains.raise_faults()
         self.positions, self.verdict = _joined(self.positions, drawn.positions), None
+        self.outputs.raise_alarms(self.chains, self.positions, self.settings.seed)
         self.stages += 1
         for name, field in _STATISTICS.items():
             self.statistics[name] = _joined(self.statistics.get(name), getattr(drawn, field))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lacewing.data import Data
+from lacewing.distributions.graph import Graph
 from lacewing.errors import ModelError, did_you_mean
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import Step, count, row_numbers
@@ -35,6 +36,29 @@ class NoStart(ModelError):
     pass
 
 
+def given_values(graph: Graph, inits: Data, notes: list[str]) -> Values:
+    """A value, or NaN, for each element."""
+    values = np.full(graph.memory.size, np.nan)
+    for name, array in inits.arrays.items():
+        origin = inits.origins.get(name, "the starting values")
+        if (variable := graph.variables.get(name)) is None:
+            if array.size:
+                hint = did_you_mean(name, graph.variables)
+                notes.append(f"{origin}: the model has no {name} to start. {hint}".strip())
+        elif [n for n in array.shape if n != 1] == [n for n in variable.shape if n != 1]:
+            values[variable.elements.ravel()] = array.ravel()
+        elif array.ndim == len(variable.shape) and np.less_equal(array.shape, variable.shape).all():
+            values[variable.elements[tuple(map(slice, array.shape))]] = array
+        else:
+            sizes = [" x ".join(map(str, each.shape)) or "1" for each in (array, variable)]
+            raise ModelError(
+                origin, f"{name} has size {sizes[0]} here, but {sizes[1]} in the model."
+            )
+    for name in inits.text:
+        raise ModelError(None, inits.why_text(name))
+    return values
+
+
 class Starts:
     def __init__(self, chains: Chains, seed: int, notes: list[str]) -> None:
         self.chains, self.engine, self.plan = chains, chains.engine, chains.engine.plan
@@ -44,7 +68,7 @@ class Starts:
         self._attempts = 0
 
     def find(self, inits: Sequence[Data]) -> Values:
-        given = [self._given_values(data) for data in inits]
+        given = [given_values(self.plan.graph, data, self.notes) for data in inits]
         starts: list[Values] = []
         for chain in range(len(self.chains.frames)):
             start = None
@@ -67,29 +91,6 @@ class Starts:
         for frame in self.chains.frames:
             frame.take_fault()
         return np.array(starts).reshape(len(starts), self.engine.size)
-
-    def _given_values(self, inits: Data) -> Values:
-        graph = self.plan.graph
-        values = np.full(graph.memory.size, np.nan)
-        for name, array in inits.arrays.items():
-            origin = inits.origins.get(name, "the starting values")
-            if (variable := graph.variables.get(name)) is None:
-                hint = did_you_mean(name, graph.variables)
-                self.notes.append(f"{origin}: the model has no {name} to start. {hint}".strip())
-            elif [n for n in array.shape if n != 1] != [n for n in variable.shape if n != 1]:
-                if (
-                    array.ndim != len(variable.shape)
-                    or np.greater(array.shape, variable.shape).any()
-                ):
-                    sizes = [" x ".join(map(str, each.shape)) or "1" for each in (array, variable)]
-                    problem = f"{name} has size {sizes[0]} here, but {sizes[1]} in the model."
-                    raise ModelError(origin, problem)
-                values[variable.elements[tuple(map(slice, array.shape))]] = array
-            else:
-                values[variable.elements.ravel()] = array.ravel()
-        for name in inits.text:
-            raise ModelError(None, inits.why_text(name))
-        return values
 
     def _candidates(self, given: Values | None, radii: Sequence[float | None]) -> Iterator[Values]:
         sites, first = self.plan.sites, self.engine.dimension
@@ -174,7 +175,13 @@ class Starts:
                 first = draw.target[(0,) * len(draw.target.axes)]
                 element = int(first.over(draw.plate).flat[row])
                 name = graph.name_of(element)
-                if draw.given and not draw.target.axes:
+                if graph.variable_of(element) is None:
+                    name = "this term" + (f", in row {row + 1:,}," if count(draw.plate) > 1 else "")
+                    if draw.given and draw.given.body.is_data and not draw.given.axes:
+                        name += (
+                            f" where the value is {draw.given.body.over(draw.plate).flat[row]:g},"
+                        )
+                elif draw.given and not draw.target.axes:
                     name += f", which is {float(graph.memory.values(np.array(element))):.10g},"
                 return NoStart(
                     draw.span,

@@ -6,10 +6,11 @@ from lacewing.errors import ModelError
 from lacewing.ir.expr import Array, Axis, Expr, Storage, table
 from lacewing.ir.forms import walk
 from lacewing.ir.functions import equal, integer, where
+from lacewing.ir.knots import Knot, expand_ranges
 from lacewing.ir.loops import Loops
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import NODES, Memory, Step, count, row_numbers
-from lacewing.ir.schedule import Dependencies, Knot, Stage, expand_ranges
+from lacewing.ir.schedule import Dependencies, Stage
 from lacewing.ir.statements import INPUT, OUTPUT, For, If, Statement
 from lacewing.structure.components import connected_components
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -57,7 +58,14 @@ class Block:
         ends = [support.lower, support.upper]
         if entangled:
             ends = [end if end is not None and end.is_data else None for end in ends]
-        return cls(prior, start, is_site, Support(*ends), tuning, is_enforced=not entangled)
+        return cls(
+            prior,
+            start,
+            is_site,
+            dataclasses.replace(support, lower=ends[0], upper=ends[1]),
+            tuning,
+            is_enforced=not entangled,
+        )
 
     @property
     def plate(self) -> Plate:
@@ -144,7 +152,7 @@ def finite_bounds(prior: Draw) -> Support:
         if absent.axes:
             raise Ragged([absent])
         ends.append(None if absent.payload else end)
-    return Support(*ends)
+    return dataclasses.replace(support, lower=ends[0], upper=ends[1])
 
 
 def _infinite(bound: Expr) -> Expr:

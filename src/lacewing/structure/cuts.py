@@ -5,7 +5,6 @@ to settle at its conditional posterior; one, as BUGS takes, is too few (Plummer 
 """
 
 import dataclasses
-from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from lacewing.distributions.graph import Graph
 from lacewing.errors import ModelError
 from lacewing.ir.expr import lift
 from lacewing.ir.ops import Values
-from lacewing.ir.plates import Rows
+from lacewing.ir.plates import Rows, written_by
 from lacewing.ir.schedule import Dependencies
 from lacewing.structure.roles import Roles
 
@@ -51,11 +50,3 @@ def first_module(graph: Graph, roles: Roles) -> Values:
         within.upstream({term: touched[term] for term in terms}, marked)
         if (marked & is_unknown).sum() == known:
             return marked & is_unknown
-
-
-def written_by(steps: Iterable[Rows], size: int) -> Values:
-    marked = np.zeros(size, bool)
-    for step in steps:
-        if step.writes is not None:
-            marked[step.writes.payload] = True
-    return marked

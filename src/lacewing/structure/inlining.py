@@ -63,6 +63,8 @@ class _Inliner:
         self._flat: dict[Step, tuple[Axis, Expr]] = {}
 
     def offer(self, step: Step) -> None:
+        if step.value.op is Op.ELEMENT and step.value.args[0].axes:
+            return  # each reader would run the routine again, for each of its own rows
         if step.writes is not None and len(walk([step.value])) <= _LARGEST_INLINED:
             elements = step.writes.over(step.plate)
             self.owner[elements] = len(self.offered)

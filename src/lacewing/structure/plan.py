@@ -11,11 +11,13 @@ from lacewing.distributions.graph import Draw, Graph
 from lacewing.errors import Span
 from lacewing.ir.expr import Array, Expr, Storage
 from lacewing.ir.forms import walk
+from lacewing.ir.knots import CycleError
 from lacewing.ir.ops import Op
-from lacewing.ir.plates import Rows, Step, any_within, in_groups, lookup, reads
-from lacewing.ir.schedule import CycleError, Dependencies, only_needed
+from lacewing.ir.plates import Rows, Step, any_within, in_groups, lookup, reads, written_by
+from lacewing.ir.schedule import Dependencies, only_needed
+from lacewing.structure.adoption import adopt_priors
 from lacewing.structure.coordinates import Block
-from lacewing.structure.cuts import first_module, written_by
+from lacewing.structure.cuts import first_module
 from lacewing.structure.discrete import Discretes
 from lacewing.structure.draw_back import DrawBack
 from lacewing.structure.elimination import Elimination, eliminate
@@ -48,15 +50,21 @@ class Plan:
         self.graph, self.memory, self.passes = graph, graph.memory, passes
         self.remarks: list[tuple[Span | None, str]] = []  # sentences for `explain` to print
         self.collapsed: list[Collapse] = []
+        definitions, draws = solve_sums(graph)
+        if graph.declares_unknowns and passes.standardising:
+            draws = adopt_priors(definitions, draws, self.memory.size)
         try:
-            self.roles: Roles = assign_roles(graph, *solve_sums(graph), passes.pruning)
+            pruning = passes.pruning and not graph.declares_unknowns
+            self.roles: Roles = assign_roles(graph, definitions, draws, pruning)
         except CycleError as cycle:
             raise graph.cycle_error(cycle) from None
         self.discrete = [prior for prior in self.roles.sampled if prior.distribution.discrete]
         self.discretes = Discretes.of(self.discrete, self.roles.likelihoods, self.memory)
         self.before_cut = first_module(graph, self.roles)
         self.cuts = np.flatnonzero(written_by(graph.cuts, self.memory.size))
-        self.jumps = behind_jumps(self.roles, self.memory.size)
+        self.jumps = np.zeros(self.memory.size, bool)
+        if not (graph.declares_unknowns and passes.gradients):
+            self.jumps = behind_jumps(self.roles, self.memory.size)
         self.tuning = Array("tuning", Storage.WORK)
         self.blocks: list[Block] = []
         self._place_continuous()

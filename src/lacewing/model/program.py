@@ -1,0 +1,91 @@
+"""A program with its data, translated and compiled as often as seeds and passes require."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from lacewing.data import Data
+from lacewing.data.translation import Translation
+from lacewing.distributions.graph import UnrollMore
+from lacewing.errors import Source
+from lacewing.model.engine import Engine
+from lacewing.model.outputs import Outputs
+from lacewing.model.starts import NoStart
+from lacewing.stan.embedding import is_stan
+from lacewing.structure import Passes, Plan
+
+if TYPE_CHECKING:
+    from lacewing.bugs import Dialect
+
+_Result = TypeVar("_Result")
+_FIRST_UNROLLED, MOST_UNROLLED = 32, 8192  # passes of a loop that an unknown ends
+
+
+class Program:
+    def __init__(
+        self,
+        source: Source,
+        data: Data,
+        settings: Sequence[str],
+        dialect: Dialect | None,
+        seed: int = 0,
+        unrolled: int = _FIRST_UNROLLED,
+    ) -> None:
+        self.source, self.settings = source, settings
+        self._inputs, self._seed, self._unrolled = (source, data, settings, dialect), seed, unrolled
+        self.translation = _translate(source, data, settings, dialect, seed, unrolled)
+        self._compiled: dict[Passes, Outputs] = {}
+        self._longer: Program | None = None
+        self._lock = threading.Lock()
+
+    def compiled(self, passes: Passes) -> Outputs:
+        with self._lock:
+            if passes not in self._compiled:
+                engine = Engine(Plan(self.translation.graph, passes))
+                self._compiled[passes] = Outputs(engine, self.translation.labels)
+            return self._compiled[passes]
+
+    def for_seed(self, seed: int) -> Program:
+        return Program(*self._inputs, seed) if self.translation.simulates_data else self
+
+    def unrolled_enough(self, use: Callable[[Program], _Result]) -> _Result:
+        """Use it or, if its loops were traced too few times for that, a longer version."""
+        try:
+            return use(self)
+        except (UnrollMore, NoStart):
+            alarms = self.translation.graph.alarms
+            if self._unrolled >= MOST_UNROLLED or not any(
+                isinstance(a.error, UnrollMore) for a in alarms
+            ):
+                raise
+        self._longer = self._longer or Program(*self._inputs, self._seed, 4 * self._unrolled)
+        return self._longer.unrolled_enough(use)
+
+
+def _translate(
+    source: Source,
+    data: Data,
+    settings: Sequence[str],
+    dialect: Dialect | None,
+    seed: int,
+    unrolled: int,
+) -> Translation:
+    """Each front end is imported only if it is needed."""
+    if not is_stan(source):
+        from lacewing import bugs
+
+        return bugs.translate(source, data, settings, dialect, seed)
+    from lacewing.stan.front_end import translate
+
+    for setting in settings:
+        from lacewing.bugs.preparation import apply_setting
+
+        data = apply_setting(data, setting)
+    while True:
+        try:
+            return translate(source, data, seed, unrolled)
+        except UnrollMore:  # in transformed data
+            if (unrolled := 4 * unrolled) > MOST_UNROLLED:
+                raise

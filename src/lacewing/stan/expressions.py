@@ -1,0 +1,293 @@
+"""Checks the types of expressions, and turns them into formulas and leaves."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lacewing.errors import ModelError, Span, did_you_mean
+from lacewing.ir.expr import Expr
+from lacewing.ir.random import Random
+from lacewing.stan import syntax
+from lacewing.stan.formulas import Formula, Leaf
+from lacewing.stan.higher_order import HIGHER_ORDER
+from lacewing.stan.indexing import Place, indexed_type
+from lacewing.stan.library import NOT_SUPPORTED
+from lacewing.stan.registry import FUNCTIONS, Builtin, SizeError, result_type
+from lacewing.stan.scopes import Scope
+from lacewing.stan.tracer import Tracer
+from lacewing.stan.types import INT, MATRIX, REAL, ROW_VECTOR, Type
+from lacewing.stan.values import Frame, Getter, Value, as_scalar, each_member, is_unknown, shape_of
+
+if TYPE_CHECKING:
+    from lacewing.stan.user_functions import UserFunctions
+
+Typed = Leaf | Formula
+_CHAINED = ("+", "-", "*", "/", ".*", "./")
+
+
+class Expressions:
+    def __init__(self, tracer: Tracer, scope: Scope, functions: UserFunctions) -> None:
+        self.tracer, self.scope, self.functions = tracer, scope, functions
+
+    def typed(self, node: syntax.Expression) -> Typed:
+        match node:
+            case syntax.Literal(value=str()):
+                raise ModelError(
+                    node.span, "text may appear only in print, reject and fatal_error."
+                )
+            case syntax.Literal(value=value):
+                return Leaf(node.span, INT if isinstance(value, int) else REAL, lambda frame: value)
+            case syntax.Name():
+                binding = self.scope.find(node.span, node.name)
+                return Leaf(node.span, binding.type, operator.itemgetter(binding.slot))
+            case syntax.Index():
+                return self._index(node)
+            case syntax.Member():
+                base = self.leaf(node.base)
+                get, k = base.get, node.position - 1
+                return Leaf(node.span, member_type(node, base.type), lambda frame: get(frame)[k])
+        if special := _SPECIAL.get(node.function):
+            return special(self, node)
+        if node.function in HIGHER_ORDER and node.function not in self.functions:
+            return HIGHER_ORDER[node.function](self, node)
+        chain = [node]  # long sums nest to the left
+        while chain[-1].function in _CHAINED and len(chain[-1].arguments) == 2:
+            left = chain[-1].arguments[0]
+            if not (isinstance(left, syntax.Call) and left.function in _CHAINED):
+                break
+            chain.append(left)
+        result = [self.typed(argument) for argument in chain[-1].arguments[:1]]
+        for call in reversed(chain):
+            result = [
+                self.call(call.span, call.function, [*result, *map(self.typed, call.arguments[1:])])
+            ]
+        return result[0]
+
+    def as_leaf(self, typed: Typed) -> Leaf:
+        return Leaf(typed.span, typed.type, self.tracer.getter(typed))
+
+    def leaf(self, node: syntax.Expression) -> Leaf:
+        return self.as_leaf(self.typed(node))
+
+    def expecting(self, node: syntax.Expression, wanted: Type, role: str) -> Getter:
+        found = self.leaf(node)
+        if not wanted.accepts(found.type):
+            raise ModelError(
+                node.span, f"{role} must be of type {wanted}, but {node.span.text} is {found.type}."
+            )
+        return found.get
+
+    def known(self, typed: Typed, role: str = "a size") -> Leaf:
+        get = self.tracer.getter(typed)
+
+        def checked(frame: Frame) -> Value:
+            if is_unknown(value := get(frame)):
+                problem = f"{typed.span.text} is {role}, so it must be known before sampling."
+                raise ModelError(typed.span, problem, "It may not depend on parameters or draws.")
+            return value
+
+        return Leaf(typed.span, typed.type, checked)
+
+    def call(self, span: Span, name: str, arguments: Sequence[Typed]) -> Typed:
+        for suffix, does in (("_rng", "draws"), ("_lp", "adds to the log density")):
+            if name.endswith(suffix) and not self.scope.allows(suffix):
+                raise ModelError(span, f"{name} {does}, which {self.scope.block} may not do.")
+        types = [argument.type for argument in arguments]
+        if (own := self.functions.find(span, name, types)) is not None:
+            getters = [self.tracer.getter(argument) for argument in arguments]
+            return Leaf(span, own.result, lambda frame: own(span, [get(frame) for get in getters]))
+        for builtin in FUNCTIONS.get(name, []):
+            for signature in builtin.signatures:
+                if (result := result_type(signature, types)) is not None:
+                    return self._builtin(span, builtin, result, arguments)
+        if name in FUNCTIONS or name in self.functions:
+            raise ModelError(
+                span,
+                f"{name} does not take arguments of type {', '.join(map(str, types)) or 'none'}.",
+            )
+        if name in NOT_SUPPORTED:
+            raise ModelError(span, f"{name} ({NOT_SUPPORTED[name]}) is not supported.")
+        raise ModelError(
+            span,
+            f"there is no function called {name}.",
+            did_you_mean(name, [*FUNCTIONS, *self.functions]),
+        )
+
+    def _builtin(self, span: Span, builtin: Builtin, result: Type, given: Sequence[Typed]) -> Typed:
+        kinds = [kind for kind in builtin.annotations if kind is not Random]
+        arguments = [
+            self.known(argument) if kinds[min(k, len(kinds) - 1)] is int else argument
+            for k, argument in enumerate(given)
+        ]
+        if not builtin.rearranges:
+            elementwise = all(kind is Expr for kind in kinds)
+            formula = Formula(
+                span,
+                result,
+                builtin.name,
+                builtin.build,
+                builtin.annotations,
+                arguments,
+                is_elementwise=elementwise,
+            )
+            return self.as_leaf(formula) if result.members else formula
+        getters, build = [self.tracer.getter(argument) for argument in arguments], builtin.build
+        is_scalar, is_int = result.is_scalar, result.base == "int"
+
+        def rearranged(frame: Frame) -> Value:
+            try:
+                value = build(*[get(frame) for get in getters])
+            except SizeError as error:
+                raise ModelError(span, str(error)) from None
+            return as_scalar(float(value), is_int) if is_scalar else value
+
+        return Leaf(span, result, rearranged)
+
+    def subscripts(
+        self, nodes: Sequence[syntax.Expression | syntax.Range]
+    ) -> tuple[list[Getter], list[bool]]:
+        """How to get each, and whether it is a single integer."""
+        getters: list[Getter] = []
+        is_single = []
+        for node in nodes:
+            if isinstance(node, syntax.Range):
+                getters.append(self._range(node))
+                is_single.append(False)
+                continue
+            found = self.leaf(node)
+            if found.type not in (INT, INT.array()):
+                raise ModelError(
+                    node.span,
+                    f"a subscript must be of type int, but {node.span.text} is {found.type}.",
+                )
+            getters.append(found.get)
+            is_single.append(found.type == INT)
+        return getters, is_single
+
+    def _range(self, node: syntax.Range) -> Getter:
+        first, last = (
+            end and self.expecting(end, INT, "the end of a range")
+            for end in (node.first, node.last)
+        )
+        return lambda frame: slice(first(frame) if first else 1, last(frame) if last else None)
+
+    def _index(self, node: syntax.Index) -> Leaf:
+        base, (getters, is_single) = self.leaf(node.base), self.subscripts(node.subscripts)
+        result = indexed_type(node.span, base.type, is_single)
+        place, get = Place(self.tracer, node.span, node.base.span.text, result), base.get
+        if not all(is_single) or result.members:
+            return Leaf(
+                node.span, result, lambda frame: place.read(get(frame), [g(frame) for g in getters])
+            )
+        is_scalar, is_int = result.is_scalar, result.base == "int"
+
+        def single(frame: Frame) -> Value:
+            array, positions = get(frame), [each(frame) for each in getters]
+            index = []
+            for position, size in zip(positions, array.shape, strict=False):
+                if not 0 < position <= size:
+                    return place.read(array, positions)
+                index.append(position - 1)
+            if not is_scalar:
+                return array[tuple(index)]
+            value = array.item(*index)
+            return int(value) if is_int and value == value else value
+
+        return Leaf(node.span, result, single)
+
+    def _under(self, span: Span, condition: Value, holds: bool, get: Getter, frame: Frame) -> Value:
+        tracer, outer = self.tracer, self.tracer.mask
+        tracer.mask = tracer.narrowed(span, outer, condition, holds)
+        try:
+            return get(frame)
+        finally:
+            tracer.mask = outer
+
+    def _conditional(self, node: syntax.Call) -> Leaf:
+        test = self.expecting(node.arguments[0], REAL, "a condition")
+        first, second = (self.leaf(argument) for argument in node.arguments[1:])
+        result = _common_type(node.span, [first.type, second.type])
+
+        def get(frame: Frame) -> Value:
+            if not is_unknown(condition := test(frame)):
+                return (first if condition else second).get(frame)
+            both = [
+                self._under(node.span, condition, leaf is first, leaf.get, frame)
+                for leaf in (first, second)
+            ]
+            return self.tracer.chosen(node.span, condition, *both)
+
+        return Leaf(node.span, result, get)
+
+    def _logical(self, node: syntax.Call) -> Leaf:
+        first, second = (
+            self.expecting(a, REAL, f"each side of {node.function}") for a in node.arguments
+        )
+        goes_on, tracer, span = node.function == "&&", self.tracer, node.span
+
+        def truth(value: Value) -> Value:
+            return tracer.narrowed(span, None, value) if is_unknown(value) else int(value != 0)
+
+        def get(frame: Frame) -> Value:
+            if not is_unknown(left := first(frame)):
+                return truth(second(frame) if bool(left) == goes_on else left)
+            right = truth(self._under(span, left, goes_on, second, frame))
+            return tracer.chosen(span, left, *((right, 0) if goes_on else (1, right)))
+
+        return Leaf(span, INT, get)
+
+    def _container(self, node: syntax.Call) -> Leaf:
+        items = [self.leaf(argument) for argument in node.arguments]
+        if node.function == "()":
+            kind = Type("tuple", members=tuple(item.type for item in items))
+            return Leaf(node.span, kind, lambda frame: [item.get(frame) for item in items])
+        kind = _common_type(node.span, [item.type for item in items] or [REAL])
+        if node.function == "[]" and not (kind.is_scalar or kind == ROW_VECTOR):
+            raise ModelError(node.span, f"[...] holds numbers or row vectors, not {kind}.")
+
+        def stacked(*values: Value) -> Value:
+            if len(set(map(shape_of, values))) > 1:
+                raise ModelError(node.span, "the elements here must all be of one size.")
+            return np.array(values, float)
+
+        result = kind.array() if node.function == "{}" else ROW_VECTOR if kind.is_scalar else MATRIX
+        if not items:
+            return Leaf(node.span, result, lambda frame: np.empty(0))
+        return Leaf(
+            node.span,
+            result,
+            lambda frame: each_member(stacked, *[item.get(frame) for item in items]),
+        )
+
+    def _target(self, node: syntax.Call) -> Leaf:
+        raise ModelError(node.span, "target(), the log density so far, is not supported.")
+
+
+def member_type(node: syntax.Member, base: Type) -> Type:
+    if base.dimensions or not 1 <= node.position <= len(base.members):
+        raise ModelError(node.span, f"a value of type {base} has no member {node.position}.")
+    return base.members[node.position - 1]
+
+
+def _common_type(span: Span, types: list[Type]) -> Type:
+    for candidate in (types[0], types[0].promoted):
+        if all(map(candidate.accepts, types)):
+            return candidate
+    raise ModelError(
+        span, f"these must be of one type, but are {', '.join(dict.fromkeys(map(str, types)))}."
+    )
+
+
+_SPECIAL: dict[str, Callable[[Expressions, Any], Leaf]] = {
+    "?:": Expressions._conditional,
+    "&&": Expressions._logical,
+    "||": Expressions._logical,
+    "{}": Expressions._container,
+    "[]": Expressions._container,
+    "()": Expressions._container,
+    "target": Expressions._target,
+}

@@ -1,0 +1,168 @@
+"""The state of a program that is being run on its data, with unknowns standing for parameters.
+
+Control flow that data decide simply happens. Where an unknown decides, both ways are traced under
+a mask, and assignments choose by it; a loop that an unknown ends is traced a set number of times.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from lacewing.distributions.graph import Alarm, Graph
+from lacewing.errors import ModelError, Span
+from lacewing.ir.expr import Expr, real
+from lacewing.ir.functions import equal, guard, where
+from lacewing.stan.formulas import Formula, Leaf
+from lacewing.stan.recorder import Recorder
+from lacewing.stan.types import INT, REAL, VOID, Type
+from lacewing.stan.values import (
+    Frame,
+    Getter,
+    Value,
+    as_scalar,
+    each_member,
+    is_unknown,
+)
+
+MOST_PASSES = 50_000_000
+_MOST_PRINTED = 20
+
+Mask = float | None  # an unknown that is 1 where this part of the program runs, or None for always
+
+
+def is_true(value: Expr) -> Expr:
+    return ~equal(value, 0)
+
+
+class Tracer:
+    def __init__(self, graph: Graph, unrolled: int) -> None:
+        self.recorder = Recorder(graph)
+        self.unrolled = unrolled
+        self.block = "data"
+        self.mask: Mask = None
+        self.exits: list[tuple[str, Mask, Value]] = []  # breaks, continues and returns under way
+        self.passes = 0
+        self.printed: list[str] = []
+        self._formulas: dict[Any, Formula] = {}
+
+    def getter(self, typed: Leaf | Formula) -> Getter:
+        if isinstance(typed, Leaf):
+            return typed.get
+        getters, quick, draws = [leaf.get for leaf in typed.leaves], typed.quick, typed.draws
+
+        def get(frame: Frame) -> Value:
+            values = [each(frame) for each in getters]
+            if quick is not None:
+                for value in values:
+                    if value != value:
+                        break
+                else:
+                    try:
+                        return quick(values)
+                    except (ArithmeticError, ValueError):
+                        pass  # the general way gives an infinity or NaN
+            if draws or any(map(is_unknown, values)):
+                return self.recorder.record(typed, values)
+            return self._worked_out(typed, values)
+
+        return get
+
+    def _worked_out(self, formula: Formula, values: list[Value]) -> Value:
+        result = self.recorder.built(formula, values)
+        members = result if formula.type.members else [result]
+        if not all(member.body.is_data or not member.size for member in members):
+            return self.recorder.record(formula, values)  # only native code can do it
+        found = []
+        for member, kind in zip(members, formula.type.members or [formula.type], strict=True):
+            array = np.array(member.values(), float) if member.size else np.empty(member.shape)
+            if kind.base == "int" and not np.isfinite(array).all():
+                raise ModelError(formula.span, f"{formula.span.text} is not an integer here.")
+            found.append(array if array.ndim else as_scalar(float(array), kind.base == "int"))
+        return found if formula.type.members else found[0]
+
+    def apply(
+        self,
+        span: Span,
+        result: Type,
+        function: Callable[..., Any],
+        *values: Value,
+        kind: type = Expr,
+    ) -> Value:
+        """Record a function of values. Calls from one place with one function share their code."""
+        key = span, function, result
+        if key not in self._formulas:
+            leaves = [Leaf(span, REAL, list) for _ in values]
+            self._formulas[key] = Formula(
+                span, result, "this", function, [kind], leaves, is_elementwise=kind is Expr
+            )
+        return self.recorder.record(self._formulas[key], list(values))
+
+    def narrowed(self, span: Span, mask: Mask, condition: Value, holds: bool = True) -> float:
+        narrow: float = self.apply(
+            span, INT, _and if holds else _and_not, 1 if mask is None else mask, condition
+        )
+        return narrow
+
+    def either(self, span: Span, masks: Sequence[Mask]) -> Mask:
+        """Of masks that exclude each other."""
+        found = masks[0]
+        for mask in masks[1:]:
+            found = self.apply(span, INT, _either, found, mask)
+        return found
+
+    def chosen(self, span: Span, condition: Value, first: Value, second: Value) -> Value:
+        def choose(a: Value, b: Value) -> Value:
+            return self.apply(span, REAL, _choose, condition, a, b)
+
+        return each_member(choose, first, second)
+
+    def forbid(self, error: ModelError) -> None:
+        """This part of the program must not be reached."""
+        if self.mask is None or not isinstance(error.where, Span):
+            raise error
+        if self.block in ("model", "transformed parameters"):
+            self.apply(error.where, VOID, _rejection, self.mask)
+        else:
+            self.alarm(self.mask, error)
+
+    def alarm(self, mask: Mask, error: ModelError) -> None:
+        """Raise the error after sampling if the mask was ever 1."""
+        if mask is not None:
+            element = self.recorder.expression(np.array(mask), ()).args[0]
+            self.recorder.graph.alarms.append(Alarm(int(element.payload), error))
+
+    def count_passes(self, span: Span, passes: int = 1) -> None:
+        self.passes += passes
+        if self.passes > MOST_PASSES:
+            raise ModelError(
+                span,
+                f"the program's loops make more than {MOST_PASSES:,} passes.",
+                "Check that this one ends. Vectorised statements have no such limit.",
+            )
+
+    def show(self, span: Span, text: str) -> None:
+        if len(self.printed) < _MOST_PRINTED:
+            self.printed.append(f"print on line {span.line}: {text}")
+
+
+def _and(mask: Expr, condition: Expr) -> Expr:
+    return real(is_true(mask) & is_true(condition))
+
+
+def _and_not(mask: Expr, condition: Expr) -> Expr:
+    return real(is_true(mask) & ~is_true(condition))
+
+
+def _either(first: Expr, second: Expr) -> Expr:
+    return first + second
+
+
+def _choose(condition: Expr, first: Expr, second: Expr) -> Expr:
+    return where(is_true(condition), first, second)
+
+
+def _rejection(mask: Expr) -> Expr:
+    return guard(~is_true(mask), 0)
