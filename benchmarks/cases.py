@@ -38,7 +38,7 @@ def hospitals():
     return Case(EXAMPLES / "hospitals.bug", data, ["mu", "sigma", "theta"], 2)
 
 
-def mixed_logistic(rows=5_000, groups=100):
+def mixed_logistic(rows=1_000, groups=40):
     random = np.random.default_rng(1)
     x, group = random.normal(size=(rows, 3)), random.integers(groups, size=rows)
     effect = random.normal(0, 0.7, groups)
