@@ -227,14 +227,7 @@ def matrix_power(x: Tensor, power: Expr) -> Tensor:
     """A square matrix multiplied by itself, to a whole power that is data."""
     x = square_matrix(x, "The first argument of matrix.pow")
     exponent = counts(Tensor((), power), "The second argument of matrix.pow").item()
-    if not exponent:
-        return Tensor.of(np.eye(x.shape[0]))
-    result = x
-    for digit in f"{exponent:b}"[1:]:
-        result = linalg.product(result, result)
-        if digit == "1":
-            result = linalg.product(result, x)
-    return result
+    return linalg.power(x, exponent)
 
 
 @FUNCTIONS.define("inverse", "inverse.chol", "inverse.lu")

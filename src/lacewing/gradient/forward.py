@@ -1,5 +1,6 @@
 """Forward-mode differentiation of statements, in many directions side by side."""
 
+import math
 from collections.abc import Container
 from dataclasses import replace as changed
 
@@ -119,7 +120,7 @@ class _Tangents:
         """A routine has only an adjoint, which gives its Jacobian one row at a time."""
         tangents, source, result = self.tangents[call.array], call.source, call.result
         adjoints = _tangent_of(call.array, 1)
-        inputs = lift(call.order**call.routine.rank)
+        inputs = lift(math.prod(call.routine.input_shape(call.order)))
         outputs = lift(call.routine.output_size(call.order))
         row, column = Axis(), Axis()
         place, k = self.lane(result + row.counter), column.counter

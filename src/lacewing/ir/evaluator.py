@@ -79,7 +79,7 @@ class _Machine:
             case Reject():
                 raise _Rejected
             case Apply(adjoints=None, routine=routine, order=order):
-                memory, shape = self.memory(statement.array), (order,) * routine.rank
+                memory, shape = self.memory(statement.array), routine.input_shape(order)
                 source = memory[self.value(statement.source) :][: math.prod(shape)]
                 result = routine.evaluate(source.reshape(1, *shape))[0]
                 memory[self.value(statement.result) :][: len(result)] = result

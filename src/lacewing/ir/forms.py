@@ -39,17 +39,23 @@ class Fold(Enum):
 class Routine:
     """A function of a whole vector, or square matrix, of order n.
 
-    `evaluate` takes a batch of inputs and returns a batch of outputs.
+    `evaluate` takes a batch of inputs and returns a batch of outputs. One with `sizes` takes n
+    rows of `sizes[0]` elements, and its native code is told all the sizes.
     """
 
     name: str
     evaluate: Callable[[Values], Values]
     output_size: Callable[[int], int]
     rank: int = 2
+    sizes: tuple[int, ...] = ()
+    work: Callable[[int], float] | None = None  # in multiplications, unless it is about n^3
+
+    def input_shape(self, order: int) -> tuple[int, ...]:
+        return (order, self.sizes[0]) if self.sizes else (order,) * self.rank
 
     def instructions(self, order: int) -> float:
         """A rough cost of one call with its adjoint."""
-        return 50 + order**3 / 4
+        return 50 + (self.work(order) if self.work else order**3) / 4
 
 
 @dataclass(frozen=True)

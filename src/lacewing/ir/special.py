@@ -68,7 +68,7 @@ log_beta_cdf_by_first = Function("log_beta_cdf_by_first", values.log_beta_cdf_by
 log_beta_cdf_by_second = Function("log_beta_cdf_by_second", values.log_beta_cdf_by_second)
 
 
-def _log_beta_cdf_partials(y: Expr, a: Expr, b: Expr, log_odds: Expr) -> tuple[Expr, Expr, Expr]:
+def log_beta_cdf_partials(y: Expr, a: Expr, b: Expr, log_odds: Expr) -> tuple[Expr, Expr, Expr]:
     log_density = -a * softplus(-log_odds) - b * softplus(log_odds) - log_beta(a, b)
     by_shapes = log_beta_cdf_by_first(a, b, log_odds), log_beta_cdf_by_second(a, b, log_odds)
     return *by_shapes, exp(log_density - y)
@@ -77,7 +77,7 @@ def _log_beta_cdf_partials(y: Expr, a: Expr, b: Expr, log_odds: Expr) -> tuple[E
 # The log of the regularised incomplete beta function I(a, b, x), given logit(x). That keeps x and
 # 1 - x equally exact, so the upper tail is log_beta_cdf(b, a, -logit(x)).
 log_beta_cdf = Function(
-    "log_beta_cdf", values.log_beta_cdf, _log_beta_cdf_partials, _LOG_PROBABILITY
+    "log_beta_cdf", values.log_beta_cdf, log_beta_cdf_partials, _LOG_PROBABILITY
 )
 
 

@@ -110,6 +110,8 @@ class Tensor:
 
     def through(self, routine: Routine, shape: Sequence[int]) -> Tensor:
         """The array, of the given shape, that a routine makes of this one."""
+        if 0 in shape:
+            return Tensor.of(np.empty(shape))
         own = Tensor.build(self.shape, lambda *index: self[index])
         result = matrix(routine, own.axes, own.body)
         flat = Tensor.of(np.arange(math.prod(shape)).reshape(shape))

@@ -6,6 +6,7 @@ LAPACK reads a row-major matrix as its transpose, so our lower triangle is its u
 
 import math
 
+from lacewing.ir.linalg import SYMMETRY_TOLERANCE
 from lacewing.native.compiled import Ints, Reals, helper
 from lacewing.native.lapack import (
     DGEMM,
@@ -47,6 +48,37 @@ def all_finite(count: int, values: Reals) -> bool:
     for i in range(count):
         finite &= abs(values[i]) < math.inf
     return finite
+
+
+@helper
+def is_zero(count: int, values: Reals) -> bool:
+    zero = True
+    for i in range(count):
+        zero &= values[i] == 0
+    return zero
+
+
+@helper
+def is_symmetric(n: int, a: Reals) -> bool:
+    symmetric = True
+    for i in range(n):
+        for j in range(i):
+            symmetric &= abs(a[i * n + j] - a[j * n + i]) <= SYMMETRY_TOLERANCE
+    return symmetric
+
+
+@helper(reassociate=True, contract=True)
+def dot(count: int, x: Reals, y: Reals) -> float:
+    result = 0.0
+    for i in range(count):
+        result += x[i] * y[i]
+    return result
+
+
+@helper(contract=True)
+def add_multiple(count: int, scale: float, source: Reals, target: Reals) -> None:
+    for i in range(count):
+        target[i] += scale * source[i]
 
 
 @helper

@@ -23,8 +23,8 @@ from lacewing.native.compiled import (
     reals_at,
 )
 
-_NAMES = ("dgemm", "dtrmm", "dpotrf", "dtrtri", "dgesv", "dsyev")
-DGEMM, DTRMM, DPOTRF, DTRTRI, DGESV, DSYEV = range(len(_NAMES))
+_NAMES = ("dgemm", "dtrmm", "dpotrf", "dtrtri", "dgesv", "dsyev", "dtrsm", "dgetrf")
+DGEMM, DTRMM, DPOTRF, DTRTRI, DGESV, DSYEV, DTRSM, DGETRF = range(len(_NAMES))
 
 _ADDRESSES, _VALUES = 1, 1 + FORTRAN_ARGUMENTS
 CALL_WORDS = _VALUES + FORTRAN_ARGUMENTS

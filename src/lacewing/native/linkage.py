@@ -67,8 +67,8 @@ class Linkage:
         from lacewing.native import routines
 
         name = statement.routine.name
-        scratch, lapack = routines.workspace(name, statement.order)
-        return self.link(getattr(routines, name + ("_adjoint" if statement.adjoints else ""))), [
+        scratch, lapack = routines.workspace(name, statement.order, statement.routine.sizes)
+        return self.link(routines.find(name + ("_adjoint" if statement.adjoints else ""))), [
             Array("scratch", Storage.WORK, values=np.broadcast_to(0.0, scratch)),
             Array("lapack", Storage.SHARED, Type.INT, lapack),
         ]

@@ -5,10 +5,21 @@ zero adds nothing, even then, so that an impossible state does not spoil the gra
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from lacewing.native.compiled import Ints, Reals, address_of, compiled, helper, ints_at, offset
+from lacewing.native import factorisations, rectangular
+from lacewing.native.compiled import (
+    Compiled,
+    Ints,
+    Reals,
+    address_of,
+    compiled,
+    helper,
+    ints_at,
+    offset,
+)
 from lacewing.native.dense import (
     LARGEST_FOR_LOOPS,
     WORK_PER_ROW,
@@ -21,6 +32,8 @@ from lacewing.native.dense import (
     fill,
     invert,
     invert_lower,
+    is_symmetric,
+    is_zero,
     set_identity,
     transpose,
 )
@@ -29,14 +42,28 @@ from lacewing.native.lapack import CALL_WORDS, addresses
 _TAYLOR_TERMS = 14  # enough for a matrix whose norm is at most 1/2
 
 
-def workspace(name: str, n: int) -> tuple[int, Ints]:
-    """The length of scratch space for a routine or its adjoint, and the table of addresses."""
+def find(name: str) -> Compiled[..., None]:
+    found: Compiled[..., None] = (vars(factorisations) | vars(rectangular) | globals())[name]
+    return found
+
+
+def workspace(name: str, n: int, sizes: Sequence[int] = ()) -> tuple[int, Ints]:
+    """The length of scratch space for a routine or its adjoint, and the table of addresses.
+
+    The table of a routine with sizes starts with those.
+    """
     no_table = np.empty(0, np.int64)
+    if name in factorisations.SCRATCH:
+        return factorisations.SCRATCH[name](n, *sizes), np.array(sizes, np.int64)
+    if sizes:
+        return rectangular.workspace(name, n, sizes)
+    if name == "cumulative_sum":
+        return 1, no_table
     if name in ("sort", "order"):
         return 2 * n, no_table
     if name == "log_subset_sums":
         return (n + 1) * (n + 2), no_table
-    matrices = {"exponential": 5, "eigenvalues": 3}.get(name, 2)
+    matrices = {"exponential": 5, "eigenvalues": 3, "strict_cholesky": 3}.get(name, 2)
     length = CALL_WORDS + matrices * n * n + (WORK_PER_ROW + 1) * n
     return length, addresses() if n > LARGEST_FOR_LOOPS else no_table
 
@@ -45,14 +72,6 @@ def workspace(name: str, n: int) -> tuple[int, Ints]:
 def _matrix(n: int, scratch: Reals, number: int) -> Reals:
     """Scratch space holds the words of a LAPACK call, then matrices, then vectors."""
     return offset(scratch, CALL_WORDS + number * n * n)
-
-
-@helper
-def _is_zero(count: int, values: Reals) -> bool:
-    zero = True
-    for i in range(count):
-        zero &= values[i] == 0
-    return zero
 
 
 @compiled
@@ -65,7 +84,7 @@ def cholesky(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None
 def cholesky_adjoint(
     n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
 ) -> None:
-    if _is_zero(n * n, d_out):
+    if is_zero(n * n, d_out):
         return
     inner, inverted = _matrix(n, scratch, 0), _matrix(n, scratch, 1)
     copy(n * n, d_out, inner)
@@ -73,6 +92,25 @@ def cholesky_adjoint(
     copy(n * n, out, inverted)
     invert_lower(n, inverted, scratch, lapack)
     _through_factor(n, 1.0, inverted, inner, d_a, scratch, lapack)
+
+
+@compiled
+def strict_cholesky(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    if not (is_symmetric(n, a) and factorise(n, a, out, scratch, lapack)):
+        fill(n * n, out, math.nan)
+
+
+@compiled
+def strict_cholesky_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    shared = _matrix(n, scratch, 2)
+    fill(n * n, shared, 0.0)
+    cholesky_adjoint(n, a, out, d_out, shared, scratch, lapack)
+    for i in range(n):
+        for j in range(i):
+            d_a[i * n + j] += 2 * shared[i * n + j]
+        d_a[i * n + i] += shared[i * n + i]
 
 
 @helper
@@ -104,7 +142,7 @@ def whitener(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None
 def whitener_adjoint(
     n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
 ) -> None:
-    if _is_zero(n * n, d_out):
+    if is_zero(n * n, d_out):
         return
     inner = _matrix(n, scratch, 0)
     copy(n * n, d_out, inner)
@@ -148,7 +186,7 @@ def inverse(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
 def inverse_adjoint(
     n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
 ) -> None:
-    if _is_zero(n * n, d_out):
+    if is_zero(n * n, d_out):
         return
     transposed, half = _matrix(n, scratch, 0), _matrix(n, scratch, 1)
     copy(n * n, out, transposed)
@@ -171,7 +209,7 @@ def eigenvalues(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> N
 def eigenvalues_adjoint(
     n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
 ) -> None:
-    if _is_zero(n, d_out):
+    if is_zero(n, d_out):
         return
     vectors, weighted, values = (
         _matrix(n, scratch, 0),
@@ -227,7 +265,7 @@ def exponential_adjoint(
     n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
 ) -> None:
     """The adjoint is the derivative of the exponential at a', in the direction of `d_out`."""
-    if _is_zero(n * n, d_out):
+    if is_zero(n * n, d_out):
         return
     squarings, transposed = _squarings(n, a), _matrix(n, scratch, 4)
     value, slope = _matrix(n, scratch, 0), _matrix(n, scratch, 1)
@@ -312,6 +350,24 @@ def order_adjoint(
     """The order is constant between its jumps."""
 
 
+@compiled
+def cumulative_sum(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) -> None:
+    running = 0.0
+    for i in range(n):
+        running += a[i]
+        out[i] = running
+
+
+@compiled
+def cumulative_sum_adjoint(
+    n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
+) -> None:
+    running = 0.0
+    for i in range(n - 1, -1, -1):
+        running += d_out[i]
+        d_a[i] += running
+
+
 @helper
 def _tabulate_subsets(n: int, logs: Reals, table: Reals) -> None:
     """Row t holds the log subset sums of the first t values, for sizes up to t."""
@@ -334,7 +390,7 @@ def log_subset_sums(n: int, a: Reals, out: Reals, scratch: Reals, lapack: Ints) 
 def log_subset_sums_adjoint(
     n: int, a: Reals, out: Reals, d_out: Reals, d_a: Reals, scratch: Reals, lapack: Ints
 ) -> None:
-    if _is_zero(n + 1, d_out):
+    if is_zero(n + 1, d_out):
         return
     _tabulate_subsets(n, a, scratch)
     d_row = offset(scratch, (n + 1) * (n + 1))

@@ -1,5 +1,14 @@
-"""The compiled form of every function in `ir.special`, under the same name."""
+"""The compiled form of every function in `ir.special` and `ir.classical`, under the same name."""
 
+from lacewing.native.classical import (
+    bessel_j,
+    bessel_k,
+    bessel_y,
+    beta_log_odds_quantile,
+    lambert_w,
+    owens_t,
+    polygamma,
+)
 from lacewing.native.incomplete import (
     log_beta_cdf,
     log_beta_cdf_by_first,
@@ -30,6 +39,11 @@ from lacewing.native.series import (
 from lacewing.native.stable import log_stable_ccdf, log_stable_density
 
 __all__ = [
+    "bessel_j",
+    "bessel_k",
+    "bessel_y",
+    "beta_log_odds_quantile",
+    "lambert_w",
     "log_beta_binomial_sum",
     "log_beta_cdf",
     "log_beta_cdf_by_first",
@@ -53,4 +67,6 @@ __all__ = [
     "normal_cdf",
     "normal_quantile",
     "normal_quantile_of_log",
+    "owens_t",
+    "polygamma",
 ]

@@ -1,9 +1,11 @@
 """Products of vectors and matrices."""
 
+import math
+
 from lacewing.ir import linalg
 from lacewing.ir.expr import Axis, Expr, real
 from lacewing.ir.forms import total
-from lacewing.ir.functions import equal, square, where
+from lacewing.ir.functions import equal, fixed, square, where
 from lacewing.ir.linalg import transpose
 from lacewing.ir.tensor import Tensor
 from lacewing.stan.library.reductions import dot_product
@@ -76,6 +78,11 @@ def add_diag(x: Tensor, extra: Tensor) -> Tensor:
     return Tensor.build(x.shape, at)
 
 
+def if_symmetric(a: Tensor, value: Expr) -> Expr:
+    gaps = Tensor.build(a.shape, lambda i, j: fixed(abs(a[i, j] - a[j, i])))
+    return where(gaps.max() <= linalg.SYMMETRY_TOLERANCE, value, math.nan)
+
+
 def _conform(a: Tensor, b: Tensor, name: str) -> None:
     need = f"The second argument of {name} must have as many rows as the first"
     require(order_of(a.shape, name) == b.shape[0], need, a.shape, b.shape)
@@ -91,7 +98,7 @@ def quad_form(a: Tensor, b: Tensor) -> Tensor:
 def quad_form_sym(a: Tensor, b: Tensor) -> Tensor:
     _conform(a, b, "quad_form_sym")
     form = quad_form(a, b)
-    return Tensor.build(form.shape, lambda *at: 0.5 * (form[at] + form[at[::-1]]))
+    return (linalg.symmetric_part(form) if form.axes else form).map(lambda x: if_symmetric(a, x))
 
 
 @function("quad_form_diag", f"matrix {ONE_WAY} -> matrix")
