@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from lacewing.bugs import calls, distribution_functions
+from lacewing.bugs.equations import EQUATION_FUNCTIONS
 from lacewing.bugs.node_functions import NODE_DISTRIBUTIONS, NODE_FUNCTIONS
 from lacewing.bugs.registry import DISTRIBUTIONS, FUNCTIONS, Entry, Registry
 from lacewing.ir.tensor import Tensor
@@ -110,6 +111,7 @@ def page() -> str:
             _on_nodes("Sums and spatial predictions", NODE_DISTRIBUTIONS),
             *_registered(FUNCTIONS, _FUNCTION_TITLES),
             _on_nodes("Functions of nodes", NODE_FUNCTIONS),
+            _on_nodes("Differential equations", EQUATION_FUNCTIONS),
             _families(),
             _section("Not supported yet", ["Name", "What it is for"], refused),
         ]

@@ -119,6 +119,7 @@ def test_stiff_kinetics_take_few_steps():
         return lambda p: run(0.0, vector(*initial), vector(*times), p)
 
     check(path(True), lambda p: reference(initial, p), [1.0, 1.0, 1.0], tolerance=1e-5)
+    check(path(None), lambda p: reference(initial, p), [1.0, 1.0, 1.0], tolerance=1e-5)
     assert np.isnan(run_native(path(False), [1, 1, 1], whole=True)).all()
 
 

@@ -26,9 +26,6 @@ for _module in _LIBRARY:
 distribution_functions.register()
 
 _NOT_YET = {
-    "ode": "differential equations",
-    "ode.solution": "differential equations",
-    "ode.block": "differential equations",
     "integral": "functionals",
     "solution": "functionals",
     "dmstate": "the msm module's multi-state likelihood",

@@ -8,6 +8,7 @@ import numpy as np
 
 from lacewing.bugs.array_arguments import vector
 from lacewing.bugs.calls import without_cdf
+from lacewing.bugs.equations import EQUATION_FUNCTIONS
 from lacewing.bugs.registry import ArgumentError
 from lacewing.bugs.scope import Scope
 from lacewing.bugs.stochastic import distribution_of, priors_for
@@ -51,6 +52,8 @@ class NodeFunctions:
         self.builder = builder
 
     def __call__(self, call: Call, scope: Scope) -> Tensor | None:
+        if call.function in EQUATION_FUNCTIONS:
+            return self.builder.equations(call, scope)
         if call.function not in NODE_FUNCTIONS:
             return None
         _verify_count(call, NODE_FUNCTIONS)

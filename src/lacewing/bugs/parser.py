@@ -20,6 +20,7 @@ from lacewing.bugs.syntax import (
     Program,
     Statement,
     Stochastic,
+    derivative_of,
 )
 from lacewing.bugs.syntax_errors import no_model, text_after_model
 from lacewing.bugs.tokens import BUGS
@@ -28,10 +29,7 @@ from lacewing.text.tokens import Token, tokenize
 
 _BOUNDS: dict[str, Literal["T", "C", "I"]] = {"T": "T", "C": "C", "I": "I"}
 _UNSUPPORTED_TARGETS = {
-    "D": "D(...) defines a derivative, and differential equations (ode.solution) are not "
-    "supported yet.",
-    "F": "F(...) defines a function for integral or solution. These, like differential equations "
-    "(ode.solution), are not supported yet.",
+    "F": "F(...) defines a function for integral or solution, which are not supported yet.",
 }
 
 
@@ -222,6 +220,12 @@ class _ProgramParser(ExpressionParser):
         if not self._accept_arrow():
             raise self._not_a_statement(before, link)
         match link.arguments:
+            case (Name() as state, Name()) if link.function == "D":
+                self.dialects_seen.add("bugs")
+                value = self.expression()
+                return Logical(self.span_from(first), derivative_of(state), value)
+            case _ if link.function == "D":
+                raise ModelError(link.span, "A derivative is written D(C[1], t) <- ...")
             case (Name() as target,):
                 value = self.expression()
                 return Logical(self.span_from(first), target, value, link.function)

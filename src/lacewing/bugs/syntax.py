@@ -25,6 +25,11 @@ class Name:
     subscripts: tuple[Expression | None, ...] = ()
 
 
+def derivative_of(state: Name) -> Name:
+    """The node that `D(state, t) <- ...` defines."""
+    return Name(state.span, f"D({state.name})", state.subscripts)
+
+
 @dataclass(frozen=True, eq=False)
 class Call:
     """A function, a distribution or an operator.

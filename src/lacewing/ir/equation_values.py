@@ -1,6 +1,7 @@
 """Solves equations with SciPy and the slow evaluator, for arguments that are all data."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import integrate, optimize
@@ -55,7 +56,7 @@ def _path(
 
 
 def _root(problem: Problem, system: _System, guess: Values) -> Values | None:
-    found = optimize.root(lambda y: system(0.0, y), guess, tol=min(problem.relative, 1e-10))
+    found = optimize.root(partial(system, 0.0), guess, tol=min(problem.relative, 1e-10))
     return np.asarray(found.x) if np.linalg.norm(found.fun) <= problem.absolute else None
 
 

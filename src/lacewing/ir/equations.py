@@ -51,6 +51,7 @@ class System:
 class Method(Enum):
     RUNGE_KUTTA = auto()
     BACKWARD_DIFFERENCES = auto()
+    SWITCHING = auto()  # the first, unless the equations turn out to be stiff
     NEWTON = auto()
     QUADRATURE = auto()
 
@@ -99,7 +100,7 @@ def solve(
     times: Tensor,
     parameters: Tensor,
     *,
-    stiff: bool,
+    stiff: bool | None,
     relative: float,
     absolute: float,
     most_steps: int,
@@ -107,9 +108,10 @@ def solve(
     """The states at each time, with shape (times, states).
 
     No time may come before the start or the previous time. `most_steps` applies between times.
+    Where `stiff` is None, each solve finds out.
     """
-    method = Method.BACKWARD_DIFFERENCES if stiff else Method.RUNGE_KUTTA
-    problem = Problem(system, method, times.size, relative, absolute, most_steps)
+    methods = {True: Method.BACKWARD_DIFFERENCES, False: Method.RUNGE_KUTTA, None: Method.SWITCHING}
+    problem = Problem(system, methods[stiff], times.size, relative, absolute, most_steps)
     parts = [_single(start), initial, parameters]
     return _apply(problem, parts, times, (times.size, system.states))
 

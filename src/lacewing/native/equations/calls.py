@@ -18,6 +18,7 @@ from lacewing.native.lanes import padded
 _METHODS: dict[Method, tuple[Compiled[..., Any], int, bool]] = {
     Method.RUNGE_KUTTA: (explicit.runge_kutta, explicit.SPARE_STATES, False),
     Method.BACKWARD_DIFFERENCES: (implicit.backward_differences, implicit.SPARE_STATES, True),
+    Method.SWITCHING: (implicit.switching, max(explicit.SPARE_STATES, implicit.SPARE_STATES), True),
     Method.NEWTON: (newton.newton, newton.SPARE_STATES, True),
     Method.QUADRATURE: (quadrature.quadrature, quadrature.SPARE_STATES, False),
 }

@@ -19,6 +19,7 @@ from lacewing.native.lanes import LANES, load, spread, store
 
 _STAGES = 7
 SPARE_STATES = _STAGES + 2
+_MANY_STEPS = 300  # about the cost of starting again with an implicit method
 
 _NODES = np.array([0, 1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1])
 _ERROR, _DENSE = 7, 8  # the rows of weights after those of the stages
@@ -51,21 +52,22 @@ def runge_kutta(
 ) -> None:
     task = open_task(a, scratch, table, tolerances, kernel, frame)
     times = offset(a, task.sizes.inputs)
-    if _follow(task, a[0], times, out):
+    if follow(task, a[0], times, out, False):
         record_slopes(task, times, task.spare, out)
     else:
         fail(task.sizes, out)
 
 
 @helper(inline=True)
-def _follow(task: Task, now: float, times: Reals, out: Reals) -> bool:
+def follow(task: Task, now: float, times: Reals, out: Reals, wary: bool) -> bool:
+    """Whether it reached the last time. If `wary`, it gives up on equations that are stiff."""
     length, count = task.length, task.sizes.times
     state, spare, slopes = task.spare, offset(task.spare, length), offset(task.spare, 2 * length)
     done, end = begin(task, now, times, state, slopes, out), times[count - 1]
     if done < 0:
         return False
     step = first_step(task, now, end, 4, state, slopes, spare)
-    steps, growth = 0, 10.0
+    steps, growth, taken, signs = 0, 10.0, 0, 0
     while done < count:
         then = min(now + step, end)
         steps += 1
@@ -81,6 +83,11 @@ def _follow(task: Task, now: float, times: Reals, out: Reals) -> bool:
             _interpolate(task, (times[done] - now) / step, step, state, slopes, spare)
             record(task, done, spare, out)
             done, steps = done + 1, 0
+        taken += 1
+        if wary and taken % 4 == 0 and end - then > _MANY_STEPS * step:
+            signs += _is_held_back(task, slopes)
+            if signs > 3:
+                return False
         copy_rows(length, task.state, state)
         copy_rows(length, offset(slopes, (_STAGES - 1) * length), slopes)
         step *= min(growth, 0.9 * math.pow(error, -0.2))
@@ -103,6 +110,22 @@ def _attempt(
         possible &= evaluate(task, now + step * _NODES[stage], offset(slopes, stage * length))
     _combine(length, _ERROR, step, slopes, error)
     return error_norm(task, error, task.state) if possible else math.inf
+
+
+@helper(inline=True)
+def _is_held_back(task: Task, slopes: Reals) -> bool:
+    """Whether stability limits the step (Hairer and Wanner 1996, section IV.2).
+
+    The last two stages are at one time, so they show the largest rate times the step.
+    """
+    length, changes, moves = task.length, 0.0, 0.0
+    for i in range(0, length, task.sizes.width):
+        move = 0.0
+        for j in range(_STAGES - 1):
+            move += (_WEIGHTS[6 * _STAGES + j] - _WEIGHTS[5 * _STAGES + j]) * slopes[j * length + i]
+        change = slopes[6 * length + i] - slopes[5 * length + i]
+        changes, moves = changes + change * change, moves + move * move
+    return changes > 4 * moves
 
 
 @helper(inline=True)

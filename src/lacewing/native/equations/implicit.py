@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from lacewing.native.compiled import Ints, Reals, compiled, helper, offset
+from lacewing.native.equations.explicit import follow as follow_explicitly
 from lacewing.native.equations.newton import Jacobian, factorise, open_jacobian, solve_in_place
 from lacewing.native.equations.paths import begin, first_step, record_slopes
 from lacewing.native.equations.rows import (
@@ -60,6 +61,26 @@ def backward_differences(
         record_slopes(task, times, task.spare, out)
     else:
         fail(task.sizes, out)
+
+
+@compiled
+def switching(
+    n: int,
+    a: Reals,
+    out: Reals,
+    table: Ints,
+    tolerances: Reals,
+    scratch: Reals,
+    frame: int,
+    kernel: int,
+    jacobian_kernel: int,
+) -> None:
+    task = open_task(a, scratch, table, tolerances, kernel, frame)
+    times = offset(a, task.sizes.inputs)
+    if follow_explicitly(task, a[0], times, out, True):
+        record_slopes(task, times, task.spare, out)
+    else:
+        backward_differences(n, a, out, table, tolerances, scratch, frame, kernel, jacobian_kernel)
 
 
 @helper(inline=True)
