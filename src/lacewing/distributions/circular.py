@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from lacewing.distributions.base import NON_NEGATIVE, REAL, Scalar, parameter
-from lacewing.distributions.tails import log_complement
 from lacewing.ir.expr import Expr, real
 from lacewing.ir.forms import Fold, total
 from lacewing.ir.functions import (
@@ -17,6 +16,7 @@ from lacewing.ir.functions import (
     equal,
     exp,
     fixed,
+    floor,
     log,
     minimum,
     sin,
@@ -25,7 +25,6 @@ from lacewing.ir.functions import (
     where,
 )
 from lacewing.ir.random import Random
-from lacewing.ir.special import LOG_2
 from lacewing.ir.tensor import Tensor
 
 _NEGLIGIBLE = 40  # a fall in the log density beyond which the rest of a tail adds nothing
@@ -40,7 +39,9 @@ def _gauss_legendre() -> tuple[Tensor, Tensor]:
 
 @dataclass(frozen=True, eq=False)
 class VonMises(Scalar):
-    """The density repeats along the line. Tails and draws keep within pi of the location."""
+    """The density repeats along the line. As in Stan, its tails end at -pi and pi, while draws
+    lie within pi of the location.
+    """
 
     location: Expr = parameter(REAL)
     concentration: Expr = parameter(NON_NEGATIVE)
@@ -48,35 +49,41 @@ class VonMises(Scalar):
     def _log_kernel(self, angle: Expr) -> Expr:
         return -2 * self.concentration * square(sin(0.5 * angle))
 
-    def _log_area_from(self, start: Expr) -> Expr:
+    def _area_from(self, start: Expr) -> Expr:
         """Under the kernel, from an angle of zero or more up to pi."""
         reach = square(sin(0.5 * start)) + 0.5 * _NEGLIGIBLE / self.concentration
         width = fixed(2 * asin(sqrt(minimum(reach, 1)))) - start
-        (nodes, weights), top = _gauss_legendre(), self._log_kernel(start)
-        mean = total(
-            nodes.size, lambda k: weights[k] * exp(self._log_kernel(start + width * nodes[k]) - top)
+        nodes, weights = _gauss_legendre()
+        return width * total(
+            nodes.size, lambda k: weights[k] * exp(self._log_kernel(start + width * nodes[k]))
         )
-        return top + log(width * mean)
 
     @property
-    def _log_area(self) -> Expr:
-        return LOG_2 + self._log_area_from(real(0))
+    def _area(self) -> Expr:
+        return 2 * self._area_from(real(0))
 
     def log_density(self, x: Expr) -> Expr:
-        return self._log_kernel(x - self.location) - self._log_area
+        return self._log_kernel(x - self.location) - log(self._area)
 
-    def _log_below(self, angle: Expr) -> Expr:
-        negative = fixed(angle) < 0
-        distance = where(negative, -angle, angle)
-        tail = self._log_area_from(distance) - self._log_area
-        inside = where(negative, tail, log_complement(tail))
-        return where(fixed(distance) >= math.pi, where(negative, -np.inf, 0), inside)
+    def _mass_up_to(self, x: Expr) -> tuple[Expr, Expr]:
+        """Counted from a trough, as whole turns and a remainder that is exact near any trough."""
+        turns = floor(fixed(x - self.location) / (2 * math.pi))
+        angle = x - self.location - (2 * turns + 1) * math.pi  # from the nearest trough
+        before = fixed(angle) < 0
+        area = self._area_from(math.pi + where(before, angle, -angle))
+        return turns, where(before, -area, area) / self._area
+
+    def _log_between(self, start: Expr, end: Expr) -> Expr:
+        (turned, passed), (turns, remainder) = self._mass_up_to(start), self._mass_up_to(end)
+        width = fixed(end - start)
+        inside = log((turns - turned) + (remainder - passed))
+        return where(width <= 0, -np.inf, where(width >= 2 * math.pi, 0, inside))
 
     def log_cdf(self, x: Expr) -> Expr:
-        return self._log_below(x - self.location)
+        return self._log_between(real(-math.pi), x)
 
     def log_ccdf(self, x: Expr) -> Expr:
-        return self._log_below(self.location - x)
+        return self._log_between(x, real(math.pi))
 
     def draw(self, random: Random) -> Expr:
         """Rejection from a wrapped Cauchy (Best and Fisher 1979), with all proposals at once."""

@@ -21,7 +21,7 @@ from lacewing.distributions.sum_to_zero import SumToZero, part
 from lacewing.ir.expr import Axis, Expr, lift
 from lacewing.ir.forms import every, log_sum_exp, total
 from lacewing.ir.functions import equal, exp, lgamma, log, maximum, minimum, times, where
-from lacewing.ir.linalg import log_subset_sums
+from lacewing.ir.linalg import cumulative_sum, log_subset_sums
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.random import Random
 from lacewing.ir.tensor import Tensor
@@ -70,13 +70,13 @@ class Multinomial(Vector):
 
         Cells that lie in the same part use the same stream, and so agree on its split.
         """
-        size, sums = self.weights.size(self.weights)
+        size, sums = self.weights.size, cumulative_sum(self.weights)
 
         def before(end: Expr) -> Expr:
             return where(end > 0, sums[minimum(maximum(end, 1), size) - 1], 0.0)
 
-        def count(k: Expr) -> Expr:
-            share = self.trials
+        def in_cell(k: Expr) -> Expr:
+            share: Expr = self.trials
             for level in reversed(range((size - 1).bit_length())):
                 half = 2**level
                 start = Tensor.of(np.arange(size) // (2 * half) * (2 * half))[k]
@@ -86,7 +86,7 @@ class Multinomial(Vector):
                 share = where(k < start + half, taken, share - taken)
             return share
 
-        return Tensor.build(self.shape, count)
+        return Tensor.build(self.shape, in_cell)
 
 
 class MultinomialOnSimplex(Multinomial):

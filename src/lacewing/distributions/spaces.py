@@ -44,11 +44,21 @@ def near(x: Expr, target: Expr | float) -> Expr:
     return abs(x - target) <= TOLERANCE
 
 
+def _not_negative(x: Tensor) -> Requirement:
+    return throughout(x.map(lambda share: share >= 0), "zero or more throughout")
+
+
 def on_simplex(x: Tensor) -> list[Requirement]:
-    return [
-        throughout(x.map(lambda share: share >= 0), "zero or more throughout"),
-        Requirement(near(x.sum(), 1), "shares that add up to 1"),
-    ]
+    return [_not_negative(x), Requirement(near(x.sum(), 1), "shares that add up to 1")]
+
+
+def columns_add_up(x: Tensor, target: int, called: str) -> Requirement:
+    holds = every(x.shape[1], lambda j: near(total(x.shape[0], lambda i: x[i, j]), target))
+    return Requirement(holds, f"made of {called}s that each add up to {target}")
+
+
+def columns_on_simplex(x: Tensor, called: str) -> list[Requirement]:
+    return [_not_negative(x), columns_add_up(x, 1, called)]
 
 
 def symmetric(x: Tensor) -> Requirement:
@@ -96,8 +106,6 @@ def scattered(free: Tensor, shape: tuple[int, ...], places: Places) -> Tensor:
 
 
 def collected(x: Tensor, places: Places) -> Tensor:
-    if not len(places[0]):
-        return Tensor((Axis(0),), x[0, 0])
     rows, columns = map(Tensor.of, places)
     return Tensor.build(rows.shape, lambda k: x[rows[k], columns[k]])
 
@@ -186,7 +194,7 @@ class CorrelationFactor(Vector):
     def _powers(self) -> Values:
         """Of each 1 - partial^2 in the Jacobian."""
         rows, columns = self._places
-        return (rows - columns + 1) / 2
+        return np.asarray((rows - columns + 1) / 2)
 
     @property
     def free_size(self) -> int:
@@ -220,7 +228,7 @@ class Correlation(CorrelationFactor):
 
     @property
     def _powers(self) -> Values:
-        return (self.order - self._places[1]) / 2
+        return np.asarray((self.order - self._places[1]) / 2)
 
     def support_requirements(self, x: Tensor) -> list[Requirement]:
         unit = every(self.order, lambda i: near(x[i, i], 1))

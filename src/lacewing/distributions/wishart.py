@@ -91,7 +91,7 @@ class _ByScale(Vector):
 
     scale: Tensor = parameter(ENTRY)
     degrees: Expr = parameter(POSITIVE)
-    inverted: bool
+    inverted: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -125,7 +125,8 @@ class WishartByScale(_ByScale, Covariance):
     def log_density(self, x: Tensor) -> Expr:
         top, bottom = (self.scale, x) if self.inverted else (x, self.scale)
         trace = _trace_of_product(top, linalg.inverse(bottom))
-        return self._log_kernel(*map(linalg.log_determinant, (self.scale, x)), trace)
+        log_scale, log_volume = map(linalg.log_determinant, (self.scale, x))
+        return self._log_kernel(log_scale, log_volume, trace)
 
     def draw(self, random: Random) -> Tensor:
         return times_own_transpose(self._root(linalg.cholesky(self.scale), random))

@@ -7,9 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from lacewing.distributions import spaces
 from lacewing.distributions.base import Requirement, Vector
-from lacewing.distributions.spaces import near, throughout
+from lacewing.distributions.spaces import columns_add_up, near
 from lacewing.ir.expr import Axis, Expr, real
 from lacewing.ir.forms import every, total
 from lacewing.ir.functions import exp, log, maximum, sqrt, square, where
@@ -72,8 +74,9 @@ def _by_columns(x: Tensor) -> Tensor:
     return Tensor.build((x.size,), transpose(x).flat)
 
 
-def _columns_add_up(x: Tensor, target: int) -> Expr:
-    return every(x.shape[1], lambda j: near(_column(x, j).sum(), target))
+def _rolled(x: Tensor, by: int) -> Tensor:
+    rows, columns = (Tensor.of(np.roll(np.arange(size), by)) for size in x.shape)
+    return Tensor.build(x.shape, lambda i, j: x[rows[i], columns[j]])
 
 
 class _Simplex(Vector):
@@ -109,11 +112,7 @@ class _Stochastic(Vector):
         return max(math.prod(self._free_shape), 0)
 
     def support_requirements(self, x: Tensor) -> list[Requirement]:
-        sums = _columns_add_up(self._upright(x), 1)
-        return [
-            throughout(x.map(lambda share: share >= 0), "zero or more throughout"),
-            Requirement(sums, f"made of {self.line}s that each add up to 1"),
-        ]
+        return spaces.columns_on_simplex(self._upright(x), self.line)
 
     def constrain(self, free: Tensor) -> tuple[Tensor, Expr]:
         raw = self._upright(_from_columns(free, self._free_shape[0]))
@@ -144,21 +143,21 @@ class _SumToZeroVector(Vector):
 
 
 class _SumToZeroMatrix(Vector):
+    """The vector's basis both ways, but Stan moves the first row and column to the end."""
+
     @property
     def free_size(self) -> int:
         return math.prod(max(size - 1, 0) for size in self.shape)
 
     def support_requirements(self, x: Tensor) -> list[Requirement]:
-        return [
-            Requirement(_columns_add_up(transpose(x), 0), "made of rows that each add up to 0"),
-            Requirement(_columns_add_up(x, 0), "made of columns that each add up to 0"),
-        ]
+        return [columns_add_up(transpose(x), 0, "row"), columns_add_up(x, 0, "column")]
 
     def constrain(self, free: Tensor) -> tuple[Tensor, Expr]:
-        return _each_way(_from_columns(free, self.shape[0] - 1), _balanced), real(0)
+        balanced = _each_way(_from_columns(free, self.shape[0] - 1), _balanced)
+        return _rolled(balanced, -1), real(0)
 
     def unconstrain(self, x: Tensor) -> Tensor:
-        return _by_columns(_each_way(x, _contrasts))
+        return _by_columns(_each_way(_rolled(x, 1), _contrasts))
 
 
 class _Ordered(Vector):
@@ -238,7 +237,7 @@ CONSTRAINED: dict[str, Callable[..., Vector]] = {}  # from the sizes as they are
 
 
 def _declare(
-    name: str, space: type[Vector], rank: int, only_value: float = 1, may_be_empty: bool = True
+    name: str, space: type, rank: int, only_value: float = 1, may_be_empty: bool = True
 ) -> None:
     family = type(name, (_Declared, space), {})
 

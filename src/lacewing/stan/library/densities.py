@@ -84,10 +84,10 @@ def _log_density(rows: Rows) -> Expr:
 
 def _log_tail(rows: Rows, upper_tail: bool = False) -> Expr:
     assert isinstance(rows.distribution, Scalar)
-    return _if_valid(rows.distribution, log_tail(rows.distribution, rows.value.body, upper_tail))
+    return if_valid(rows.distribution, log_tail(rows.distribution, rows.value.body, upper_tail))
 
 
-def _if_valid(family: Distribution, value: Expr) -> Expr:
+def if_valid(family: Distribution, value: Expr) -> Expr:
     return where(family.map(fixed).valid(), value, np.nan)
 
 
@@ -131,7 +131,7 @@ def draw(family: Distribution, random: Random) -> Tensor:
     assert isinstance(family, Scalar | Vector)
     drawn = family.draw(random)
     value = drawn if isinstance(drawn, Tensor) else Tensor((), drawn)
-    return value.map(lambda x: _if_valid(family, x))
+    return value.map(lambda x: if_valid(family, x))
 
 
 def generator(name: str, spec: str, build: Build, result: str) -> None:

@@ -7,13 +7,14 @@ import numpy as np
 from lacewing.distributions import multivariate, simplex
 from lacewing.distributions.base import Vector
 from lacewing.distributions.correlations import Lkj, LkjFactor
+from lacewing.distributions.markov import HiddenMarkov
 from lacewing.distributions.spaces import log_shares
 from lacewing.distributions.wishart import WishartByScale, WishartFactor
 from lacewing.ir.expr import Expr
-from lacewing.ir.functions import exp
+from lacewing.ir.functions import exp, guard
 from lacewing.ir.random import Random
 from lacewing.ir.tensor import Tensor
-from lacewing.stan.library.densities import density, describe, draw, family, generator
+from lacewing.stan.library.densities import density, describe, draw, family, generator, if_valid
 from lacewing.stan.registry import SizeError, function
 
 _Make = Callable[..., Vector]
@@ -87,6 +88,38 @@ def _wishart(name: str, kind: _Make, inverted: bool) -> None:
         "W:matrix nu:real Sigma:matrix",
         lambda nu, scale: kind(_square(scale, max(scale.shape)), nu, inverted),
     )
+
+
+def _chain(log_emissions: Tensor, transitions: Tensor, initial: Tensor) -> HiddenMarkov:
+    states, times = log_emissions.shape
+    if not (states and times):
+        raise SizeError("A hidden Markov model needs at least one state and one observation.")
+    if initial.size != states:
+        raise SizeError(
+            f"The log densities have a row for each of {states} states, "
+            f"but the vector of initial probabilities {describe(initial.shape)}."
+        )
+    return HiddenMarkov(log_emissions, _square(transitions, states), initial)
+
+
+@function("hmm_marginal", "matrix matrix vector -> real")
+def hmm_marginal(log_emissions: Tensor, transitions: Tensor, initial: Tensor) -> Expr:
+    chain = _chain(log_emissions, transitions, initial)
+    return guard(chain.valid(), chain.log_marginal())
+
+
+@function("hmm_hidden_state_prob", "matrix matrix vector -> matrix")
+def hmm_hidden_state_prob(log_emissions: Tensor, transitions: Tensor, initial: Tensor) -> Tensor:
+    chain = _chain(log_emissions, transitions, initial)
+    return chain.state_probabilities().map(lambda chance: if_valid(chain, chance))
+
+
+@function("hmm_latent_rng", "matrix matrix vector -> int[]")
+def hmm_latent_rng(
+    random: Random, log_emissions: Tensor, transitions: Tensor, initial: Tensor
+) -> Tensor:
+    chain = _chain(log_emissions, transitions, initial)
+    return chain.draw_states(random).map(lambda state: if_valid(chain, state))
 
 
 _normal("multi_normal", multivariate.MultiNormalByCovariance)
