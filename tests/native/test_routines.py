@@ -4,12 +4,16 @@ import sys
 import numpy as np
 import pytest
 
-from lacewing.ir import linalg
+from lacewing.ir import factorisations, linalg
 from lacewing.ir.forms import Routine
 from lacewing.native import routines
 from lacewing.native.dense import LARGEST_FOR_LOOPS
 
-ROUTINES = [value for value in vars(linalg).values() if isinstance(value, Routine)]
+ROUTINES = [
+    value
+    for value in vars(linalg).values()
+    if isinstance(value, Routine) and value is not linalg.STRICT_CHOLESKY
+]
 NEED_POSITIVE_DEFINITE = [linalg.CHOLESKY, linalg.WHITENER, linalg.LOG_DETERMINANT]
 ORDERS = [1, 2, 5, LARGEST_FOR_LOOPS, LARGEST_FOR_LOOPS + 1, 45]
 
@@ -19,10 +23,10 @@ def each(routines):
 
 
 def call(name, routine, a, *arrays):
-    length, lapack = routines.workspace(routine.name, len(a))
+    length, lapack = routines.workspace(routine.name, len(a), routine.sizes)
     scratch = np.r_[np.full(length, np.nan), np.ones(50)]
     before = a.copy()
-    getattr(routines, name)(len(a), a, *arrays, scratch, lapack)
+    routines.find(name)(len(a), a, *arrays, scratch, lapack)
     assert (scratch[length:] == 1).all()
     np.testing.assert_array_equal(a, before)
     return arrays[-1]
@@ -59,6 +63,42 @@ def test_adjoint_agrees_with_finite_differences(routine, n):
     for step in 1e-6 * random.normal(size=(3, *a.shape)):
         change = (forward(routine, a + step) - forward(routine, a - step)) / 2
         assert (gradient * step).sum() == pytest.approx(d_out @ change, rel=1e-5, abs=1e-13)
+
+
+def with_operands(n):
+    """Routines that need symmetry or take rectangles, each with the rows of its input."""
+    yield linalg.STRICT_CHOLESKY, n, True
+    yield factorisations.EIGENPAIRS, n, True
+    yield factorisations.determinant_of(n), n, False
+    yield linalg.row_products(3, 4, n), 7, False
+    for kind in range(4):
+        for count in (1, 18):
+            yield (
+                factorisations.solver(n, kind),
+                n + count,
+                kind == factorisations.POSITIVE_DEFINITE,
+            )
+    for columns, kept in ((3, min(3, n)), (3, n), (n + 2, n)):
+        yield factorisations.reflections(n, kept), columns, False
+
+
+@pytest.mark.parametrize(
+    ("routine", "height", "symmetric"),
+    [case for n in (1, 2, 5, LARGEST_FOR_LOOPS + 3) for case in with_operands(n)],
+    ids=lambda value: f"{value.name}{value.sizes}" if isinstance(value, Routine) else None,
+)
+def test_factorisations_and_their_adjoints(routine, height, symmetric):
+    random = np.random.default_rng(height)
+    a, step = random.normal(size=(2, *routine.input_shape(height)))
+    n = a.shape[1]
+    if symmetric:
+        a[:n], step[:n] = a[:n] @ a[:n].T + np.eye(n), step[:n] + step[:n].T
+    expected = routine.evaluate(a[None])[0]
+    np.testing.assert_allclose(forward(routine, a), expected, atol=1e-9 * abs(expected).max())
+    d_out = random.normal(size=len(expected))
+    change = (forward(routine, a + 1e-7 * step) - forward(routine, a - 1e-7 * step)) / 2e-7
+    slope = (backward(routine, a, d_out) * step).sum()
+    assert slope == pytest.approx(d_out @ change, rel=1e-4, abs=1e-7)
 
 
 @each([*NEED_POSITIVE_DEFINITE, linalg.INVERSE])

@@ -12,11 +12,10 @@ from lacewing.ir.functions import maximum, minimum, where
 from lacewing.ir.ops import Values
 from lacewing.ir.tensor import Tensor
 
-
 SYMMETRY_TOLERANCE = 1e-8
 
 _LONGEST_SUMMED_AFRESH = 4
-_NARROWEST_FOR_BLAS = 8
+_NARROWEST_FOR_BLAS = 4
 _LEAST_WORK_FOR_BLAS = 17**3
 
 

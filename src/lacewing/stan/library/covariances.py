@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from lacewing.ir.expr import Expr, real
 from lacewing.ir.forms import total
-from lacewing.ir.functions import all_of, exp, sin, sqrt, square, where
+from lacewing.ir.functions import all_of, exp, sin, square, where
 from lacewing.ir.tensor import Tensor
+from lacewing.stan.library.elementary import square_root
 from lacewing.stan.library.signatures import each
 from lacewing.stan.library.sizes import require
 from lacewing.stan.registry import SizeError, function
@@ -27,11 +28,6 @@ def _over_pairs(x: Tensor, y: Tensor, term: Callable[[Expr, Expr, Expr], Expr]) 
 
 def _squared_distances(x: Tensor, y: Tensor) -> Tensor:
     return _over_pairs(x, y, lambda a, b, k: square(a - b))
-
-
-def _root(squared: Expr) -> Expr:
-    """With no slope at zero, which is on every diagonal."""
-    return where(squared <= 0, 0.0, sqrt(squared))
 
 
 def _if_positive(value: Expr, *parameters: Expr) -> Expr:
@@ -66,17 +62,17 @@ def _stationary(names: str, correlation: Callable[[Expr, Expr], Expr]) -> None:
 
 
 def _matern32(squared: Expr, length: Expr) -> Expr:
-    reach = _root(squared) * (math.sqrt(3) / length)
+    reach = square_root(squared) * (math.sqrt(3) / length)
     return (1 + reach) * exp(-reach)
 
 
 def _matern52(squared: Expr, length: Expr) -> Expr:
-    reach = _root(squared) * (math.sqrt(5) / length)
+    reach = square_root(squared) * (math.sqrt(5) / length)
     return (1 + reach + square(reach) * (1 / 3)) * exp(-reach)
 
 
 _stationary("gp_exp_quad_cov cov_exp_quad", lambda d2, length: exp(d2 * (-0.5 / square(length))))
-_stationary("gp_exponential_cov", lambda d2, length: exp(_root(d2) * (-1 / length)))
+_stationary("gp_exponential_cov", lambda d2, length: exp(square_root(d2) * (-1 / length)))
 _stationary("gp_matern32_cov", _matern32)
 _stationary("gp_matern52_cov", _matern52)
 
@@ -84,7 +80,7 @@ _stationary("gp_matern52_cov", _matern52)
 @function("gp_periodic_cov", *each("T T real real real -> matrix", _POINTS))
 def periodic_between(x: Tensor, y: Tensor, sd: Expr, length: Expr, period: Expr) -> Tensor:
     variance = _if_positive(square(sd), sd, length, period)
-    waves = _squared_distances(x, y).map(lambda d2: sin(_root(d2) * (math.pi / period)))
+    waves = _squared_distances(x, y).map(lambda d2: sin(square_root(d2) * (math.pi / period)))
     return waves.map(lambda wave: variance * exp(square(wave) * (-2 / square(length))))
 
 

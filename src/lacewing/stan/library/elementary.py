@@ -42,7 +42,7 @@ def vectorised(names: str, formula: Callable[[Expr], Expr]) -> None:
         return formula(real(x))
 
 
-for _name in ("sqrt", "square", "exp", "expm1", "log", "log1p", "log1m", "log1m_exp", "logit"):
+for _name in ("square", "exp", "expm1", "log", "log1p", "log1m", "log1m_exp", "logit"):
     vectorised(_name, getattr(ir, _name))
 for _name in ("sin", "cos", "tan"):
     for _variant in (_name, f"a{_name}", f"{_name}h", f"a{_name}h"):
@@ -63,6 +63,12 @@ vectorised("log1m_inv_logit", lambda x: -softplus(x))
 vectorised("floor", floor)
 vectorised("ceil", lambda x: -floor(-x))
 vectorised("trunc", truncate)
+
+
+@function("sqrt", unary)
+def square_root(x: Expr) -> Expr:
+    """With no slope at zero, so that a point's distance from itself has a gradient."""
+    return where(equal(x, 0), 0.0, sqrt(x))
 
 
 @function("round", unary)
@@ -185,4 +191,7 @@ def log_inv_logit_diff(x: Expr, y: Expr) -> Expr:
 
 @function("log_mix", "real real real -> real")
 def log_mix(share: Expr, first: Expr, second: Expr) -> Expr:
-    return ir.log_add_exp(log(share) + first, ir.log1m(share) + second)
+    """The shares stay outside the exponentials, to keep their slopes at 0 and 1."""
+    shift = ir.shift_for_exp(ir.maximum(log(share) + first, ir.log1m(share) + second))
+    mixed = ir.times(share, exp(first - shift)) + ir.times(1 - share, exp(second - shift))
+    return where((share >= 0) & (share <= 1), shift + log(mixed), math.nan)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from lacewing.ir.expr import Expr, real
-from lacewing.ir.functions import equal, truncate, truth, where
+from lacewing.ir.functions import equal, fixed, truncate, truth, where
 from lacewing.stan.library.signatures import arithmetic, binary, by_number, scaling, unchanged
 from lacewing.stan.registry import function
 
@@ -54,7 +54,10 @@ def remainder(x: Expr, y: Expr) -> Expr:
 @function("^", "real real -> real")
 @function(".^ pow", binary)
 def power(x: Expr, y: Expr) -> Expr:
-    return x**y
+    """With no slope where x is zero, unless a fixed exponent makes it finite anyway."""
+    if x.is_data or (y.is_data and not ((y.payload > 0) & (y.payload < 1)).any()):
+        return x**y
+    return where(equal(x, 0), fixed(x**y), x**y)
 
 
 @function("! logical_negation", "real -> int")

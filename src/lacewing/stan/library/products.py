@@ -98,7 +98,9 @@ def quad_form(a: Tensor, b: Tensor) -> Tensor:
 def quad_form_sym(a: Tensor, b: Tensor) -> Tensor:
     _conform(a, b, "quad_form_sym")
     form = quad_form(a, b)
-    return (linalg.symmetric_part(form) if form.axes else form).map(lambda x: if_symmetric(a, x))
+    # As in Stan, evening out the rounding errors leaves the gradient alone.
+    even = Tensor.build(form.shape, lambda *at: form[at] + fixed(form[at[::-1]] - form[at]) / 2)
+    return even.map(lambda value: if_symmetric(a, value))
 
 
 @function("quad_form_diag", f"matrix {ONE_WAY} -> matrix")

@@ -5,9 +5,9 @@ import math
 from lacewing.ir import linalg
 from lacewing.ir.expr import Expr, real
 from lacewing.ir.forms import Fold
-from lacewing.ir.functions import exp, fixed, log, shift_for_exp, sqrt, square, where
+from lacewing.ir.functions import equal, exp, fixed, log, shift_for_exp, sqrt, square, where
 from lacewing.ir.tensor import Tensor
-from lacewing.stan.library.elementary import absolute
+from lacewing.stan.library.elementary import absolute, square_root
 from lacewing.stan.library.signatures import CONTAINER, ONE_WAY, SEQUENCE, each
 from lacewing.stan.library.sizes import require, side_by_side
 from lacewing.stan.registry import function
@@ -28,14 +28,19 @@ def product_of(x: Tensor) -> Expr:
     return x.fold(Fold.PRODUCT)
 
 
+def _by_columns(x: Tensor) -> Tensor:
+    """Of elements that tie, the first in this order gets the gradient."""
+    return linalg.transpose(x) if len(x.axes) == 2 else x
+
+
 @function("max", *_TO_ELEMENT)
 def largest(x: Tensor) -> Expr:
-    return x.max()
+    return _by_columns(x).max()
 
 
 @function("min", *_TO_ELEMENT)
 def smallest(x: Tensor) -> Expr:
-    return x.min()
+    return _by_columns(x).min()
 
 
 @function("mean", _TO_REAL)
@@ -50,7 +55,10 @@ def variance(x: Tensor) -> Expr:
 
 @function("sd", _TO_REAL)
 def standard_deviation(x: Tensor) -> Expr:
-    return sqrt(variance(x))
+    """Where the elements are all equal, Stan gives each a slope of 1 / sqrt(n)."""
+    spread, whole = variance(x), x.sum()
+    at_zero = where(x.count > 1, (whole - fixed(whole)) / sqrt(x.count), 0.0)
+    return where(equal(spread, 0), at_zero, sqrt(spread))
 
 
 @function("log_sum_exp", _TO_REAL)
@@ -105,7 +113,7 @@ def squared_distance(x: Tensor, y: Tensor) -> Expr:
 
 @function("distance", "real real -> real", f"{ONE_WAY} {ONE_WAY} -> real")
 def distance(x: Tensor, y: Tensor) -> Expr:
-    return sqrt(squared_distance(x, y))
+    return square_root(squared_distance(x, y))
 
 
 def _last_axis(x: Tensor) -> Tensor:

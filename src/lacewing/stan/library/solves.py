@@ -31,7 +31,7 @@ def _right(names: str, kind: int) -> None:
     def divide(b: Tensor, a: Tensor) -> Tensor:
         need = "In a division on the right, both arguments must have the same number of columns"
         require(order_of(a.shape, "A division") == b.shape[-1], need, b.shape, a.shape)
-        return transpose(solve(a if kind == LOWER_TRANSPOSED else transpose(a), transpose(b), kind))
+        return transpose(solve(transpose(a) if kind == GENERAL else a, transpose(b), kind))
 
 
 _left("\\ mdivide_left", GENERAL)

@@ -10,6 +10,7 @@ from lacewing.ir.expr import Expr, real
 from lacewing.ir.forms import Fold, total
 from lacewing.ir.functions import (
     exp,
+    fixed,
     floor,
     lgamma,
     log,
@@ -44,6 +45,11 @@ def _log_gamma(x: Expr) -> Expr:
     return where(x < 0, special.LOG_PI - log(wave) - direct, direct)
 
 
+def _share(log_share: Expr, inside: Expr) -> Expr:
+    """At an end of its range, the logarithm has no slope to pass on."""
+    return exp(where(inside, log_share, fixed(log_share)))
+
+
 vectorised("lgamma", _log_gamma)
 vectorised("tgamma", classical.gamma)
 vectorised("digamma", lambda x: classical.polygamma(0, x))
@@ -63,8 +69,8 @@ _of_two("beta", lambda a, b: exp(log_beta(a, b)))
 _of_two("lchoose binomial_coefficient_log", log_choose)
 _of_two("log_rising_factorial", lambda x, n: lgamma(x + n) - lgamma(x))
 _of_two("log_falling_factorial", lambda x, n: lgamma(x + 1) - lgamma(x - n + 1))
-_of_two("gamma_p", lambda shape, x: exp(special.log_gamma_cdf(shape, x)))
-_of_two("gamma_q", lambda shape, x: exp(special.log_gamma_ccdf(shape, x)))
+_of_two("gamma_p", lambda shape, x: _share(special.log_gamma_cdf(shape, x), x > 0))
+_of_two("gamma_q", lambda shape, x: _share(special.log_gamma_ccdf(shape, x), x > 0))
 _of_two("owens_t", classical.owens_t)
 _of_two("bessel_first_kind", classical.bessel_j, integer_first)
 _of_two("bessel_second_kind", classical.bessel_y, integer_first)
@@ -76,7 +82,7 @@ _of_two("hypergeometric_1F0", lambda a, z: where(abs(z) < 1, (1 - z) ** -a, math
 
 @function("inc_beta", "real real real -> real")
 def inc_beta(a: Expr, b: Expr, x: Expr) -> Expr:
-    return exp(special.log_beta_cdf(a, b, logit(x)))
+    return _share(special.log_beta_cdf(a, b, logit(x)), (x > 0) & (x < 1))
 
 
 @function("inv_inc_beta", "real real real -> real")
