@@ -3,7 +3,7 @@
 _TRANSFORMS = (
     "lower_bound upper_bound lower_upper_bound offset_multiplier ordered positive_ordered simplex "
     "sum_to_zero unit_vector stochastic_row stochastic_column corr_matrix cov_matrix "
-    "cholesky_factor_corr cholesky_factor_cov"
+    "cholesky_factor_corr cholesky_factor_cov unit_vectors"
 )
 _LAPLACE_FAMILIES = ("bernoulli_logit", "poisson_log", "neg_binomial_2_log")
 
@@ -22,10 +22,11 @@ _GROUPS = {
     "part of the embedded Laplace approximation": " ".join(
         [
             "generate_laplace_options laplace_marginal laplace_marginal_tol laplace_latent_rng",
-            "laplace_latent_rng_tol",
+            "laplace_latent_tol_rng",
             *[
                 f"laplace_{use}{tolerance}_{family}{suffix}"
-                for use, suffix in (("marginal", ""), ("marginal", "_lpmf"), ("latent", "_rng"))
+                for use, suffixes in (("marginal", ("", "_lpmf", "_lupmf")), ("latent", ("_rng",)))
+                for suffix in suffixes
                 for tolerance in ("", "_tol")
                 for family in _LAPLACE_FAMILIES
             ],
