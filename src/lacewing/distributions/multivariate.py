@@ -10,6 +10,7 @@ from lacewing.distributions.base import POSITIVE, REAL, Domain, Requirement, Vec
 from lacewing.distributions.spaces import as_given, definite, is_factor, symmetric
 from lacewing.ir import linalg
 from lacewing.ir.expr import Expr, lift
+from lacewing.ir.factorisations import LOWER, solve
 from lacewing.ir.forms import total
 from lacewing.ir.functions import lgamma, log, log1p, sqrt, square
 from lacewing.ir.random import Random
@@ -152,7 +153,11 @@ class _ByFactor(_Elliptical):
         return self.mean, linalg.diagonal(self.factor)
 
     def _distance_and_log_scale(self, residual: Tensor) -> tuple[Expr, Expr]:
-        noise = linalg.product(linalg.inverse(self.factor), residual)
+        rows = set(residual.body.axes) - set(residual.axes)
+        if self.factor.body.is_data or rows - set(self.factor.body.axes):
+            noise = linalg.product(linalg.inverse(self.factor), residual)  # one inverse serves many
+        else:
+            noise = solve(self.factor, residual, LOWER)
         return noise.map(square).sum(), linalg.diagonal(self.factor).map(log).sum()
 
     def _coloured(self, noise: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ from lacewing.distributions.spaces import (
 )
 from lacewing.ir import linalg
 from lacewing.ir.expr import Expr
+from lacewing.ir.factorisations import LOWER, solve
 from lacewing.ir.forms import total
 from lacewing.ir.functions import equal, lgamma, log, sqrt, square, where
 from lacewing.ir.random import Random
@@ -140,7 +141,7 @@ class WishartFactor(_ByScale, CovarianceFactor):
 
     def log_density(self, x: Tensor) -> Expr:
         top, bottom = (self.scale, x) if self.inverted else (x, self.scale)
-        trace = linalg.product(linalg.inverse(bottom), top).map(square).sum()
+        trace = solve(bottom, top, LOWER).map(square).sum()
         log_scale, log_volume = (2 * linalg.diagonal(a).map(log).sum() for a in (self.scale, x))
         order = self.shape[0]
         jacobian = order * LOG_2 + total(order, lambda i: (order - i) * log(x[i, i]))
