@@ -1,6 +1,7 @@
 """Times Lacewing on a case."""
 
 import ctypes
+import functools
 import os
 import time
 import warnings
@@ -28,28 +29,38 @@ def build_seconds(case, cache):
     return time.perf_counter() - started
 
 
-def gradient_seconds(case):
-    """Of the log density with its gradient, called from a compiled loop."""
+@functools.cache
+def _repeater():
     import numba
 
     @numba.njit
-    def repeat(kernel, frame, position, gradient, times):
+    def repeat(function, a, b, c, d, times):
         for _ in range(times):
-            kernel(frame, position, gradient)
+            function(a, b, c, d)
 
-    chains, starts = ready(case.program, case.data)
-    signature = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_size_t] * 3)
-    kernel = signature(chains.engine.module.addresses["density"])
-    gradient = np.zeros(chains.engine.size)
+    return repeat
+
+
+def call_seconds(address, pointers):
+    """Of a C function of up to four pointers, called from a compiled loop."""
+    function = ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * 4)(address)
 
     def each(times):
         started = time.perf_counter()
-        repeat(kernel, chains.frames[0].address, starts.ctypes.data, gradient.ctypes.data, times)
+        _repeater()(function, *[*pointers, 0][:4], times)
         return (time.perf_counter() - started) / times
 
     each(1)
-    times = 1 + int(0.05 / each(100))
+    times = 1 + int(0.01 / each(3))
     return min(each(times) for _ in range(5))
+
+
+def gradient_seconds(case):
+    """Of the log density with its gradient."""
+    chains, starts = ready(case.program, case.data)
+    gradient = np.zeros(chains.engine.size)
+    pointers = [chains.frames[0].address, starts.ctypes.data, gradient.ctypes.data]
+    return call_seconds(chains.engine.module.addresses["density"], pointers)
 
 
 def fit(case, draws):

@@ -28,6 +28,12 @@ PROGRAMS = {
         for (i in 1:200) { y[i] ~ dnorm(u[g[i]], t * (1 + x[i])) }""",
         {"g": GROUP, "x": X, "y": RANDOM.normal(GROUP * 0.3)},
     ),
+    "regression": (
+        """a ~ dnorm(0, 1); t ~ dgamma(2, 2); for (k in 1:10) { b[k] ~ dnorm(0, 1) }
+        for (j in 1:5) { u[j] ~ dnorm(0, 1) }
+        for (i in 1:200) { y[i] ~ dnorm(a + u[g[i]] + inprod(x[i, ], b[]), t * g[i]) }""",
+        {"g": GROUP, "x": RANDOM.normal(size=(200, 10)), "y": RANDOM.normal(GROUP * 0.3)},
+    ),
     "map with an island": (
         """a ~ dflat(); t ~ dgamma(6, 2); u[1:5] ~ car.normal(adj[], w[], num[], t)
         for (i in 1:5) { log(m[i]) <- a + u[i]; y[i] ~ dpois(m[i]) }""",
@@ -88,9 +94,10 @@ def test_collapsing_changes_the_density_by_a_constant(name):
     np.testing.assert_allclose(*found, rtol=1e-9)
 
 
-def test_repeated_rows_become_one():
-    plan = plan_of(*PROGRAMS["mixed logistic"])
-    assert max(np.prod([axis.size for axis in step.plate]) for step in plan.steps) == 10
+@pytest.mark.parametrize(("name", "rows"), [("mixed logistic", 10), ("regression", 17)])
+def test_repeated_and_gaussian_rows_become_few(name, rows):
+    plan = plan_of(*PROGRAMS[name])
+    assert max(np.prod([axis.size for axis in step.plate]) for step in plan.steps) == rows
 
 
 def test_a_prediction_is_simulated_and_not_sampled():

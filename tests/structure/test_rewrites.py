@@ -11,8 +11,12 @@ from lacewing.distributions.positive import Gamma, LogNormal
 from lacewing.ir import functions as f
 from lacewing.ir.expr import Axis, real, table
 from lacewing.ir.forms import Subscript, gather, subscript, walk
+from lacewing.ir.ops import Op
+from lacewing.ir.plates import NODES, Memory, Step
 from lacewing.ir.special import normal_cdf
-from lacewing.structure.rewrites import RULES, simplify
+from lacewing.ir.statements import OUTPUT
+from lacewing.native.batches import Batch
+from lacewing.structure.rewrites import RULES, function_of_few, simplify
 
 GROUP, ROW = Axis(2), Axis(6)
 BY_GROUP = gather(GROUP, f.exp(X + table([0.0, 1.0], [GROUP])), table([0, 1, 1, 0, 0, 1], [ROW]))
@@ -53,7 +57,14 @@ STABLE = [
     ((X**2) ** 0.5, abs),
     (-(2 * (X * 3)), lambda x: -6 * x),
 ]
-OTHERS = [(3 * f.exp(X)) ** 2, f.logistic(X) ** Y, f.times(X, Y), abs(f.exp(X)), f.exp(X) > -1]
+OTHERS = [
+    (3 * f.exp(X)) ** 2,
+    f.logistic(X) ** Y,
+    f.times(X, Y),
+    abs(f.exp(X)),
+    f.exp(X) > -1,
+    0 * X,
+]
 
 
 @pytest.mark.parametrize(("expr", "exact"), STABLE, ids=[repr(expr) for expr, _ in STABLE])
@@ -76,7 +87,17 @@ def test_each_rule_alone_keeps_the_value():
                 used.add(rule)
                 expected = values_at(expr, points)
                 np.testing.assert_allclose(values_at(better, points), expected, 1e-9, 1e-12)
-    assert used == {rule for rules in RULES.values() for rule in rules}
+    assert used | {function_of_few} == {rule for rules in RULES.values() for rule in rules}
+
+
+def test_a_function_of_stored_values_is_taken_once_for_each():
+    memory, few, many = Memory(), Axis(3), Axis(40)
+    stored = Step((few,), f.exp(X + few.index), memory.allocate([few]))
+    which = np.arange(40) % 3
+    simpler = simplify(f.log(NODES[table(which, [many])]))
+    assert simpler.op is Op.GATHER and simpler.payload.axes[0].size == 3
+    batch = Batch([stored, Step((many,), simpler, many.index, OUTPUT)], memory, 40)
+    np.testing.assert_allclose(batch.run(batch.module.frame(), np.array([[0.5]]))[0], 0.5 + which)
 
 
 @pytest.mark.parametrize("seed", range(4))

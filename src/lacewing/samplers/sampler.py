@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from lacewing.native.blas import one_blas_thread
 from lacewing.native.compiled import Reals
 from lacewing.samplers import chain
-from lacewing.samplers.blas import one_blas_thread
 from lacewing.samplers.ensemble import Ensemble
 from lacewing.samplers.nuts import DEEPEST
 from lacewing.samplers.target import Draws, Target

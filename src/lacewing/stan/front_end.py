@@ -17,7 +17,7 @@ from lacewing.ir.ops import Values
 from lacewing.ir.plates import Memory, Step
 from lacewing.ir.statements import OUTPUT
 from lacewing.native.batches import Batch, stream_number
-from lacewing.stan import syntax
+from lacewing.stan import solvers, syntax  # noqa: F401 (importing solvers registers them)
 from lacewing.stan.control import sequence
 from lacewing.stan.declarations import Declared
 from lacewing.stan.expressions import Expressions

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -110,10 +111,14 @@ class Block:
             jacobian = fold(Fold.SUM, axis, jacobian)
         return location + (shift + coordinate * precision**-0.5), jacobian
 
-    def value(self, coordinate: Expr | None = None) -> tuple[Tensor, Expr]:
+    @cached_property
+    def at_position(self) -> tuple[Tensor, Expr]:
+        """`value` at the sampler's coordinates, built once so that its uses share their work."""
+        return self.value(self.coordinate)
+
+    def value(self, coordinate: Expr) -> tuple[Tensor, Expr]:
         """The unknown, and the log Jacobian in each row."""
         family = self.prior.distribution
-        coordinate = self.coordinate if coordinate is None else coordinate
         if family.discrete:
             return Tensor((), coordinate), real(0)
         free, jacobian = self.free(coordinate)
@@ -140,7 +145,8 @@ class Block:
         return (free - location - shift) * precision**0.5
 
     def definition(self, coordinate: Expr | None = None) -> Step:
-        return self.prior.defined_as(self.value(coordinate)[0])
+        value, _ = self.at_position if coordinate is None else self.value(coordinate)
+        return self.prior.defined_as(value)
 
 
 def finite_bounds(prior: Draw) -> Support:

@@ -9,6 +9,7 @@ from lacewing.ir.forms import gather, substitute, transform, walk
 from lacewing.ir.hoist import WORTH_SAVING, cost_of, unrolled
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import (
+    NODES,
     Memory,
     Plate,
     Step,
@@ -38,20 +39,47 @@ def inline(
     Whatever depends on the `discrete` elements is inlined wherever it can be, at any cost, since
     summing them out needs to see each one in the terms themselves. `stored` elements never are.
     """
-    dependencies = Dependencies(only_needed(steps, memory.size), memory.size)
+    steps = only_needed(steps, memory.size)
     on_discrete = np.zeros(memory.size, bool)
     if len(discrete):
         on_discrete[discrete] = True
-        dependencies.downstream(on_discrete)
+        Dependencies(steps, memory.size).downstream(on_discrete)
+    shared = _SharedForms(memory, on_discrete)
+    dependencies = Dependencies([*map(shared.split, steps), *shared.steps], memory.size)
+    on_discrete = np.pad(on_discrete, (0, memory.size - len(on_discrete)))
     inliner = _Inliner(memory, on_discrete)
     result: list[Step] = []
     for group, knot in dependencies.groups:
         pieces = [piece for step in group for piece in in_groups(step, inliner.expand)]
         result += pieces
-        for piece in pieces if knot is None else ():
+        for piece in pieces if knot is None and group[0] not in shared.steps else ():
             inliner.offer(piece)
         inliner.owner[stored] = -1
     return only_needed(result, memory.size)
+
+
+class _SharedForms:
+    """Stores long sums and routines that many rows share. Inlined, each row would repeat them."""
+
+    def __init__(self, memory: Memory, on_discrete: Values) -> None:
+        self.memory, self.discrete = memory, np.flatnonzero(on_discrete)
+        self.steps: list[Step] = []
+        self._loads: dict[Expr, Expr] = {}
+
+    def split(self, step: Step) -> Step:
+        def stored(expr: Expr) -> Expr | None:
+            is_long = expr.op is Op.REDUCE and expr.payload.axes[0].size > _LONGEST_DISCRETE_SUM
+            if not (expr.op is Op.ELEMENT or (is_long and count(expr.axes) < count(step.plate))):
+                return None
+            if any(np.isin(read.payload, self.discrete).any() for read in reads([expr])):
+                return None
+            if expr not in self._loads:
+                target = self.memory.allocate(expr.axes)
+                self.steps.append(Step(expr.axes, expr, target, span=step.span))
+                self._loads[expr] = NODES[target]
+            return self._loads[expr]
+
+        return step.with_value(transform(step.value, stored))
 
 
 class _Inliner:

@@ -156,7 +156,7 @@ class Plan:
         ]
         terms += [(draw, mass_of(draw)) for draw in roles.integrated]
         for block in self.blocks:
-            value, jacobian = block.value()
+            value, jacobian = block.at_position
             terms.append(
                 (block.prior, block.prior.log_density(value, block.is_enforced) + jacobian)
             )

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lacewing.ir.expr import Expr, lift, real
+from lacewing.ir.expr import Axis, Expr, lift, real, table
 from lacewing.ir.forms import gather, rebuild, walk
 from lacewing.ir.functions import exp, expm1, log, logistic, softplus, times, where
 from lacewing.ir.ops import DISCONTINUOUS, Op, Type
-from lacewing.ir.plates import count
+from lacewing.ir.plates import NODES, count, distinct, is_node
 from lacewing.ir.ranges import range_of
 from lacewing.ir.special import log_normal_cdf, normal_cdf
 from lacewing.ir.statements import INPUT
@@ -276,3 +276,29 @@ def function_of_gather(node: Expr) -> Expr | None:
         return None
     body = rebuild(node, [picked.args[0] if arg is picked else arg for arg in node.args])
     return gather(picked.payload.axes[0], real(body), picked.args[1])
+
+
+@rewrite(Op.LOG, Op.EXP, Op.LGAMMA, Op.LOGISTIC, Op.SOFTPLUS, Op.DIVIDE, Op.POWER)
+def function_of_few(node: Expr) -> Expr | None:
+    """f(x[g]) = f(x)[g] where x is stored, and g names only a few of its elements."""
+    varying = [arg for arg in node.args if arg.op is not Op.CONSTANT]
+    if len(varying) != 1 or not is_node(load := varying[0]) or count(load.axes) < 16:
+        return None
+    elements = load.args[0].payload
+    first, kind = distinct([elements.ravel()])
+    if 2 * len(first) > elements.size:
+        return None
+    axis = Axis(len(first))
+    few = NODES[table(elements.ravel()[first], [axis])]
+    body = rebuild(node, [few if arg is load else arg for arg in node.args])
+    return gather(axis, body, table(kind.reshape(elements.shape), load.axes))
+
+
+@rewrite(Op.MULTIPLY)
+def zero_times_setting(node: Expr) -> Expr | None:
+    """0 x = 0 where x is finite, as coordinates and tuning are."""
+    for zero, other in (node.args, node.args[::-1]):
+        is_finite = range_of(other).finite or (other.op is Op.LOAD and not is_node(other))
+        if zero.is_constant(0) and is_finite:
+            return zero
+    return None

@@ -1,5 +1,6 @@
 """Sums of terms: drop the constants, add up what data allow, and weigh repeated rows."""
 
+import dataclasses
 from collections.abc import Iterable
 from functools import reduce
 
@@ -13,6 +14,7 @@ from lacewing.ir.hoist import SharedAxes
 from lacewing.ir.ops import Op
 from lacewing.ir.plates import Plate, Step, columns_of, count, distinct, flat_rows, tables_in
 from lacewing.ir.ranges import range_of
+from lacewing.structure.regression import compressed
 
 _ONE = real(1)
 _FEWEST_COLLAPSED = 16
@@ -100,11 +102,26 @@ def reduced(
             by_plate.setdefault(expr.axes, []).append((factor, expr))
     steps = []
     for plate, pieces in by_plate.items():
-        step = Step(plate, _added(_scaled(*piece) for piece in pieces), span=term.span)
-        steps.append((collapsing and _collapsed(step, pieces)) or step)
+        regressions = [collapsing and _regression(plate, *piece) for piece in pieces]
+        steps += [dataclasses.replace(step, span=term.span) for step in regressions if step]
+        if pieces := [piece for piece, step in zip(pieces, regressions, strict=True) if not step]:
+            step = Step(plate, _added(_scaled(*piece) for piece in pieces), span=term.span)
+            steps.append((collapsing and _collapsed(step, pieces)) or step)
     if record is not None and steps:
         record.append((term.span, count(term.plate), max(count(step.plate) for step in steps)))
     return steps
+
+
+def _regression(plate: Plate, factor: Expr, expr: Expr) -> Step | None:
+    """A Gaussian likelihood with one scale, and a mean that is linear in a few unknowns."""
+    if count(plate) < _FEWEST_COLLAPSED or not range_of(factor).nonzero:
+        return None
+    if (residual := _residual(expr)) is None or (scale := replace(expr, {residual: _ONE})).axes:
+        return None
+    if (found := compressed(plate, abs(factor), linear_pieces(residual))) is None:
+        return None
+    sign = 1 if range_of(factor).lower > 0 else -1
+    return Step(found[:1], sign * scale * found[1] ** 2)
 
 
 def _collapsed(step: Step, pieces: list[tuple[Expr, Expr]]) -> Step | None:
