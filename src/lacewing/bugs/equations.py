@@ -77,8 +77,8 @@ class Equations:
                         raise ModelError(name.span, problem, "Rename one of the two.")
                     flat = Stochastic(name.span, name, Call(name.span, "dflat", ()))
                     declared.setdefault(name.name, []).append(Relation(flat, place.loops))
-        for name, relations in defining.items():
-            if name.startswith("D(") and name[2:-1] not in declared:
+        for node, relations in defining.items():
+            if node.startswith("D(") and node[2:-1] not in declared:
                 problem = "this defines a derivative, but no ode.solution or ode.block uses it."
                 raise ModelError(relations[0].target.span, problem)
         self._declared = list(declared)

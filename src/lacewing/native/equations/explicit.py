@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lacewing.native.compiled import Ints, Reals, compiled, helper, offset
+from lacewing.native.compiled import Ints, Reals, address_of, compiled, helper, ints_at, offset
 from lacewing.native.equations.paths import begin, first_step, record_slopes
 from lacewing.native.equations.rows import (
     Task,
@@ -20,6 +20,7 @@ from lacewing.native.lanes import LANES, load, spread, store
 _STAGES = 7
 SPARE_STATES = _STAGES + 2
 _MANY_STEPS = 300  # about the cost of starting again with an implicit method
+_ONE = 1023 << 52  # the bits of 1.0
 
 _NODES = np.array([0, 1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1])
 _ERROR, _DENSE = 7, 8  # the rows of weights after those of the stages
@@ -76,7 +77,7 @@ def follow(task: Task, now: float, times: Reals, out: Reals, wary: bool) -> bool
         step = then - now
         error = _attempt(task, now, step, state, slopes, spare)
         if not error <= 1:
-            step *= max(0.2, 0.9 * math.pow(error, -0.2)) if error < math.inf else 0.2
+            step *= max(0.2, _growth(error, spare)) if error < math.inf else 0.2
             growth = 1.0
             continue
         while done < count and times[done] <= then:
@@ -90,9 +91,18 @@ def follow(task: Task, now: float, times: Reals, out: Reals, wary: bool) -> bool
                 return False
         copy_rows(length, task.state, state)
         copy_rows(length, offset(slopes, (_STAGES - 1) * length), slopes)
-        step *= min(growth, 0.9 * math.pow(error, -0.2))
+        step *= min(growth, _growth(error, spare))
         now, growth = then, 10.0
     return True
+
+
+@helper(inline=True)
+def _growth(error: float, cell: Reals) -> float:
+    """About 0.9 / error^(1/5), from the bits of a real, which are nearly its logarithm."""
+    bits = ints_at(address_of(cell))
+    cell[0] = error
+    bits[0] = _ONE + (_ONE - bits[0]) // 5
+    return 0.88 * cell[0]
 
 
 @helper(inline=True)
