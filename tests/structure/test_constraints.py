@@ -35,7 +35,8 @@ def test_a_censored_value_costs_no_coordinate_unless_something_depends_on_it():
 
 def test_intervals_that_are_open_on_different_sides_in_different_rows():
     program = """m ~ dnorm(0, 1)
-    for (i in 1:3) { x[i] ~ dnorm(m, 1); y[i] ~ dinterval(x[i], cuts[]); z[i] ~ dnorm(x[i], 1e-8) }"""
+    for (i in 1:3) { x[i] ~ dnorm(m, 1); y[i] ~ dinterval(x[i], cuts[])
+                     z[i] ~ dnorm(x[i], 1e-8) }"""
     result = fit(program, {"y": [0, 1, 2], "cuts": [-1, 2], "z": [0, 0, 0]})
     low, high = stats.norm.cdf(-1, GRID), stats.norm.cdf(2, GRID)
     density = stats.norm.pdf(GRID) * low * (high - low) * (1 - high)

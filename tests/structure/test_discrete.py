@@ -87,7 +87,8 @@ def test_capture_recapture_with_ragged_histories(passes):
     first, last = y.argmax(axis=1), 3 - y[:, ::-1].argmax(axis=1)
     program = """phi ~ dunif(0, 1); p ~ dunif(0, 1)
     for (i in 1:20) { z[i, f[i]] <- 1
-      for (t in (f[i] + 1):4) { z[i, t] ~ dbern(phi * z[i, t - 1]); y[i, t] ~ dbern(p * z[i, t]) } }"""
+      for (t in (f[i] + 1):4) { z[i, t] ~ dbern(phi * z[i, t - 1])
+                                y[i, t] ~ dbern(p * z[i, t]) } }"""
     phi, p = np.meshgrid(UNIT, UNIT, indexing="ij")
     never = [np.ones_like(phi)]
     for _ in range(3):
@@ -167,3 +168,20 @@ def test_the_deviance_is_conditional_on_the_states():
 def test_a_subscript_that_can_leave_its_array():
     with pytest.raises(ModelError, match=r"a subscript of m\[k\] took the value [034]"):
         fit("k ~ dpois(1.5); y ~ dnorm(m[k], 1)", {"m": [0, 1], "y": 0.5})
+
+
+def test_a_transition_array_that_repeats_for_every_subject_collapses():
+    program = """s ~ dunif(0, 1); p ~ dunif(0, 1)
+    for (i in 1:N) { z[i, 1] <- 1
+      for (t in 1:2) {
+        ps[1, i, t, 1] <- s; ps[1, i, t, 2] <- 1 - s; ps[2, i, t, 1] <- 0; ps[2, i, t, 2] <- 1
+        po[1, i, t, 1] <- p; po[1, i, t, 2] <- 1 - p; po[2, i, t, 1] <- 0; po[2, i, t, 2] <- 1
+        z[i, t + 1] ~ dcat(ps[z[i, t], i, t, ]); y[i, t] ~ dcat(po[z[i, t + 1], i, t, ]) } }"""
+    data = {"y": np.repeat([[1, 1], [1, 2], [2, 1], [2, 2]], [30, 40, 20, 110], axis=0)}
+    rows = [np.prod([axis.size for axis in step.plate]) for step in plan_of(program, data).steps]
+    assert max(rows) <= 4 * 2  # histories and states
+    s, p = np.meshgrid(UNIT, UNIT, indexing="ij")
+    cells = [(s * p) ** 2, s * p * (1 - s * p), s * (1 - p) * s * p]
+    counts = zip([30, 40, 20, 110], [*cells, 1 - sum(cells)], strict=True)
+    log_density = sum(count * np.log(cell) for count, cell in counts)
+    assert_moments(fit(program, data)["s"], *grid_moments(s, log_density))

@@ -138,7 +138,8 @@ def test_conjugate_posteriors(passes):
 
 
 def test_conjugate_draws_are_independent():
-    program = "p ~ dbeta(2, 3); k ~ dbin(p, 20); r ~ dgamma(1, 1); n ~ dpois(r); m ~ dnorm(0, 1); y ~ dnorm(m, 1)"
+    program = """p ~ dbeta(2, 3); k ~ dbin(p, 20); r ~ dgamma(1, 1); n ~ dpois(r)
+    m ~ dnorm(0, 1); y ~ dnorm(m, 1)"""
     result = fit(program, {"k": 17, "n": 2, "y": 1}, passes=Passes(gradients=False), draws=5000)
     for name in "prm":
         assert (

@@ -16,12 +16,13 @@ from lacewing.model.starts import NoStart
 from lacewing.posterior import Provenance
 from lacewing.structure import Passes
 
-_ACCEPTANCE = (0.8, 0.93, 0.985, 0.998)  # each run that diverges moves one place along
+_ACCEPTANCE = (0.8, 0.93, 0.995, 0.9995)  # each run that diverges moves one place along
 _FIRST_DRAWS, _FIRST_SECONDS = 1000, 4.0
 _BUDGET_SECONDS, _BUDGET_FIRST_RUNS = 60.0, 12  # by an estimate of the work, never by a clock
 _MOST_TRANSITIONS = 2_000_000
 _MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS = 20_000, 60_000_000  # beyond these a growing run is thinned
 _LARGEST_TAIL = 1e-6
+_REPEATING_SECONDS = 3.0
 _MOST_SCOUTINGS, _SCOUTING_SECONDS, _PRECAUTION_SECONDS = 2, 10.0, 0.5
 
 _WALLS = (
@@ -70,10 +71,13 @@ def sample(
             ):
                 resumed, scoutings = (run, starts), scoutings + 1
                 notes["modes"] = _LOST
+            elif scoutings < _MOST_SCOUTINGS and settings.warmup is None and run.began_too_soon():
+                resumed, scoutings = (run, run.sampler.positions), scoutings + 1
             elif run.too_divergent and run.meets_walls():
                 passes, notes["sampler"] = dataclasses.replace(passes, gradients=False), _WALLS
-            elif run.too_divergent and len(acceptances) > 1:
-                resumed, acceptances = (run, run.sampler.positions), acceptances[1:]
+            elif len(acceptances) > 1 and (run.too_divergent or _is_worth_repeating(run)):
+                places = 2 if _is_worth_repeating(run) and len(acceptances) > 3 else 1
+                resumed, acceptances = (run, run.sampler.positions), acceptances[places:]
                 notes["sampler"] = (
                     f"After divergences, the run was repeated with target_accept {acceptances[0]}."
                 )
@@ -83,6 +87,12 @@ def sample(
         else:
             run.notes += notes.values()
             return run
+
+
+def _is_worth_repeating(run: Run) -> bool:
+    """Even one divergence hints at a tail that the steps are too long to enter."""
+    is_cheap = run.settings.draws is None and run.seconds < _REPEATING_SECONDS
+    return is_cheap and bool(run.statistics["diverging"].any())
 
 
 def _scout(run: Run, acceptance: float, earlier: int) -> Values | None:

@@ -185,6 +185,12 @@ class Run:
             self._negligible(self.positions[:, recent], self.statistics["lp"][:, recent]).any()
         )
 
+    def began_too_soon(self) -> bool:
+        """Whether a chain's first draws lie far below the rest. More draws would only hide them."""
+        lower, middle = np.percentile(self.statistics["lp"], [16, 50])
+        spread = max(middle - lower, math.sqrt(self.engine.size / 2), 1)
+        return bool((self.statistics["lp"][:, :10].mean(axis=1) < middle - 8 * spread).any())
+
     def better_starts(self, acceptance: float, seconds: float) -> Values | None:
         """If short chains from new starts show that some of these are lost, where to start anew."""
         seed, chains = self.settings.seed + self.sampler.iterations, self.settings.chains

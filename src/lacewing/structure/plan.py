@@ -23,6 +23,7 @@ from lacewing.structure.draw_back import DrawBack
 from lacewing.structure.elimination import Elimination, eliminate
 from lacewing.structure.inlining import inline
 from lacewing.structure.jumps import behind_jumps, bounding_steps
+from lacewing.structure.numbering import merge_equal_elements
 from lacewing.structure.rewrites import simplify
 from lacewing.structure.roles import Roles, assign_roles, mass_of
 from lacewing.structure.sites import SiteTable
@@ -170,6 +171,8 @@ class Plan:
                 as_site[read.payload] = True  # a transform cannot depend on what is summed out
             Dependencies(self.roles.definitions, memory.size).upstream({}, as_site)
             allowed = ~as_site[discretes.elements] & ~self.before_cut[discretes.elements]
+            if self.passes.collapsing and not len(self.cuts):
+                steps = merge_equal_elements(steps, memory.size)
             self.elimination = eliminate(steps, memory, discretes, allowed, self.passes.reach)
             steps = self.elimination.steps
         as_site[discretes.elements] = ~self.elimination.summed_out if self.elimination else True

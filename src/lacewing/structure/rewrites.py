@@ -60,6 +60,13 @@ def _is_exact_test(expr: Expr) -> bool:
     return not any(part.op is Op.LOAD for part in parts)
 
 
+def _takes_power(expr: Expr) -> bool:
+    """Whether a power of it costs no more than it does."""
+    if expr.op in _PRODUCTS:
+        return all(map(_takes_power, expr.args))
+    return expr.is_data or expr.op in (Op.POWER, Op.EXP)
+
+
 def _number(expr: Expr) -> float | None:
     return float(expr.payload) if expr.op is Op.CONSTANT else None
 
@@ -170,8 +177,8 @@ def logistic_by_hand(node: Expr) -> Expr | None:
 def division_as_power(node: Expr) -> Expr | None:
     """a / b = a b^-1, where the power merges with b's own or is needed on fewer rows."""
     top, bottom = node.args
-    merges = top.is_constant(1) or bottom.op in (Op.POWER, Op.EXP)
-    if (merges or count(bottom.axes) < count(node.axes) or bottom.is_data) and _is_smooth(node):
+    merges = top.is_constant(1) or _takes_power(bottom)
+    if (merges or count(bottom.axes) < count(node.axes)) and _is_smooth(node):
         return top * bottom**-1
     return None
 
@@ -202,7 +209,7 @@ def power_of_product(node: Expr) -> Expr | None:
         return None
     if power % 1 and max(range_of(arg).lower for arg in base.args) <= 0:
         return None
-    if any(arg.op in (Op.POWER, Op.EXP) or arg.is_data for arg in base.args):
+    if any(map(_takes_power, base.args)):
         return rebuild(base, [arg**exponent for arg in base.args])
     return None
 

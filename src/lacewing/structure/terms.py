@@ -114,9 +114,17 @@ def reduced(
 
 def _regression(plate: Plate, factor: Expr, expr: Expr) -> Step | None:
     """A Gaussian likelihood with one scale, and a mean that is linear in a few unknowns."""
-    if count(plate) < _FEWEST_COLLAPSED or not range_of(factor).nonzero:
+    if count(plate) < _FEWEST_COLLAPSED or (residual := _residual(expr)) is None:
         return None
-    if (residual := _residual(expr)) is None or (scale := replace(expr, {residual: _ONE})).axes:
+    scale, parts = _ONE, [replace(expr, {residual: _ONE})]
+    while parts:
+        if (part := parts.pop()).op is Op.MULTIPLY:
+            parts += part.args
+        elif part.is_data:
+            factor *= part
+        else:
+            scale *= part
+    if scale.axes or not range_of(factor).nonzero:
         return None
     if (found := compressed(plate, abs(factor), linear_pieces(residual))) is None:
         return None
