@@ -79,6 +79,25 @@ def test_linear_systems(equations, rates):
     np.testing.assert_allclose(x, expected, rtol=1e-6, atol=1e-10)
 
 
+@pytest.mark.parametrize("unit", [1e-15, 1e12])
+@pytest.mark.parametrize("speed", [1, 1e5])
+def test_any_units_and_an_input_that_starts_late(unit, speed):
+    program = """
+        x[1:5, 1:2] <- ode.solution(start[], grid[], D(C[1:2], t), 0, 1.0E-7)
+        D(C[1], t) <- speed * (unit * step(t - 0.7) * step(3 - t) - C[1])
+        D(C[2], t) <- k * C[1]
+        k ~ dunif(1, 2)"""
+    k, x = draws_of(program, {"start": [0, 0], "unit": unit, "speed": speed}, "k", "x")
+    since = np.maximum(GRID[:, None] - [0.7, 3], 0)
+    area = (since + np.expm1(-speed * since) / speed) @ [1, -1]
+    np.testing.assert_allclose(x[..., 1], unit * k[:, None] * area, rtol=1e-4)
+
+
+def test_a_state_keeps_its_digits_as_it_decays():
+    k, x = draws_of(f"{DECAY}  k ~ dunif(10, 11)", {"a": 1}, "k", "x")
+    np.testing.assert_allclose(x, np.exp(-np.outer(k, GRID)), rtol=1e-6)
+
+
 def test_blocks_with_a_transfer_and_an_infusion_of_unknown_length():
     program = """
         x[1:5, 1:2] <- ode.block(change[1:2, ], grid[], D(C[1:2], t), origin[], 1.0E-9)

@@ -40,7 +40,6 @@ EQUATION_FUNCTIONS = {
     "piecewise": ("values[]", "In the equations of `ode.block`, the value for the current block."),
 }
 _LOOSEST = 1e-6  # rougher solutions make the density too noisy for its gradient to guide a sampler
-_ABSOLUTE = 1e-3  # of the relative tolerance
 _MOST_STEPS = 20_000
 
 
@@ -186,7 +185,7 @@ class Equations:
                     parameters,
                     stiff=None,
                     relative=relative,
-                    absolute=_ABSOLUTE * relative,
+                    absolute=0.0,
                     most_steps=_MOST_STEPS,
                 )
             )

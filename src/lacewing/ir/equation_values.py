@@ -41,7 +41,8 @@ def _path(
         return None
     method = integrate.RK45 if problem.method is Method.RUNGE_KUTTA else integrate.LSODA
     relative = max(problem.relative, 1e-13)
-    stepper = method(system, start, initial, times[-1], rtol=relative, atol=problem.absolute)
+    absolute = problem.absolute or 1e-14 * (np.abs(initial).sum() or relative)
+    stepper = method(system, start, initial, times[-1], rtol=relative, atol=absolute)
     rows = []
     for time in times:
         steps = 0

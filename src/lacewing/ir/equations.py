@@ -108,7 +108,8 @@ def solve(
     """The states at each time, with shape (times, states).
 
     No time may come before the start or the previous time. `most_steps` applies between times.
-    Where `stiff` is None, each solve finds out.
+    Where `stiff` is None, each solve finds out. With `absolute` at 0, errors are relative to
+    each state until it is lost in the rounding error of the others.
     """
     methods = {True: Method.BACKWARD_DIFFERENCES, False: Method.RUNGE_KUTTA, None: Method.SWITCHING}
     problem = Problem(system, methods[stiff], times.size, relative, absolute, most_steps)

@@ -18,11 +18,12 @@ from lacewing.native.lanes import padded
 _METHODS: dict[Method, tuple[Compiled[..., Any], int, bool]] = {
     Method.RUNGE_KUTTA: (explicit.runge_kutta, explicit.SPARE_STATES, False),
     Method.BACKWARD_DIFFERENCES: (implicit.backward_differences, implicit.SPARE_STATES, True),
-    Method.SWITCHING: (implicit.switching, max(explicit.SPARE_STATES, implicit.SPARE_STATES), True),
+    Method.SWITCHING: (implicit.switching, implicit.SPARE_STATES, True),
     Method.NEWTON: (newton.newton, newton.SPARE_STATES, True),
     Method.QUADRATURE: (quadrature.quadrature, quadrature.SPARE_STATES, False),
 }
-_LEAST_TOLERANCE = 1e-100  # so that an error of zero in a value of zero is within it
+# In place of an absolute tolerance: one just above rounding error, and one for states all at zero.
+_NEGLIGIBLE, _TINY = 1e-14, 1e-40
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def solver_call(solver: Solver, statement: Apply) -> SolverCall:
     if takes_jacobian:
         kernels.append(with_tangents(system.body, sizes.jacobian_width, states))
         length += (sizes.inputs + sizes.states + 1) * sizes.jacobian_width
-    tolerances = np.array([problem.relative, max(problem.absolute, _LEAST_TOLERANCE)], float)
+    absolute = (problem.absolute, 0.0) if problem.absolute > 0 else (_TINY, _NEGLIGIBLE)
+    tolerances = np.array([problem.relative, *absolute], float)
     arrays = [
         table,
         Array("tolerances", Storage.SHARED, values=tolerances),

@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from lacewing.native.compiled import Ints, Reals, address_of, compiled, helper, ints_at, offset
-from lacewing.native.equations.paths import begin, first_step, record_slopes
+from lacewing.native.equations.paths import begin, capped, first_step, record_slopes
 from lacewing.native.equations.rows import (
     Task,
+    add_rows,
+    clear_rows,
     copy_rows,
     error_norm,
     evaluate,
@@ -19,7 +21,7 @@ from lacewing.native.lanes import LANES, load, spread, store
 
 _STAGES = 7
 SPARE_STATES = _STAGES + 2
-_MANY_STEPS = 300  # about the cost of starting again with an implicit method
+_MANY_STEPS = 150  # about the cost of starting an implicit method
 _ONE = 1023 << 52  # the bits of 1.0
 
 _NODES = np.array([0, 1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1])
@@ -53,29 +55,32 @@ def runge_kutta(
 ) -> None:
     task = open_task(a, scratch, table, tolerances, kernel, frame)
     times = offset(a, task.sizes.inputs)
-    if follow(task, a[0], times, out, False):
+    if follow(task, a[0], times, out, False)[0] > 0:
         record_slopes(task, times, task.spare, out)
     else:
         fail(task.sizes, out)
 
 
 @helper(inline=True)
-def follow(task: Task, now: float, times: Reals, out: Reals, wary: bool) -> bool:
-    """Whether it reached the last time. If `wary`, it gives up on equations that are stiff."""
+def follow(task: Task, now: float, times: Reals, out: Reals, wary: bool) -> tuple[int, float]:
+    """How many times it recorded, or -1 if it failed, and the time that it got to.
+
+    If `wary`, it stops early on stiff equations, with the state among the kernel's arguments.
+    """
     length, count = task.length, task.sizes.times
     state, spare, slopes = task.spare, offset(task.spare, length), offset(task.spare, 2 * length)
     done, end = begin(task, now, times, state, slopes, out), times[count - 1]
     if done < 0:
-        return False
+        return -1, now
     step = first_step(task, now, end, 4, state, slopes, spare)
     steps, growth, taken, signs = 0, 10.0, 0, 0
     while done < count:
         then = min(now + step, end)
         steps += 1
         if not (step > 0 and then > now) or steps > task.sizes.most_steps:
-            return False
+            return -1, now
         step = then - now
-        error = _attempt(task, now, step, state, slopes, spare)
+        error = capped(task, _attempt(task, now, step, state, slopes, spare), now, step)
         if not error <= 1:
             step *= max(0.2, _growth(error, spare)) if error < math.inf else 0.2
             growth = 1.0
@@ -86,14 +91,14 @@ def follow(task: Task, now: float, times: Reals, out: Reals, wary: bool) -> bool
             done, steps = done + 1, 0
         taken += 1
         if wary and taken % 4 == 0 and end - then > _MANY_STEPS * step:
-            signs += _is_held_back(task, slopes)
+            signs += _is_held_back(task, slopes, spare)
             if signs > 3:
-                return False
+                return done, then
         copy_rows(length, task.state, state)
         copy_rows(length, offset(slopes, (_STAGES - 1) * length), slopes)
         step *= min(growth, _growth(error, spare))
         now, growth = then, 10.0
-    return True
+    return done, now
 
 
 @helper(inline=True)
@@ -123,19 +128,20 @@ def _attempt(
 
 
 @helper(inline=True)
-def _is_held_back(task: Task, slopes: Reals) -> bool:
+def _is_held_back(task: Task, slopes: Reals, spare: Reals) -> bool:
     """Whether stability limits the step (Hairer and Wanner 1996, section IV.2).
 
     The last two stages are at one time, so they show the largest rate times the step.
     """
-    length, changes, moves = task.length, 0.0, 0.0
-    for i in range(0, length, task.sizes.width):
-        move = 0.0
-        for j in range(_STAGES - 1):
-            move += (_WEIGHTS[6 * _STAGES + j] - _WEIGHTS[5 * _STAGES + j]) * slopes[j * length + i]
-        change = slopes[6 * length + i] - slopes[5 * length + i]
-        changes, moves = changes + change * change, moves + move * move
-    return changes > 4 * moves
+    length = task.length
+    clear_rows(length, spare)
+    for j in range(_STAGES - 1):
+        weight = _WEIGHTS[6 * _STAGES + j] - _WEIGHTS[5 * _STAGES + j]
+        add_rows(length, weight, offset(slopes, j * length), spare)
+    move = error_norm(task, spare, task.state)
+    copy_rows(length, offset(slopes, 6 * length), spare)
+    add_rows(length, -1.0, offset(slopes, 5 * length), spare)
+    return error_norm(task, spare, task.state) > 1.5 * move
 
 
 @helper(inline=True)

@@ -12,7 +12,7 @@ import numpy as np
 from lacewing.native.compiled import Ints, Reals, compiled, helper, offset
 from lacewing.native.equations.explicit import follow as follow_explicitly
 from lacewing.native.equations.newton import Jacobian, factorise, open_jacobian, solve_in_place
-from lacewing.native.equations.paths import begin, first_step, record_slopes
+from lacewing.native.equations.paths import begin, capped, first_step, record_slopes
 from lacewing.native.equations.rows import (
     Task,
     add_rows,
@@ -57,7 +57,10 @@ def backward_differences(
     task = open_task(a, scratch, table, tolerances, kernel, frame)
     times = offset(a, task.sizes.inputs)
     spare = offset(task.spare, SPARE_STATES * task.length)
-    if _follow(task, open_jacobian(task, a, jacobian_kernel, spare), a[0], times, out):
+    done = begin(task, a[0], times, task.spare, offset(task.spare, task.length), out)
+    if done >= 0 and _follow(
+        task, open_jacobian(task, a, jacobian_kernel, spare), a[0], times, done, out
+    ):
         record_slopes(task, times, task.spare, out)
     else:
         fail(task.sizes, out)
@@ -77,21 +80,29 @@ def switching(
 ) -> None:
     task = open_task(a, scratch, table, tolerances, kernel, frame)
     times = offset(a, task.sizes.inputs)
-    if follow_explicitly(task, a[0], times, out, True):
+    spare = offset(task.spare, SPARE_STATES * task.length)
+    done, now = follow_explicitly(task, a[0], times, out, True)
+    if done == task.sizes.times or (
+        done >= 0
+        and _follow(task, open_jacobian(task, a, jacobian_kernel, spare), now, times, done, out)
+    ):
         record_slopes(task, times, task.spare, out)
     else:
-        backward_differences(n, a, out, table, tolerances, scratch, frame, kernel, jacobian_kernel)
+        fail(task.sizes, out)
 
 
-@helper(inline=True)
-def _follow(task: Task, jacobian: Jacobian, now: float, times: Reals, out: Reals) -> bool:
+@helper
+def _follow(
+    task: Task, jacobian: Jacobian, now: float, times: Reals, done: int, out: Reals
+) -> bool:
+    """From the state among the kernel's arguments, with `done` times already recorded."""
     length, count, differences = task.length, task.sizes.times, task.spare
     correction = offset(differences, _DIFFERENCES * length)
     history, spare = offset(correction, length), offset(correction, 2 * length)
     clear_rows(_DIFFERENCES * length, differences)
-    done, end = begin(task, now, times, differences, history, out), times[count - 1]
-    if done < 0:
-        return False
+    copy_rows(length, task.state, differences)
+    evaluate(task, now, history)
+    end = times[count - 1]
     step = first_step(task, now, end, 1, differences, history, spare)
     add_rows(length, step, history, offset(differences, length))
     order, alike, steps, factor, rate, factorised = 1, 0, 0, 1.0, 1.0, False
@@ -114,7 +125,7 @@ def _follow(task: Task, jacobian: Jacobian, now: float, times: Reals, out: Reals
         if not (factorised and rate < math.inf):
             factor, factorised = 0.25 if fresh else 1.0, False
             continue
-        error = _ERROR[order] * error_norm(task, correction, task.state)
+        error = capped(task, _ERROR[order] * error_norm(task, correction, task.state), now, step)
         if not error <= 1:
             factor = max(0.2, _growth(error, order))
             continue

@@ -55,6 +55,13 @@ def first_step(
     return max(step, 1e-14 * abs(start))
 
 
+@helper(inline=True)
+def capped(task: Task, error: float, now: float, step: float) -> float:
+    """With no absolute tolerance, even the shortest step fails where a state jumps from zero."""
+    is_shortest = task.negligible > 0 and step <= 1e-12 * abs(now)
+    return min(error, 0.1) if is_shortest and error < math.inf else error
+
+
 @helper
 def record_slopes(task: Task, times: Reals, spare: Reals, out: Reals) -> None:
     """A result's derivative in its own time is the system's value there."""

@@ -38,6 +38,7 @@ class Task(NamedTuple):
     varying: Ints
     relative: float
     absolute: float
+    negligible: float  # as a share of all the states together
     kernel: int
     frame: int
     length: int  # of the rows of all equations
@@ -65,8 +66,10 @@ def open_task(
     for k in range(sizes.directions):
         if varying[k] > 0:
             scratch[varying[k] * width + 1 + k] = 1.0
-    relative, absolute = tolerances[0], tolerances[1]
-    return Task(sizes, varying, relative, absolute, kernel, frame, length, scratch, state, spare)
+    relative, absolute, negligible = tolerances[0], tolerances[1], tolerances[2]
+    return Task(
+        sizes, varying, relative, absolute, negligible, kernel, frame, length, scratch, state, spare
+    )
 
 
 @helper(inline=True)
@@ -102,10 +105,14 @@ def magnitude(value: Lanes) -> Lanes:
 @helper(inline=True)
 def error_norm(task: Task, error: Reals, near: Reals) -> float:
     """Mean over the states, but summed over directions, so that easy ones excuse no others."""
-    squares = spread(0.0)
-    for i in range(0, task.length, LANES):
-        scaled = load(error, i) / (task.absolute + task.relative * magnitude(load(near, i)))
-        squares = squares + scaled * scaled
+    squares, width = spread(0.0), task.sizes.width
+    for lane in range(0, width, LANES):
+        least = spread(task.absolute)
+        for i in range(0, task.length if task.negligible else 0, width):
+            least = least + task.negligible * (magnitude(load(near, i + lane)) + abs(near[i]))
+        for i in range(lane, task.length, width):
+            scaled = load(error, i) / (least + task.relative * magnitude(load(near, i)))
+            squares = squares + scaled * scaled
     return math.sqrt(total(squares) / task.sizes.equations)
 
 
