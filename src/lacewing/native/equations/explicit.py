@@ -107,7 +107,7 @@ def _growth(error: float, cell: Reals) -> float:
     bits = ints_at(address_of(cell))
     cell[0] = error
     bits[0] = _ONE + (_ONE - bits[0]) // 5
-    return 0.88 * cell[0]
+    return 0.88 * float(cell[0])
 
 
 @helper(inline=True)
