@@ -126,6 +126,7 @@ class Graph:
     alarms: list[Alarm] = field(default_factory=list)
     # As in Stan: each unknown has a flat prior, is never simulated, and is moved by gradients.
     declares_unknowns: bool = False
+    listing: Values | None = None  # the unknowns in a point's order, if not that of their priors
     # For a statement and one of its elements, the data that it reads, in words.
     data_behind: Callable[[Span | None, int], str] = lambda span, element: ""
 

@@ -4,13 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lacewing.bugs import Translation
-from lacewing.bugs.syntax import Call, Expression, Loop, Name, Number, Stochastic
-from lacewing.bugs.tree import Relation, names_in
+from lacewing.data.outline import Form, Nest
 from lacewing.explanation.census import Role, Tally, totals
 
 Kind = Literal["observed", "partly observed", "unknown", "simulated", "derived", "data"]
-Nest = tuple[str, ...]  # the labels of nested plates, outermost first
 _MOST_WITH_DATA = 40  # nodes; a larger picture leaves out the covariates
 _LONGEST_LIST = 26  # letters in the label of covariates that share a node
 
@@ -30,24 +27,25 @@ class Diagram:
     arrows: list[tuple[str, str]] = field(default_factory=list)  # parent, child
 
 
-def diagram_of(tallies: Sequence[Tally], translation: Translation) -> Diagram:
+def diagram_of(tallies: Sequence[Tally]) -> Diagram:
     by_name: dict[str, list[Tally]] = {}
     for tally in tallies:
-        by_name.setdefault(tally.relation.target.name, []).append(tally)
+        by_name.setdefault(tally.statement.target.name, []).append(tally)
     varying = {n: own for n, own in by_name.items() if totals(own).keys() != {Role.CONSTANT}}
-    nodes = {name: _node(own, translation) for name, own in varying.items()}
+    nodes = {name: _node(own) for name, own in varying.items()}
     covariates: dict[str, Node] = {}
     arrows: dict[tuple[str, str], None] = {}
     for child, own in varying.items():
-        for relation in [t.relation for t in own if t.counts.keys() != {Role.CONSTANT}]:
-            for parent in relation.variables_in(relation.right):
-                if parent.name in nodes:
-                    arrows[parent.name, child] = None
-            for parent in _operands(relation.right):
-                if parent.name not in nodes and (loops := _loops_around(parent, relation)):
-                    node = Node(_label(parent, whole=True), "", "data", _nest(loops, translation))
-                    covariates.setdefault(parent.name, node)
-                    arrows[parent.name, child] = None
+        for statement in [t.statement for t in own if t.counts.keys() != {Role.CONSTANT}]:
+            for name in statement.parents:
+                if name in nodes:
+                    arrows[name, child] = None
+            for each in statement.operands:
+                if each.name not in nodes and each.nest:
+                    covariates.setdefault(
+                        each.name, Node(each.general_label, "", "data", each.nest)
+                    )
+                    arrows[each.name, child] = None
     covariates = _merged(covariates, list(arrows))
     if len(nodes) + len(covariates) <= _MOST_WITH_DATA:
         nodes |= covariates
@@ -71,64 +69,21 @@ def _merged(covariates: dict[str, Node], arrows: list[tuple[str, str]]) -> dict[
     return merged
 
 
-def _operands(expressions: Sequence[Expression]) -> list[Name]:
-    """The names that are not inside a subscript."""
-    found, stack = [], list(expressions)[::-1]
-    while stack:
-        if isinstance(part := stack.pop(), Call):
-            stack += part.arguments[::-1]
-        elif isinstance(part, Name):
-            found.append(part)
-    return found
-
-
-def _loops_around(name: Name, relation: Relation) -> tuple[Loop, ...]:
-    """The statement's loops whose counters the name needs, in its subscripts or their ranges."""
-    mentioned = {each.name for each in names_in(filter(None, name.subscripts))}
-    for loop in reversed(relation.loops):
-        if loop.counter in mentioned:
-            mentioned |= {each.name for each in names_in([loop.values])}
-    return tuple(loop for loop in relation.loops if loop.counter in mentioned)
-
-
-def _label(name: Name, whole: bool) -> str:
-    """With `whole`, the label stands for more than this mention, so numbers are left out."""
-    parts = [
-        "" if part is None or (whole and isinstance(part, Number)) else part.span.text
-        for part in name.subscripts
-    ]
-    return f"{name.name}[{','.join(parts)}]".replace(" ", "") if parts else name.name
-
-
-def _nest(loops: Sequence[Loop], translation: Translation) -> Nest:
-    labels, arrays = [], translation.data.arrays
-    for loop in loops:
-        label = f"{loop.counter} in {loop.values.span.text.replace(' ', '')}"
-        sizes = {
-            name.name: f"{name.name} = {arrays[name.name].item():,.10g}"
-            for name in names_in([loop.values])
-            if name.name in arrays and arrays[name.name].size == 1
-        }
-        labels.append(f"{label} ({', '.join(sizes.values())})" if sizes else label)
-    return tuple(labels)
-
-
-def _node(tallies: list[Tally], translation: Translation) -> Node:
+def _node(tallies: list[Tally]) -> Node:
     """A variable with several statements is drawn where most of its elements are defined."""
-    counts = totals(tallies)
+    counts, statements = totals(tallies), [tally.statement for tally in tallies]
     main = max(
         tallies,
-        key=lambda t: (bool(t.draws), t.counts.total() - t.counts[Role.CONSTANT]),
-    ).relation
+        key=lambda t: (
+            t.statement.form is Form.DRAW,
+            bool(t.statement.caption) and t.statement.form is not Form.DEFINITION,
+            t.counts.total() - t.counts[Role.CONSTANT],
+        ),
+    ).statement
     unseen = counts[Role.UNKNOWN] + counts[Role.CENSORED]
     kind: Kind = "unknown" if unseen else "simulated" if counts[Role.SIMULATED] else "derived"
-    if counts[Role.OBSERVED]:
+    if any(tally.is_observed for tally in tallies):
         kind = "observed" if kind == "derived" else "partly observed"
-    if isinstance(statement := main.statement, Stochastic):
-        caption = " ".join([statement.distribution.function, *(b.kind for b in statement.bounds)])
-    else:
-        caption = statement.link or ""
-    spans = [tally.relation.statement.span for tally in tallies]
-    statements = "\n".join(f"line {span.line}: {span.text}" for span in spans)
-    label = _label(main.target, whole=len(tallies) > 1)
-    return Node(label, caption, kind, _nest(main.loops, translation), statements)
+    text = "\n".join(f"line {each.span.line}: {each.span.text}" for each in statements)
+    label = main.target.general_label if len(tallies) > 1 else main.target.label
+    return Node(label, main.caption, kind, main.target.nest, text)

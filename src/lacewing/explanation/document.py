@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lacewing.bugs import Translation
 from lacewing.bugs.parser import parse_expression
 from lacewing.bugs.tree import names_in
+from lacewing.data.outline import Outline
+from lacewing.data.translation import Translation
 from lacewing.errors import Source
 from lacewing.explanation.census import Role, Tally, describe_nodes, take_census, totals
 from lacewing.explanation.diagram import diagram_of
@@ -47,37 +48,33 @@ class Explanation:
 
 def explain(translation: Translation, plan: Plan, settings: Sequence[str] = ()) -> Explanation:
     """`settings` are the `NAME=EXPRESSION` texts that added to the data."""
-    tallies = take_census(translation, plan)
+    outline = translation.outline()
+    tallies = take_census(outline, translation, plan)
     sections = {
         "Nodes": describe_nodes(tallies),
-        "Priors": describe_priors(tallies, translation),
+        "Priors": describe_priors(tallies, translation.graph),
         "Shortcuts, none of which changes the posterior": describe_passes(tallies, plan),
         "Samplers": describe_samplers(tallies, plan) or sentences(["None is needed."]),
         "Data that the program never uses": sentences(_unused(translation, settings)),
         "Notes": sentences(translation.data.notes),
     }
     parts = ["\n".join([title, *lines]) for title, lines in sections.items() if lines]
-    text = "\n\n".join([_opening(translation, tallies), *parts])
-    return Explanation(text, draw(diagram_of(tallies, translation)))
+    text = "\n\n".join([_opening(outline, tallies), *parts])
+    return Explanation(text, draw(diagram_of(tallies)))
 
 
-def _opening(translation: Translation, tallies: list[Tally]) -> str:
+def _opening(outline: Outline, tallies: list[Tally]) -> str:
     sums = totals(tallies)
-    reading = (
-        f"read as {translation.dialect.upper()}"
-        if translation.dialect
-        else "which means the same in BUGS and JAGS"
-    )
-    name = translation.program.source.name
     nouns = {
         Role.OBSERVED: "observed value",
         Role.UNKNOWN: "unknown",
         Role.CENSORED: "censored value",
         Role.SIMULATED: "simulated value",
+        Role.TERM: "other term",
     }
     parts = [counted(sums[role], noun) for role, noun in nouns.items() if sums[role]]
     return (
-        f"{'The model' if name == 'the model' else name}, {reading}, has "
+        f"{'The model' if outline.name == 'the model' else outline.name}, {outline.reading}, has "
         f"{listed(parts) or 'nothing random in it'}."
     )
 

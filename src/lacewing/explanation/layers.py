@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lacewing.explanation.diagram import Diagram, Nest
+from lacewing.data.outline import Nest
+from lacewing.explanation.diagram import Diagram
 from lacewing.explanation.linear import LinearProgram
 
 _TRIALS_PER_KEY, _MOST_TRIALS, _MOST_COMPARISONS = 200, 8_000, 30_000_000

@@ -26,7 +26,11 @@ _Jump = tuple[str, int, Values]  # its cause, its line, and the elements that re
 
 
 def _written(tallies: Sequence[Tally]) -> dict[Span | None, str]:
-    return {tally.relation.statement.span: tally.written for tally in tallies}
+    return {
+        span: tally.written
+        for tally in tallies
+        for span in [tally.statement.span, *(draw.span for draw in tally.draws)]
+    }
 
 
 def _place(span: Span | None) -> int:
@@ -83,7 +87,7 @@ def _summed_out(priors: list[Draw], elimination: Elimination) -> Iterator[_Findi
 
 def _left_out(tallies: Sequence[Tally]) -> Iterator[_Finding]:
     for tally in tallies:
-        span = tally.relation.statement.span
+        span = tally.statement.span
         if size := tally.counts[Role.CENSORED]:
             yield span, f"integrated: {counted(size, 'censored value')}, through the CDF"
         if size := tally.counts[Role.SIMULATED]:

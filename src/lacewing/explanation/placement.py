@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from lacewing.explanation.diagram import Nest
+from lacewing.data.outline import Nest
 from lacewing.explanation.layers import Layers, Stop, prefixes
 from lacewing.explanation.linear import LinearProgram
 

@@ -4,7 +4,8 @@ import html
 import itertools
 import re
 
-from lacewing.explanation.diagram import Diagram, Kind, Nest, Node
+from lacewing.data.outline import Nest
+from lacewing.explanation.diagram import Diagram, Kind, Node
 from lacewing.explanation.layers import Layers, Stop, arrange
 from lacewing.explanation.placement import PADDING, ROW_HEIGHT, Box, Placement, place
 from lacewing.explanation.text import shortened

@@ -39,6 +39,8 @@ class Density:
             axes = (*prior.plate, *prior.target.axes)
             rank[prior.target.body.over(axes)] = (row_numbers(prior.plate) + rows).over(axes)
             rows += count(prior.plate)
+        if (listing := plan.graph.listing) is not None:
+            rank[listing] = np.arange(len(listing))
         keys = np.zeros((2, plan.size), np.int64)
         for block in (block for block in plan.blocks if block.size):
             first = block.prior.target[(0,) * len(block.prior.target.axes)]

@@ -31,13 +31,12 @@ def sequence(steps: Sequence[Step]) -> Step:
 
 def attempt(tracer: Tracer, step: Step, frame: Frame) -> bool | None:
     """What is forbidden is an error only if its path is taken."""
-    mask = tracer.mask
     try:
         return step(frame)
     except Forbidden as error:
-        if mask is None:
+        if tracer.mask is None:
             raise
-        tracer.forbid(error)
+        tracer.forbid(error, tracer.mask)
         tracer.exits.append(("stop", tracer.mask, None))
         return True
 
@@ -55,59 +54,65 @@ def branch(tracer: Tracer, span: Span, test: Getter, then: Step, otherwise: Step
         # A path that is forbidden has no result, so the others need not be told apart from it.
         tracer.exits[exits:] = [each for each in tracer.exits[exits:] if each[0] != "stop"]
         if surviving:
-            tracer.mask = outer if len(tracer.exits) == exits else tracer.either(span, surviving)
+            _go_on(tracer, span, frame, outer, surviving, exits)
         return not surviving
 
     return run
 
 
+def _go_on(
+    tracer: Tracer, span: Span, frame: Frame, outer: Mask, masks: list[Mask], first: int
+) -> None:
+    """After a statement that began under `outer`, when there were `first` exits."""
+    kinds = {kind for kind, _, _ in tracer.exits[first:]}
+    tracer.mask = tracer.either(span, masks) if kinds else outer
+    if kinds == {"return"}:  # paths that returned need no variables, so counters can stay known
+        frame[1::2] = [tracer.mask if mask is outer else mask for mask in frame[1::2]]
+
+
 def loop(
     tracer: Tracer,
     span: Span,
-    passes: Callable[[Frame], Iterable[Value]],
+    frame: Frame,
+    passes: Iterable[Value],
     body: Step,
     bounded: bool,
-) -> Step:
+) -> bool:
     """`passes` readies each pass, and yields the condition for making it.
 
     Unless the loop is `bounded` by data, one that an unknown ends is cut off at `tracer.unrolled`
     passes, and an alarm asks for more if any draw needs half as many.
     """
-
-    def run(frame: Frame) -> bool:
-        outer, exits, first = tracer.mask, tracer.exits, len(tracer.exits)
-        leaving: list[Mask] = []
-        uncertain, goes_on = 0, True
-        for condition in passes(frame):
-            if condition != condition and is_unknown(condition):
-                leaving.append(tracer.narrowed(span, tracer.mask, condition, holds=False))
-                tracer.mask = tracer.narrowed(span, tracer.mask, condition)
-            elif not condition:
+    outer, exits, first = tracer.mask, tracer.exits, len(tracer.exits)
+    leaving: list[Mask] = []
+    uncertain, goes_on = 0, True
+    for condition in passes:
+        if condition != condition and is_unknown(condition):
+            leaving.append(tracer.narrowed(span, tracer.mask, condition, holds=False))
+            tracer.mask = tracer.narrowed(span, tracer.mask, condition)
+        elif not condition:
+            break
+        if tracer.mask is not outer and not (bounded and condition == 1):
+            uncertain += 1
+            if uncertain == tracer.unrolled // 2:
+                tracer.alarm(tracer.mask, UnrollMore(span))
+            if uncertain > tracer.unrolled:
+                tracer.forbid(UnrollMore(span), tracer.mask)
+                goes_on = False
                 break
-            if tracer.mask is not outer and not (bounded and condition == 1):
-                uncertain += 1
-                if uncertain == tracer.unrolled // 2:
-                    tracer.alarm(tracer.mask, UnrollMore(span))
-                if uncertain > tracer.unrolled:
-                    tracer.forbid(UnrollMore(span))
-                    goes_on = False
-                    break
-            entry, before = tracer.mask, len(exits)
-            ended = body(frame) if entry is None else attempt(tracer, body, frame)
-            if ended or len(exits) > before:
-                own = exits[before:]
-                exits[before:] = [each for each in own if each[0] == "return"]
-                leaving += [mask for kind, mask, _ in own if kind == "break"]
-                masks = [mask for kind, mask, _ in own if kind == "continue"] + [tracer.mask] * (
-                    not ended
-                )
-                if not (goes_on := bool(masks)):
-                    break
-                unchanged = all(kind == "continue" for kind, _, _ in own)
-                tracer.mask = entry if unchanged else tracer.either(span, masks)
-        leaving += [tracer.mask] * goes_on
-        if leaving:
-            tracer.mask = outer if len(exits) == first else tracer.either(span, leaving)
-        return not leaving
-
-    return run
+        entry, before = tracer.mask, len(exits)
+        ended = body(frame) if entry is None else attempt(tracer, body, frame)
+        if ended or len(exits) > before:
+            own = exits[before:]
+            exits[before:] = [each for each in own if each[0] == "return"]
+            leaving += [mask for kind, mask, _ in own if kind == "break"]
+            masks = [mask for kind, mask, _ in own if kind == "continue"]
+            masks += [] if ended else [tracer.mask]
+            if not (goes_on := bool(masks)):
+                break
+            unchanged = all(kind == "continue" for kind, _, _ in own)
+            tracer.mask = entry if unchanged else tracer.either(span, masks)
+    leaving += [tracer.mask] * goes_on
+    if leaving:
+        _go_on(tracer, span, frame, outer, leaving, first)
+    return not leaving

@@ -1,21 +1,18 @@
-"""Declared types: their sizes, their constraints, and the parameters that they describe."""
+"""Declared types: their sizes and their constraints."""
 
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lacewing.distributions.base import Distribution, Support, Vector
-from lacewing.distributions.bounded import Truncated
-from lacewing.distributions.graph import Draw, Variable
-from lacewing.distributions.location_scale import Flat
-from lacewing.errors import ModelError, element_name, show_number
-from lacewing.ir.expr import Axis, Expr, real, table
-from lacewing.ir.functions import guard, log
+from lacewing.distributions.base import Vector
+from lacewing.errors import ModelError, element_name, show_number, show_result
+from lacewing.ir.expr import Axis, Expr
+from lacewing.ir.functions import guard
 from lacewing.ir.ops import Values
 from lacewing.ir.tensor import Tensor
 from lacewing.stan import syntax
@@ -28,9 +25,8 @@ from lacewing.stan.values import (
     Getter,
     Value,
     describe_shape,
-    is_unknown,
+    elements_of,
     shape_of,
-    unknowns,
 )
 
 if TYPE_CHECKING:
@@ -38,28 +34,6 @@ if TYPE_CHECKING:
 
 _VECTORS = {"simplex", "ordered", "positive_ordered", "unit_vector", "sum_to_zero_vector"}
 _LIMITS = ("lower", "upper", "offset", "multiplier")
-
-
-@dataclass(frozen=True)
-class _Rescaling(Support):
-    offset: Expr | float = 0.0
-    multiplier: Expr | float = 1.0
-
-    def constrain(self, free: Expr) -> tuple[Expr, Expr]:
-        return self.offset + self.multiplier * free, log(self.multiplier)
-
-    def unconstrain(self, x: Expr) -> Expr:
-        return (x - self.offset) / self.multiplier
-
-
-@dataclass(frozen=True, eq=False)
-class _Rescaled(Flat):
-    offset: Expr
-    multiplier: Expr
-
-    @property
-    def support(self) -> Support:
-        return _Rescaling(None, None, self.offset, self.multiplier)
 
 
 class Declared:
@@ -71,34 +45,29 @@ class Declared:
         node: syntax.Declaration,
         outer: tuple[syntax.Expression, ...] = (),
     ) -> None:
-        self.name, self.span, self.tracer, sized = (
-            node.name,
-            node.span,
-            expressions.tracer,
-            node.sized,
-        )
-        self.sized, dimensions = sized, (*outer, *sized.dimensions)
-        self.members = [
-            Declared(
-                expressions, syntax.Declaration(node.span, f"{node.name}.{k}", member), dimensions
-            )
-            for k, member in enumerate(sized.members, 1)
-        ]
-        base = (
-            sized.kind
-            if sized.kind not in CONSTRAINED
-            else "vector"
-            if sized.kind in _VECTORS
-            else "matrix"
-        )
-        self.type = Type(base, len(sized.dimensions), tuple(member.type for member in self.members))
+        self.name, self.span, self.tracer = node.name, node.span, expressions.tracer
+        self.sized = sized = node.sized
+        dimensions, base = (*outer, *sized.dimensions), sized.kind
+        self.members: list[Declared] = []
+        for k, member in enumerate(sized.members, 1):
+            inner = syntax.Declaration(node.span, f"{node.name}.{k}", member)
+            self.members.append(Declared(expressions, inner, dimensions))
+        if base in CONSTRAINED:
+            base = "vector" if base in _VECTORS else "matrix"
+        members = tuple(member.type for member in self.members)
+        self.type: Type = Type(base, len(sized.dimensions), members)
         self.written, self.outer = (*dimensions, *sized.sizes), len(dimensions)
         for size in self.written:
             expressions.expecting(size, INT, "a size")
         self._sizes = [expressions.known(expressions.typed(size)).get for size in self.written]
-        self._limits: dict[str, Getter] = {
-            name: expressions.leaf(limit).get for name in _LIMITS if (limit := getattr(sized, name))
-        }
+        self._limits: dict[str, Getter] = {}
+        for name in _LIMITS:
+            if (limit := getattr(sized, name)) is None:
+                continue
+            leaf = expressions.leaf(limit)
+            if leaf.type.base in ("tuple", "void"):
+                raise ModelError(limit.span, f"the {name} of {self.name} cannot be {leaf.type}.")
+            self._limits[name] = leaf.get
         self._is_square = base == "matrix" and len(sized.sizes) == 1
 
     def plain(self, value: Value = None) -> Iterator[tuple[Declared, Value]]:
@@ -128,100 +97,67 @@ class Declared:
         if name not in self._limits:
             return None
         value = self._limits[name](frame)
-        if shape_of(value) not in ((), shape):
+        if shape_of(value) not in ((), shape, shape[self.outer :]):
             problem = f"the {name} of {self.name} has {describe_shape(shape_of(value))}"
             raise ModelError(self.span, f"{problem}, but {self.name} has {describe_shape(shape)}.")
         return np.broadcast_to(np.array(value, float), shape)
 
-    def _family(self, shape: tuple[int, ...]) -> Vector:
+    def family(self, shape: tuple[int, ...]) -> Vector:
         try:
             return CONSTRAINED[self.sized.kind](*shape[self.outer :][: len(self.sized.sizes)])
         except SizeError as error:
             raise ModelError(self.span, str(error)) from None
 
-    def parameter(self, frame: Frame) -> Value:
-        """Adds it to the graph with a flat prior, whose rows are in Stan's order."""
-        if self.members:
-            return [member.parameter(frame) for member in self.members]
-        if self.type.base == "int":
-            raise ModelError(
-                self.span, f"{self.name} is an integer, and a Stan parameter cannot be."
-            )
-        recorder, shape = self.tracer.recorder, self.shape(frame)
-        variable = Variable(self.name, shape, recorder.memory.reserve(math.prod(shape)))
-        if variable.size:
-            recorder.graph.variables[self.name] = variable
-            axes = tuple(map(Axis, shape))
-            plate, own = axes[: self.outer], axes[self.outer :]
-            family: Distribution = Flat()
-            limits = [self._limit(name, frame, shape) for name in _LIMITS]
-            lower, upper, offset, multiplier = (
-                None if v is None else recorder.expression(v, axes) for v in limits
-            )
-            if self.sized.kind in CONSTRAINED:
-                family = self._family(shape)
-            else:
-                plate, own = (*plate, *own[::-1]), ()
-                if lower is not None or upper is not None:
-                    family = Truncated(Flat(), lower, upper)
-                elif offset is not None or multiplier is not None:
-                    family = _Rescaled(
-                        real(0) if offset is None else offset,
-                        real(1) if multiplier is None else multiplier,
-                    )
-            target = Tensor(own, table(variable.elements, axes))
-            recorder.graph.draws.append(Draw(plate, target, family, span=self.span))
-        values = unknowns(variable.elements)
-        return values if shape else float(values)
+    def limits(self, frame: Frame, shape: tuple[int, ...]) -> list[Values | None]:
+        """The lower and upper bounds, the offset and the multiplier."""
+        return [self._limit(name, frame, shape) for name in _LIMITS]
 
     def verify(self, frame: Frame, value: Value, origin: str = "") -> None:
         """Data that break a constraint are an error; unknowns that do are forbidden."""
-        shape = shape_of(value)
-        for name, holds, words in (
-            ("lower", Expr.__ge__, "at least"),
-            ("upper", Expr.__le__, "at most"),
-        ):
-            if (limit := self._limit(name, frame, shape)) is None or not limit.size:
+        shape, recorder = shape_of(value), self.tracer.recorder
+        if 0 in shape:
+            return
+        values = np.array(value, float)
+        for name, holds in (("lower", operator.ge), ("upper", operator.le)):
+            if (limit := self._limit(name, frame, shape)) is None:
                 continue
-            if is_unknown(value) or is_unknown(limit):
-                axes = tuple(map(Axis, shape))
-                sides = [
-                    self.tracer.recorder.expression(np.array(v, float), axes)
-                    for v in (value, limit)
-                ]
-                self._require(axes, holds(*sides))
-            elif (wrong := ~(value >= limit if name == "lower" else value <= limit)).any():
+            is_open = (elements_of(values) >= 0) | (elements_of(limit) >= 0)
+            if (wrong := ~(is_open | holds(values, limit))).any():
                 index = tuple(np.argwhere(wrong)[0].tolist())
-                raise ModelError(
-                    self.span,
-                    f"{element_name(self.name, index)} is {show_number(np.asarray(value)[index])}{origin}, "
-                    f"but it is declared to be {words} {limit[index]:.10g}.",
-                    f"If it is a column of groups, number them from 1 with --set '{self.name}=index({self.name})'."
-                    if self.type.base == "int" and shape and origin
-                    else "",
-                )
-        if self.sized.kind in CONSTRAINED and np.size(value):
-            whole = self.tracer.recorder.tensor(value)
-            rows, family = whole.axes[: self.outer], self._family(shape)
-            for requirement in family.support_requirements(
-                Tensor(whole.axes[self.outer :], whole.body)
-            ):
-                if not requirement.holds.is_data:
-                    self._require(rows, requirement.holds)
-                elif (wrong := ~requirement.holds.over(rows)).any():
-                    name = element_name(self.name, np.argwhere(wrong)[0].tolist())
-                    raise ModelError(
-                        self.span,
-                        f"{name}{origin} is declared as {self.sized.kind}, so it must be {requirement.description}.",
-                    )
+                raise self._beyond(name, index, values[index], limit[index], origin)
+            if is_open.any():
+                axes = tuple(map(Axis, shape))
+                sides = [recorder.expression(np.array(v), axes) for v in (values, limit)]
+                self._require(axes, holds(*sides))
+        if self.sized.kind not in CONSTRAINED:
+            return
+        whole = recorder.tensor(value)
+        rows, each = whole.axes[: self.outer], Tensor(whole.axes[self.outer :], whole.body)
+        for requirement in self.family(shape).support_requirements(each):
+            if not requirement.holds.is_data:
+                self._require(rows, requirement.holds)
+            elif (wrong := ~requirement.holds.over(rows)).any():
+                name = element_name(self.name, np.argwhere(wrong)[0].tolist())
+                problem = f"{name}{origin} is declared as {self.sized.kind}, so it must be"
+                raise ModelError(self.span, f"{problem} {requirement.description}.")
+
+    def _beyond(
+        self, side: str, index: tuple[int, ...], value: float, limit: float, origin: str
+    ) -> ModelError:
+        shown = show_number(value) if origin else show_result(value)
+        problem = f"{element_name(self.name, index)} is {shown}{origin}, but it is declared to be"
+        advice = "Check that it is assigned." if math.isnan(value) and not origin else ""
+        if self.type.base == "int" and index and origin and (limit == 1 or side == "upper"):
+            setting = f"--set '{self.name}=index({self.name})'"
+            advice = f"If it is a column of groups, number them from 1 with {setting}."
+        bound = f"{'at least' if side == 'lower' else 'at most'} {limit:.10g}"
+        return ModelError(self.span, f"{problem} {bound}.", advice)
 
     def _require(self, plate: tuple[Axis, ...], holds: Expr) -> None:
         recorder = self.tracer.recorder
         if self.tracer.block == "transformed parameters":
             recorder.add_term(plate, guard(holds, 0), self.span)
             return
-        broken = Tensor(plate, ~holds).sum()
-        error = ModelError(
-            self.span, f"in some draws, {self.name} breaks the constraint that it is declared with."
-        )
-        self.tracer.alarm(recorder.define(broken), error)
+        problem = f"in some draws, {self.name} breaks the constraint that it is declared with."
+        broken = recorder.define(Tensor(plate, ~holds).sum())
+        self.tracer.alarm(broken, ModelError(self.span, problem))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+import operator
+import re
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from lacewing.distributions.base import Scalar, Vector
@@ -15,8 +17,10 @@ from lacewing.ir.functions import where
 from lacewing.ir.tensor import Tensor
 from lacewing.stan import syntax
 from lacewing.stan.formulas import Formula, Leaf
+from lacewing.stan.impossible import Statement
 from lacewing.stan.library import NOT_SUPPORTED
 from lacewing.stan.registry import DENSITIES, Density, Rows, result_type
+from lacewing.stan.scopes import COUNTER
 from lacewing.stan.tracer import is_true
 from lacewing.stan.types import INT, REAL, VOID, Type
 from lacewing.stan.values import Frame
@@ -39,7 +43,8 @@ def sampling(expressions: Expressions, node: syntax.Sampling) -> list[Action]:
     types = [argument.type for argument in arguments]
     written = (node.truncation.first, node.truncation.last) if node.truncation else (None, None)
     bounds = [
-        end and Leaf(end.span, REAL, expressions.expecting(end, REAL, "a bound")) for end in written
+        None if end is None else Leaf(end.span, REAL, expressions.expecting(end, REAL, "a bound"))
+        for end in written
     ]
     for suffix in _SUFFIXES:
         if expressions.functions.find(span, name + suffix, types):
@@ -68,35 +73,58 @@ def _observing(
     arguments: list[Typed],
     bounds: list[Leaf | None],
 ) -> Action:
-    tracer = expressions.tracer
-
-    def rows(mask: Tensor, *given: Tensor) -> Rows:
-        found, limits = density.rows(*given[: len(arguments)]), iter(given[len(arguments) :])
-        family = found.distribution
-        if any(bounds):
-            if not isinstance(family, Scalar) or type(family).log_cdf is Scalar.log_cdf:
-                raise ModelError(span, f"{density.name} has no CDF, so it cannot be truncated.")
-            family = Truncated(family, *[bound and next(limits).body for bound in bounds])
-        if mask.body.is_constant(1):
-            return dataclasses.replace(found, distribution=family)
-        assert isinstance(family, Scalar | Vector)
-        value = (
-            family.checked_log_density(found.value)
-            if isinstance(family, Vector)
-            else family.checked_log_density(found.value.body)
-        )
-        return Rows(
-            found.axes, Tensor((), real(0)), LogLikelihood(where(is_true(mask.body), value, 0))
-        )
-
-    mask = Leaf(span, INT, lambda frame: 1 if tracer.mask is None else tracer.mask)
+    tracer, given = expressions.tracer, [*arguments, *filter(None, bounds)]
     scalars = [INT if each.type.base == "int" else REAL for each in arguments]
     spreads = _find(density.name, scalars) is density
-    given = [mask, *arguments, *filter(None, bounds)]
-    return _recording(
-        expressions,
-        Formula(span, VOID, density.name, rows, [Tensor], given, is_elementwise=spreads),
-    )
+    counters = _counters(expressions, span)
+
+    def observed(values: Sequence[Tensor]) -> Rows:
+        found, limits = density.rows(*values[: len(arguments)]), iter(values[len(arguments) :])
+        if not any(bounds):
+            return found
+        family = found.distribution
+        if not isinstance(family, Scalar) or type(family).log_cdf is Scalar.log_cdf:
+            raise ModelError(span, f"{density.name} has no CDF, so it cannot be truncated.")
+        lower, upper = (None if bound is None else next(limits).body for bound in bounds)
+        return dataclasses.replace(found, distribution=Truncated(family, lower, upper))
+
+    def rows(mask: Tensor, *leaves: Tensor) -> Rows:
+        found = observed(values := leaves[: len(given)])
+        if mask.body.is_constant(1):
+            passes = {
+                name: at.body for name, at in zip(counters, leaves[len(given) :], strict=True)
+            }
+            written = [each.span for each in given]
+            statement = Statement(span, density.name, observed, written, values, passes, spreads)
+            statement.verify(found, tracer.recorder.memory)
+            return found
+        family = found.distribution
+        if isinstance(family, Vector):
+            term = family.checked_log_density(found.value)
+        else:
+            assert isinstance(family, Scalar)
+            term = family.checked_log_density(found.value.body)
+        masked = LogLikelihood(where(is_true(mask.body), term, 0))
+        return Rows(found.axes, Tensor((), real(0)), masked)
+
+    leaves = [_mask(expressions, span), *given, *counters.values()]
+    formula = Formula(span, VOID, density.name, rows, [Tensor], leaves, is_elementwise=spreads)
+    return _recording(expressions, formula)
+
+
+def _counters(expressions: Expressions, span: Span) -> dict[str, Leaf]:
+    """Those of the enclosing loops that a statement mentions, to name a row in an error."""
+    return {
+        name: Leaf(span, INT, operator.itemgetter(binding.slot))
+        for name in re.findall(r"\w+", span.text)
+        if (binding := expressions.scope.bindings.get(name))
+        and (binding.owner, binding.type) == (COUNTER, INT)
+    }
+
+
+def _mask(expressions: Expressions, span: Span) -> Leaf:
+    tracer = expressions.tracer
+    return Leaf(span, INT, lambda frame: 1 if tracer.mask is None else tracer.mask)
 
 
 def _recording(expressions: Expressions, formula: Formula) -> Action:
@@ -130,30 +158,27 @@ def _user_sampling(
             name + (ending if name + ending in expressions.functions else old), at, *arguments[1:]
         )
 
-    terms = [call(name + suffix, *arguments)]
-    (lower, upper), value = bounds, arguments[0]
-    before = lower and (
-        call("-", dataclasses.replace(lower, type=INT), constant(1))
-        if value.type.base == "int"
-        else lower
-    )
-    if before and upper:
-        mass = call(
-            "log_diff_exp", tail("_lcdf", "_cdf_log", upper), tail("_lcdf", "_cdf_log", before)
-        )
-    elif before or upper:
-        mass = tail("_lccdf", "_ccdf_log", before) if before else tail("_lcdf", "_cdf_log", upper)  # type: ignore[arg-type]
-    if lower or upper:
-        count = constant(1) if value.type.is_scalar else call("size", value)
+    terms, (lower, upper), value = [call(name + suffix, *arguments)], bounds, arguments[0]
+    before: Typed | None = lower
+    if lower and value.type.base == "int":
+        before = call("-", dataclasses.replace(lower, type=INT), constant(1))
+    mass = tail("_lcdf", "_cdf_log", upper) if upper else None
+    is_shared = all(each.type.is_scalar for each in arguments[1:])
+    if before and mass:
+        if not (is_shared or value.type.is_scalar):
+            problem = f"{name} can be truncated at both ends only for one value at a time."
+            raise ModelError(span, problem, "Put the statement in a loop.")
+        mass = call("log_diff_exp", mass, tail("_lcdf", "_cdf_log", before))
+    elif before:
+        mass = tail("_lccdf", "_ccdf_log", before)
+    if mass:
+        # With a container among the parameters, the tail is already a sum over the values.
+        count = call("size", value) if is_shared and not value.type.is_scalar else constant(1)
         terms.append(call("*", call("-", mass), count))
     for bound, test, extreme in ((lower, ">=", "min"), (upper, "<=", "max")):
         if bound:
-            terms.append(
-                call(
-                    "log",
-                    call(test, value if value.type.is_scalar else call(extreme, value), bound),
-                )
-            )
+            furthest = value if value.type.is_scalar else call(extreme, value)
+            terms.append(call("log", call(test, furthest, bound)))
     return [_adding(expressions, term) for term in terms]
 
 
@@ -180,8 +205,7 @@ def increment(expressions: Expressions, node: syntax.Expression) -> list[Action]
 
 
 def _adding(expressions: Expressions, term: Typed) -> Action:
-    tracer = expressions.tracer
-    mask = Leaf(term.span, INT, lambda frame: 1 if tracer.mask is None else tracer.mask)
+    mask = _mask(expressions, term.span)
 
     def masked(mask: Expr, value: Expr) -> Expr:
         return where(is_true(mask), value, 0)

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from lacewing.errors import ModelError, Span, did_you_mean
 from lacewing.ir.expr import Expr
 from lacewing.ir.random import Random
 from lacewing.stan import syntax
+from lacewing.stan.columns import Column, Varies
 from lacewing.stan.formulas import Formula, Leaf
 from lacewing.stan.higher_order import HIGHER_ORDER
-from lacewing.stan.indexing import Place, indexed_type
+from lacewing.stan.indexing import Forbidden, Place, indexed_type
 from lacewing.stan.library import NOT_SUPPORTED
 from lacewing.stan.registry import FUNCTIONS, Builtin, SizeError, result_type
 from lacewing.stan.scopes import Scope
+from lacewing.stan.special_forms import SPECIAL_FORMS
 from lacewing.stan.tracer import Tracer
-from lacewing.stan.types import INT, MATRIX, REAL, ROW_VECTOR, Type
-from lacewing.stan.values import Frame, Getter, Value, as_scalar, each_member, is_unknown, shape_of
+from lacewing.stan.types import INT, REAL, Type
+from lacewing.stan.values import Frame, Getter, Value, as_scalar, each_member, is_unknown
 
 if TYPE_CHECKING:
     from lacewing.stan.user_functions import UserFunctions
@@ -50,10 +50,10 @@ class Expressions:
                 base = self.leaf(node.base)
                 get, k = base.get, node.position - 1
                 return Leaf(node.span, member_type(node, base.type), lambda frame: get(frame)[k])
-        if special := _SPECIAL.get(node.function):
+        if special := SPECIAL_FORMS.get(node.function):
             return special(self, node)
         if node.function in HIGHER_ORDER and node.function not in self.functions:
-            return HIGHER_ORDER[node.function](self, node)
+            return self._singly(HIGHER_ORDER[node.function](self, node))
         chain = [node]  # long sums nest to the left
         while chain[-1].function in _CHAINED and len(chain[-1].arguments) == 2:
             left = chain[-1].arguments[0]
@@ -66,6 +66,13 @@ class Expressions:
                 self.call(call.span, call.function, [*result, *map(self.typed, call.arguments[1:])])
             ]
         return result[0]
+
+    def _singly(self, leaf: Leaf) -> Leaf:
+        def get(frame: Frame) -> Value:
+            self.tracer.singly()
+            return leaf.get(frame)
+
+        return Leaf(leaf.span, leaf.type, get)
 
     def as_leaf(self, typed: Typed) -> Leaf:
         return Leaf(typed.span, typed.type, self.tracer.getter(typed))
@@ -85,7 +92,7 @@ class Expressions:
         get = self.tracer.getter(typed)
 
         def checked(frame: Frame) -> Value:
-            if is_unknown(value := get(frame)):
+            if is_unknown(value := get(frame)) and is_unknown(value := self.tracer.settle(value)):
                 problem = f"{typed.span.text} is {role}, so it must be known before sampling."
                 raise ModelError(typed.span, problem, "It may not depend on parameters or draws.")
             return value
@@ -105,10 +112,12 @@ class Expressions:
                 if (result := result_type(signature, types)) is not None:
                     return self._builtin(span, builtin, result, arguments)
         if name in FUNCTIONS or name in self.functions:
-            raise ModelError(
-                span,
-                f"{name} does not take arguments of type {', '.join(map(str, types)) or 'none'}.",
-            )
+            given = ", ".join(map(str, types)) or "none"
+            is_elementwise = name in ("*", "/", "^") and len(types) == 2 and types[0].rank
+            advice = f"To work element by element, write .{name}" if is_elementwise else ""
+            if not name.isidentifier() and any(kind.dimensions for kind in types):
+                advice = "Arrays have no arithmetic. Declare a vector, or use to_vector()."
+            raise ModelError(span, f"{name} does not take arguments of type {given}.", advice)
         if name in NOT_SUPPORTED:
             raise ModelError(span, f"{name} ({NOT_SUPPORTED[name]}) is not supported.")
         raise ModelError(
@@ -139,10 +148,15 @@ class Expressions:
         is_scalar, is_int = result.is_scalar, result.base == "int"
 
         def rearranged(frame: Frame) -> Value:
+            values = [get(frame) for get in getters]
+            if self.tracer.recorder.sweep:
+                each_member(_verify_single, values)
             try:
-                value = build(*[get(frame) for get in getters])
+                value = build(*values)
             except SizeError as error:
-                raise ModelError(span, str(error)) from None
+                raise Forbidden(span, str(error)) from None
+            except MemoryError:
+                raise ModelError(span, f"{span.text} is too large to hold.") from None
             return as_scalar(float(value), is_int) if is_scalar else value
 
         return Leaf(span, result, rearranged)
@@ -169,16 +183,18 @@ class Expressions:
         return getters, is_single
 
     def _range(self, node: syntax.Range) -> Getter:
-        first, last = (
-            end and self.expecting(end, INT, "the end of a range")
-            for end in (node.first, node.last)
-        )
+        def end_of(end: syntax.Expression) -> Getter:
+            self.expecting(end, INT, role := "the end of a range")
+            return self.known(self.typed(end), role).get
+
+        first, last = (None if end is None else end_of(end) for end in (node.first, node.last))
         return lambda frame: slice(first(frame) if first else 1, last(frame) if last else None)
 
     def _index(self, node: syntax.Index) -> Leaf:
         base, (getters, is_single) = self.leaf(node.base), self.subscripts(node.subscripts)
         result = indexed_type(node.span, base.type, is_single)
-        place, get = Place(self.tracer, node.span, node.base.span.text, result), base.get
+        tracer, get = self.tracer, base.get
+        place = Place(tracer, node.span, node.base.span.text, result, node.subscripts)
         if not all(is_single) or result.members:
             return Leaf(
                 node.span, result, lambda frame: place.read(get(frame), [g(frame) for g in getters])
@@ -187,6 +203,8 @@ class Expressions:
 
         def single(frame: Frame) -> Value:
             array, positions = get(frame), [each(frame) for each in getters]
+            if tracer.recorder.sweep is not None:
+                return place.read(array, positions)
             index = []
             for position, size in zip(positions, array.shape, strict=False):
                 if not 0 < position <= size:
@@ -199,95 +217,13 @@ class Expressions:
 
         return Leaf(node.span, result, single)
 
-    def _under(self, span: Span, condition: Value, holds: bool, get: Getter, frame: Frame) -> Value:
-        tracer, outer = self.tracer, self.tracer.mask
-        tracer.mask = tracer.narrowed(span, outer, condition, holds)
-        try:
-            return get(frame)
-        finally:
-            tracer.mask = outer
 
-    def _conditional(self, node: syntax.Call) -> Leaf:
-        test = self.expecting(node.arguments[0], REAL, "a condition")
-        first, second = (self.leaf(argument) for argument in node.arguments[1:])
-        result = _common_type(node.span, [first.type, second.type])
-
-        def get(frame: Frame) -> Value:
-            if not is_unknown(condition := test(frame)):
-                return (first if condition else second).get(frame)
-            both = [
-                self._under(node.span, condition, leaf is first, leaf.get, frame)
-                for leaf in (first, second)
-            ]
-            return self.tracer.chosen(node.span, condition, *both)
-
-        return Leaf(node.span, result, get)
-
-    def _logical(self, node: syntax.Call) -> Leaf:
-        first, second = (
-            self.expecting(a, REAL, f"each side of {node.function}") for a in node.arguments
-        )
-        goes_on, tracer, span = node.function == "&&", self.tracer, node.span
-
-        def truth(value: Value) -> Value:
-            return tracer.narrowed(span, None, value) if is_unknown(value) else int(value != 0)
-
-        def get(frame: Frame) -> Value:
-            if not is_unknown(left := first(frame)):
-                return truth(second(frame) if bool(left) == goes_on else left)
-            right = truth(self._under(span, left, goes_on, second, frame))
-            return tracer.chosen(span, left, *((right, 0) if goes_on else (1, right)))
-
-        return Leaf(span, INT, get)
-
-    def _container(self, node: syntax.Call) -> Leaf:
-        items = [self.leaf(argument) for argument in node.arguments]
-        if node.function == "()":
-            kind = Type("tuple", members=tuple(item.type for item in items))
-            return Leaf(node.span, kind, lambda frame: [item.get(frame) for item in items])
-        kind = _common_type(node.span, [item.type for item in items] or [REAL])
-        if node.function == "[]" and not (kind.is_scalar or kind == ROW_VECTOR):
-            raise ModelError(node.span, f"[...] holds numbers or row vectors, not {kind}.")
-
-        def stacked(*values: Value) -> Value:
-            if len(set(map(shape_of, values))) > 1:
-                raise ModelError(node.span, "the elements here must all be of one size.")
-            return np.array(values, float)
-
-        result = kind.array() if node.function == "{}" else ROW_VECTOR if kind.is_scalar else MATRIX
-        if not items:
-            return Leaf(node.span, result, lambda frame: np.empty(0))
-        return Leaf(
-            node.span,
-            result,
-            lambda frame: each_member(stacked, *[item.get(frame) for item in items]),
-        )
-
-    def _target(self, node: syntax.Call) -> Leaf:
-        raise ModelError(node.span, "target(), the log density so far, is not supported.")
+def _verify_single(value: Value) -> None:
+    if isinstance(value, Column):
+        raise Varies(value)
 
 
 def member_type(node: syntax.Member, base: Type) -> Type:
     if base.dimensions or not 1 <= node.position <= len(base.members):
         raise ModelError(node.span, f"a value of type {base} has no member {node.position}.")
     return base.members[node.position - 1]
-
-
-def _common_type(span: Span, types: list[Type]) -> Type:
-    for candidate in (types[0], types[0].promoted):
-        if all(map(candidate.accepts, types)):
-            return candidate
-    raise ModelError(
-        span, f"these must be of one type, but are {', '.join(dict.fromkeys(map(str, types)))}."
-    )
-
-
-_SPECIAL: dict[str, Callable[[Expressions, Any], Leaf]] = {
-    "?:": Expressions._conditional,
-    "&&": Expressions._logical,
-    "||": Expressions._logical,
-    "{}": Expressions._container,
-    "[]": Expressions._container,
-    "()": Expressions._container,
-    "target": Expressions._target,
-}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from lacewing.errors import ModelError, Span
 from lacewing.ir.expr import Expr, real
 from lacewing.ir.random import Random
 from lacewing.ir.tensor import Tensor
+from lacewing.stan.quick import QUICK
 from lacewing.stan.registry import SizeError
 from lacewing.stan.types import Type
 from lacewing.stan.values import Getter, Value, describe_shape
@@ -64,6 +64,11 @@ class Formula:
         return [kind is int for kind, argument in pairs if isinstance(argument, Leaf)]
 
     @cached_property
+    def is_term(self) -> bool:
+        """Whether it adds to the log density, and has no value."""
+        return self.type.base == "void"
+
+    @cached_property
     def draws(self) -> bool:
         return any(Random in part.kinds for part in self.parts)
 
@@ -102,12 +107,11 @@ class Formula:
 
     @cached_property
     def quick(self) -> Callable[[Sequence[Value]], Value] | None:
-        """Plain Python for scalar arithmetic, which counters and subscripts need at every pass."""
+        """As a Python function of its leaves, if it is scalar arithmetic."""
         position = {leaf: k for k, leaf in enumerate(self.leaves)}
         made: dict[Leaf | Formula, Any] = {a: operator.itemgetter(k) for a, k in position.items()}
         for part in self.parts:
-            name = "//" if part.name == "/" and part.type.base == "int" else part.name
-            function = _QUICK.get((name, len(part.arguments)))
+            function = QUICK.get(part.type.base, {}).get((part.name, len(part.arguments)))
             if function is None or len(self.parts) > 50:
                 return None
             if not all(each.type.is_scalar for each in (part, *part.arguments)):
@@ -117,34 +121,9 @@ class Formula:
         return result
 
 
-def _composed(function: Callable[..., Value], first: Any, second: Any = None) -> Any:
+def _composed(function: Callable[..., Value], first: Any = None, second: Any = None) -> Any:
+    if first is None:
+        return lambda values: function()
     if second is None:
         return lambda values: function(first(values))
     return lambda values: function(first(values), second(values))
-
-
-def _quotient(a: int, b: int) -> int:
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-
-
-_QUICK: dict[tuple[str, int], Callable[..., Value]] = {
-    ("+", 2): operator.add,
-    ("-", 2): operator.sub,
-    ("*", 2): operator.mul,
-    ("/", 2): operator.truediv,
-    ("//", 2): _quotient,
-    ("%/%", 2): _quotient,
-    ("%", 2): lambda a, b: a - b * _quotient(a, b),
-    ("^", 2): math.pow,
-    ("<", 2): lambda a, b: int(a < b),
-    ("<=", 2): lambda a, b: int(a <= b),
-    (">", 2): lambda a, b: int(a > b),
-    (">=", 2): lambda a, b: int(a >= b),
-    ("==", 2): lambda a, b: int(a == b),
-    ("!=", 2): lambda a, b: int(a != b),
-    ("!", 1): lambda a: int(not a),
-    ("-", 1): operator.neg,
-    ("log", 1): math.log,
-    ("exp", 1): math.exp,
-    ("sqrt", 1): math.sqrt,
-}

@@ -5,40 +5,51 @@ from __future__ import annotations
 import dataclasses
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lacewing.data import Data
-from lacewing.data.translation import Translation
+from lacewing.data import Data, translation
 from lacewing.distributions.graph import Graph, Variable
-from lacewing.errors import Source
+from lacewing.errors import ModelError, Source
 from lacewing.ir.expr import Axis, table
-from lacewing.ir.ops import Values
 from lacewing.ir.plates import Memory, Step
-from lacewing.ir.statements import OUTPUT
-from lacewing.native.batches import Batch, stream_number
 from lacewing.stan import solvers, syntax  # noqa: F401 (importing solvers registers them)
-from lacewing.stan.control import sequence
 from lacewing.stan.declarations import Declared
 from lacewing.stan.expressions import Expressions
-from lacewing.stan.inputs import missing_size, read_variable
+from lacewing.stan.inputs import first_gap, missing_size, read_variable
+from lacewing.stan.parameters import listing, parameter
 from lacewing.stan.parser import parse_program
 from lacewing.stan.recorder import Recorder
 from lacewing.stan.scopes import Scope
+from lacewing.stan.settling import Settler
 from lacewing.stan.statements import Statements
 from lacewing.stan.tracer import Tracer
+from lacewing.stan.types import INT
 from lacewing.stan.user_functions import UserFunctions
 from lacewing.stan.values import (
     Value,
     as_scalar,
-    each_member,
     elements_of,
     is_unknown,
-    shape_of,
-    unknowns,
 )
 
+if TYPE_CHECKING:
+    from lacewing.data.outline import Outline
+
 _STACK_FRAMES = 30_000  # a program's own recursion runs on Python's stack
+
+_Own = list[tuple[Declared, int]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Translation(translation.Translation):
+    program: syntax.Program
+
+    def outline(self) -> Outline:
+        from lacewing.stan.outline import Outliner
+
+        return Outliner(self.program, self.graph, self.data).outline()
 
 
 def translate(source: Source, data: Data, seed: int, unrolled: int) -> Translation:
@@ -50,34 +61,38 @@ def translate(source: Source, data: Data, seed: int, unrolled: int) -> Translati
     run.read_data()
     draws_data = run.transform_data(seed)
     graph = run.trace_model()
+    gap = first_gap(program, data)
+    graph.data_behind = lambda span, element: gap
     data.notes += run.tracer.printed
-    used = {declaration.name for declaration in program.data}
+    used = {name for name in data.arrays if name.partition(".")[0] in run.data_names}
     return Translation(graph, data, "stan", None, _labels(program, data), used, draws_data)
 
 
 class _Run:
     def __init__(self, program: syntax.Program, data: Data, unrolled: int) -> None:
         self.program, self.data = program, data
+        self.data_names = {declaration.name for declaration in program.data}
         self.tracer = Tracer(Graph(Memory(), {}), unrolled)
+        self.tracer.longest_while += 4 * sum(array.size for array in data.arrays.values())
         self.scope = Scope("data")
-        self.expressions = Expressions(
-            self.tracer, self.scope, UserFunctions(program.functions, self.tracer)
-        )
+        functions = UserFunctions(program.functions, self.tracer)
+        self.expressions = Expressions(self.tracer, self.scope, functions)
         self.frame: list[Value] = []
 
-    def _declare(self, node: syntax.Declaration, value: Value) -> None:
-        self.scope.declare(node.span, node.name, Declared(self.expressions, node).type)
+    def _declare(self, declared: Declared, value: Value) -> None:
+        self.scope.declare(declared.span, declared.name, declared.type)
         self.frame += [_frozen(value), None]
 
     def read_data(self) -> None:
+        data = self.data
         for node in self.program.data:
             declared = Declared(self.expressions, node)
-            if node.name not in self.data.arrays and str(declared.type) == "int":
-                if (size := missing_size(node.name, self.program.data, self.data)) is not None:
-                    self.data.arrays[node.name] = size
-            self._declare(node, read_variable(declared, self.frame, self.data))
+            is_absent = declared.type == INT and node.name not in {*data.arrays, *data.text}
+            if is_absent and (size := missing_size(node.name, self.program, data)) is not None:
+                data.arrays[node.name] = size
+            self._declare(declared, read_variable(declared, self.frame, data))
 
-    def _block(self, name: str, body: Sequence[syntax.Statement]) -> list[tuple[Declared, int]]:
+    def _block(self, name: str, body: Sequence[syntax.Statement]) -> _Own:
         """Trace a block, and return its own variables with their slots."""
         self.scope.block = self.tracer.block = name
         statements, steps, own = Statements(self.expressions), [], []
@@ -88,50 +103,40 @@ class _Run:
             else:
                 steps.append(statements.step(node))
         self.frame += [None] * (self.scope.slots - len(self.frame))
-        sequence(steps)(self.frame)
-        self.tracer.mask, self.tracer.exits[:] = None, []
+        for node, step in zip(body, steps, strict=True):
+            if step(self.frame):
+                raise ModelError(node.span, "the program stops here, whichever way it goes.")
         return own
 
-    def _verify(self, own: list[tuple[Declared, int]]) -> None:
+    def _verify(self, own: _Own) -> None:
         for declared, slot in own:
             for part, value in declared.plain(_frozen(self.frame[slot])):
                 part.verify(self.frame, value)
 
     def transform_data(self, seed: int) -> bool:
         """What only native code can do is done at the end. Returns whether there was any."""
+        tracer, frame = self.tracer, self.frame
+        unsettled, tracer.settle = tracer.settle, (native := Settler(tracer, seed)).size
         own = self._block("transformed data", self.program.transformed_data)
-        pending = [(declared, slot) for declared, slot in own if is_unknown(self.frame[slot])]
-        recorder = self.tracer.recorder
-        if pending or recorder.graph.alarms:
-            parts = [
-                np.ravel(value)
-                for declared, slot in pending
-                for _, value in declared.plain(self.frame[slot])
-            ]
-            values = iter(
-                np.split(
-                    _run_now(recorder, np.concatenate([[], *parts]), seed),
-                    np.cumsum([len(part) for part in parts]),
-                )
-            )
-
-            def settled(declared: Declared, old: Value) -> Value:
-                if declared.members:
-                    return list(map(settled, declared.members, old))
-                new = next(values).reshape(shape_of(old))
-                return new if new.ndim else as_scalar(float(new), declared.type.base == "int")
-
-            for declared, slot in pending:
-                self.frame[slot] = settled(declared, self.frame[slot])
-        self.tracer.recorder = Recorder(Graph(Memory(), {}, declares_unknowns=True))
+        tracer.settle = unsettled
+        pending = [(declared, slot) for declared, slot in own if is_unknown(frame[slot])]
+        if pending or tracer.recorder.graph.alarms:
+            values = native.values([frame[slot] for _, slot in pending])
+            for (declared, slot), value in zip(pending, values, strict=True):
+                frame[slot] = _typed(declared, value)
+        tracer.recorder = Recorder(Graph(Memory(), {}, declares_unknowns=True))
         self._verify(own)
-        return bool(pending)
+        return native.has_run
 
     def trace_model(self) -> Graph:
         program, recorder = self.program, self.tracer.recorder
         self.scope.block = self.tracer.block = "parameters"
+        order = [np.empty(0, np.int64)]
         for node in program.parameters:
-            self._declare(node, Declared(self.expressions, node).parameter(self.frame))
+            declared = Declared(self.expressions, node)
+            self._declare(declared, parameter(declared, self.frame))
+            order.append(listing(declared, self.frame, recorder.graph))
+        recorder.graph.listing = np.concatenate(order)
         self._publish(self._block("transformed parameters", program.transformed_parameters))
         with self.scope.nested():
             self._block("model", program.model)
@@ -139,8 +144,8 @@ class _Run:
         recorder.finish()
         return recorder.graph
 
-    def _publish(self, own: list[tuple[Declared, int]]) -> None:
-        """Give each variable of a block elements of its own. Those never assigned stay undefined."""
+    def _publish(self, own: _Own) -> None:
+        """Give each variable of a block its own elements. Those never assigned stay undefined."""
         self._verify(own)
         recorder = self.tracer.recorder
         for declared, slot in own:
@@ -154,45 +159,31 @@ class _Run:
                 recorder.memory.fix(variable.elements[is_number], values[is_number])
                 axes, sources = tuple(map(Axis, values.shape)), elements_of(values)
                 filled = np.where(sources >= 0, values, values.flat[np.argmax(sources)])
-                step = Step(
-                    axes,
-                    recorder.expression(filled, axes),
-                    table(variable.elements, axes),
-                    span=part.span,
-                )
+                target = table(variable.elements, axes)
+                step = Step(axes, recorder.expression(filled, axes), target, span=part.span)
                 recorder.graph.definitions += filter(None, [step.take(table(sources >= 0, axes))])
 
 
 def _frozen(value: Value) -> Value:
     """Nothing can change it any more, so instances need not copy it."""
-    each_member(lambda part: isinstance(part, np.ndarray) and part.setflags(write=False), value)
+    if isinstance(value, np.ndarray):
+        value.setflags(write=False)
+    for member in value if isinstance(value, list) else ():
+        _frozen(member)
     return value
 
 
-def _run_now(recorder: Recorder, values: Values, seed: int) -> Values:
-    graph = recorder.graph
-    alarms = unknowns(np.array([alarm.element for alarm in graph.alarms], np.int64))
-    axis = Axis(len(values) + len(alarms))
-    output = Step(
-        (axis,), recorder.expression(np.append(values, alarms), [axis]), axis.index, OUTPUT
-    )
-    recorder.finish()
-    batch = Batch([*graph.definitions, output], graph.memory, axis.size)
-    frame = batch.module.frame()
-    found = batch.run(frame, np.empty((1, 0)), stream_number(seed))[0]
-    frame.raise_fault()
-    graph.raise_alarms(found[len(values) :])
-    return np.asarray(found[: len(values)])
+def _typed(declared: Declared, value: Value) -> Value:
+    if declared.members:
+        return list(map(_typed, declared.members, value))
+    return value if value.ndim else as_scalar(float(value), declared.type.base == "int")
 
 
 def _labels(program: syntax.Program, data: Data) -> dict[str, dict[int, list[str]]]:
     """For each variable, the level names of the columns that subscript its dimensions."""
     labels: dict[str, dict[int, list[str]]] = {}
-    pending: list[object] = [program.transformed_parameters, program.model] if data.labels else []
-    while pending:
-        node = pending.pop()
-        if isinstance(node, tuple | syntax.Node):
-            pending += node if isinstance(node, tuple) else vars(node).values()
+    blocks = program.transformed_parameters, program.model, program.generated_quantities
+    for node in syntax.walk(blocks if data.labels else ()):
         if isinstance(node, syntax.Index) and isinstance(node.base, syntax.Name):
             for dimension, subscript in enumerate(node.subscripts):
                 column = subscript.base if isinstance(subscript, syntax.Index) else subscript

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from lacewing.errors import ModelError, Span
-from lacewing.ir.expr import Expr
+from lacewing.ir.expr import Expr, real
 from lacewing.ir.forms import Subscript, subscript
 from lacewing.ir.functions import equal, where
 from lacewing.ir.ops import Values
 from lacewing.ir.tensor import Tensor
+from lacewing.stan import syntax
+from lacewing.stan.columns import Column, Sweep, Varies, across, column_of
 from lacewing.stan.tracer import Tracer
-from lacewing.stan.types import MATRIX, REAL, Type
+from lacewing.stan.types import INT, MATRIX, REAL, Type
 from lacewing.stan.values import (
     Value,
     as_scalar,
@@ -35,7 +38,7 @@ class Forbidden(ModelError):
 
 def indexed_type(span: Span, base: Type, is_single: Sequence[bool]) -> Type:
     if len(is_single) > base.rank:
-        problem = f"there are {len(is_single)} subscripts here, but a value of type {base} takes {base.rank}."
+        problem = f"{span.text} has too many subscripts: a value of type {base} takes {base.rank}."
         raise ModelError(span, problem)
     outer, inner = is_single[: base.dimensions], [*is_single[base.dimensions :], False, False]
     kind = base.base
@@ -54,37 +57,43 @@ class Place:
     span: Span
     name: str
     result: Type
+    written: Sequence[syntax.Node] = ()  # the subscripts
 
     def __post_init__(self) -> None:
         self._picker: Callable[[Tensor, Tensor], Tensor] = self._pick
 
-    def _outside(self, position: float, size: int) -> Forbidden:
-        return Forbidden(
-            self.span,
-            f"{self.span.text} asks for element {position:.0f} of {self.name}, which has {size}.",
-            "Subscripts count from 1. For a column that counts from 0, or skips numbers, use "
-            "--set 'group=index(column)'.",
-        )
+    def _outside(self, position: float, size: int, k: int, row: int | None = None) -> Forbidden:
+        """For the k-th subscript, or one row of it."""
+        problem = f"{self.span.text} asks for element {position:.0f} of {self.name}"
+        problem += f"{f' in dimension {k + 1}' * (len(self.written) > 1)}, which has {size}"
+        column = node = self.written[k] if k < len(self.written) else None
+        if node is not None and row is not None:
+            problem += f", since {node.span.text}[{row + 1}] is {position:.0f}"
+        elif isinstance(node, syntax.Index):
+            column = node.base
+        advice = "Subscripts count from 1."
+        if isinstance(column, syntax.Name) and (row is not None or column is not node):
+            setting = f"--set '{column.name}=index({column.name})'"
+            advice += f" If {column.name} counts from 0, or skips numbers, use {setting}."
+        return Forbidden(self.span, f"{problem}.", advice)
 
-    def _checked(self, given: Value, size: int) -> int | slice | Values:
+    def _checked(self, given: Value, size: int, k: int) -> int | slice | Values:
         if isinstance(given, slice):
             first, last = given.start, size if given.stop is None else given.stop
-            if first != first or last != last:
-                raise ModelError(self.span, "the ends of a range must be known before sampling.")
             if first <= last and (first < 1 or last > size):
-                raise self._outside(first if first < 1 else last, size)
+                raise self._outside(first if first < 1 else last, size, k)
             return slice(first - 1, last) if first <= last else slice(0, 0)
         if isinstance(given, np.ndarray):
             if (wrong := (given < 1) | (given > size)).any():
-                raise self._outside(given[wrong][0], size)
+                raise self._outside(given[wrong][0], size, k, int(np.argmax(wrong)))
             return given.astype(np.int64) - 1
         if not 1 <= given <= size:
-            raise self._outside(given, size)
+            raise self._outside(given, size, k)
         return int(given) - 1
 
     def _selection(self, array: Values, subscripts: Sequence[Value]) -> tuple[Values, Any]:
-        """A view that single subscripts and ranges give, and the index of what is left to choose."""
-        checked = [self._checked(s, size) for s, size in zip(subscripts, array.shape, strict=False)]
+        """The view that single subscripts and ranges give, and the index of the rest."""
+        checked = [self._checked(given, array.shape[k], k) for k, given in enumerate(subscripts)]
         view = array[(*[slice(None) if isinstance(s, np.ndarray) else s for s in checked], ...)]
         kept = [s for s in checked if not isinstance(s, int)]
         if not any(isinstance(s, np.ndarray) for s in kept):
@@ -95,15 +104,51 @@ class Place:
     def read(self, array: Value, subscripts: Sequence[Value]) -> Value:
         if isinstance(array, list):
             kinds = [Type(m.base, members=m.members) for m in self.result.members]
-            places = [Place(self.tracer, self.span, self.name, kind) for kind in kinds]
+            places = [dataclasses.replace(self, result=kind) for kind in kinds]
             return [
                 place.read(member, subscripts) for place, member in zip(places, array, strict=True)
             ]
+        if (sweep := self.tracer.recorder.sweep) and Column in map(type, (array, *subscripts)):
+            index = self._in_each_pass(np.arange(sweep.width), array, subscripts)
+            if not isinstance(array, Column):
+                array = Column(np.broadcast_to(array, (sweep.width, *array.shape)))
+            return column_of(array.values[index], self.result.base == "int")
         for k, given in enumerate(subscripts):
             if not isinstance(given, slice) and is_unknown(given):
                 return self._read_unknown(array, subscripts, k)
         view, rest = self._selection(array, subscripts)
         return view[rest] if view.ndim else as_scalar(view.item(), self.result.base == "int")
+
+    def _in_each_pass(self, rows: Values, array: Value, subscripts: Sequence[Value]) -> Any:
+        """The index into an array that has a first dimension added, in which passes take `rows`."""
+        index: list[Any] = [rows]
+        for k, (given, size) in enumerate(zip(subscripts, shape_of(array), strict=False)):
+            positions = given.values if isinstance(given, Column) else given
+            if shape_of(given) or (not isinstance(given, slice) and is_unknown(positions)):
+                raise Varies
+            index.append(self._checked(positions, size, k))
+        return tuple(index)
+
+    def write_passes(
+        self, sweep: Sweep, array: Value, subscripts: Sequence[Value], value: Value
+    ) -> Value:
+        """Returns the array, which becomes a column if it is local and the passes differ."""
+        if isinstance(array, list):
+            raise Varies
+        if Column not in map(type, (array, value, *subscripts)):
+            self.write(array, subscripts, value)
+            return array
+        is_shared = any(array is each for each in sweep.shared)
+        if not (is_shared or isinstance(array, Column)):
+            array = Column(across(array, sweep.width).copy())
+        whole = array[None] if is_shared else array.values
+        index = self._in_each_pass(np.arange(sweep.width) * (not is_shared), array, subscripts)
+        old = whole[index]
+        if verify_fits(self.span, self.span.text, old[0], value):
+            if is_shared:
+                sweep.overwritten.append((whole, index, old))
+            whole[index] = across(value, sweep.width)
+        return array
 
     def _opened(self, subscripts: Sequence[Value], k: int) -> tuple[list[Value], int]:
         """The subscripts with the k-th left empty, and the dimension that it then becomes."""
@@ -112,9 +157,11 @@ class Place:
 
     def _read_unknown(self, array: Values, subscripts: Sequence[Value], k: int) -> Value:
         tracer, (others, dimension), given = self.tracer, self._opened(subscripts, k), subscripts[k]
-        candidates = np.moveaxis(self.read(array, others), dimension, 0)
+        candidates = array  # as the same object, instances share its table
+        if len(subscripts) > 1:
+            candidates = np.moveaxis(self.read(array, others), dimension, 0)
         if not len(candidates):
-            raise self._outside(1, 0)
+            raise self._outside(1, 0, k)
         if tracer.mask is not None:
             given = tracer.chosen(self.span, tracer.mask, given, 1)
         kind = MATRIX if candidates.ndim > 1 or shape_of(given) else REAL
@@ -133,40 +180,49 @@ class Place:
             each_member(lambda member, part: self.write(member, subscripts, part), array, value)
             return
         for k, given in enumerate(subscripts):
-            if isinstance(given, slice) or not is_unknown(given):
-                continue
-            if shape_of(given):
-                raise ModelError(
-                    self.span, "several unknown subscripts on the left are not supported."
-                )
-            others, dimension = self._opened(subscripts, k)
-            old = self.read(array, others)
-            number = np.expand_dims(
-                np.arange(1.0, old.shape[dimension] + 1),
-                [d for d in range(old.ndim) if d != dimension],
-            )
-            verify_fits(self.span, self.span.text, old.take(0, dimension), np.asarray(value))
-            spread = [
-                np.broadcast_to(a, old.shape).copy()
-                for a in (number, np.expand_dims(np.array(value, float), dimension))
-            ]
-            self.write(
-                array, others, self.tracer.apply(self.span, REAL, _where_equal, given, *spread, old)
-            )
-            return
+            if not isinstance(given, slice) and is_unknown(given):
+                self._write_unknown(array, subscripts, k, value)
+                return
         view, rest = self._selection(array, subscripts)
-        verify_fits(self.span, self.span.text, view[rest], value)
-        view[rest] = copied(value)
+        if verify_fits(self.span, self.span.text, view[rest], value):
+            view[rest] = copied(value)
+
+    def _write_unknown(
+        self, array: Values, subscripts: Sequence[Value], k: int, value: Value
+    ) -> None:
+        """Every element that it could mean chooses between the new value and its old one."""
+        tracer, span, given = self.tracer, self.span, subscripts[k]
+        others, dimension = self._opened(subscripts, k)
+        if shape_of(given):
+            verify_fits(span, span.text, self.read(array, subscripts), value)
+            parts = np.moveaxis(value, dimension, 0).copy()
+            for position, part in zip(given.tolist(), parts, strict=True):
+                self.write(array, [*subscripts[:k], position, *subscripts[k + 1 :]], part)
+            return
+        old = np.moveaxis(self.read(array, others), dimension, -1)
+        if not (size := old.shape[-1]):
+            raise self._outside(1, 0, k)
+        verify_fits(span, span.text, old[..., 0], value)
+        is_outside = tracer.apply(span, INT, _is_outside, given, size)
+        problem = f"in some draws, {span.text} is outside {self.name}, which has {size}."
+        tracer.forbid(Forbidden(span, problem), tracer.narrowed(span, tracer.mask, is_outside))
+        spread = np.broadcast_arrays(np.arange(1.0, size + 1), np.array(value, float)[..., None])
+        new = tracer.apply(span, REAL, _where_equal, given, *map(np.array, spread), old)
+        self.write(array, others, np.moveaxis(new, -1, dimension))
+
+
+def _is_outside(position: Expr, size: Expr) -> Expr:
+    return real(~((position >= 1) & (position <= size)))
 
 
 def _where_equal(position: Expr, number: Expr, new: Expr, old: Expr) -> Expr:
     return where(equal(position, number), new, old)
 
 
-def verify_fits(span: Span, name: str, old: Value, new: Value) -> None:
-    if shape_of(old) != shape_of(new) and (np.size(old) or np.size(new)):
-        raise ModelError(
-            span,
-            f"{name} has {describe_shape(shape_of(old))}, but is given a value of "
-            f"{describe_shape(shape_of(new))}.",
-        )
+def verify_fits(span: Span, name: str, old: Value, new: Value) -> bool:
+    """False if both are empty, when their sizes need not agree."""
+    before, after = shape_of(old), shape_of(new)
+    if before != after and not (0 in before and 0 in after):
+        problem = f"{name} has {describe_shape(before)}, but is given a value of"
+        raise ModelError(span, f"{problem} {describe_shape(after)}.")
+    return before == after

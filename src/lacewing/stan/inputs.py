@@ -2,48 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from lacewing.data import Data
-from lacewing.errors import ModelError, did_you_mean, element_name, show_number
+from lacewing.errors import ModelError, Span, did_you_mean, element_name, show_number
 from lacewing.ir.ops import Values
 from lacewing.stan import syntax
 from lacewing.stan.declarations import Declared
 from lacewing.stan.values import Frame, Value, as_scalar, describe_shape
 
 
-def _is_name(node: syntax.Expression | None, name: str) -> bool:
-    return isinstance(node, syntax.Name) and node.name == name
-
-
-def missing_size(
-    name: str, declarations: Sequence[syntax.Declaration], data: Data
-) -> Values | None:
+def missing_size(name: str, program: syntax.Program, data: Data) -> Values | None:
     """A size that the data lack, from the first variable that it sizes, or else that it bounds."""
-    given = [(each, data.arrays[each.name]) for each in declarations if each.name in data.arrays]
+
+    def sizes(declaration: syntax.Declaration) -> list[bool]:
+        sized = declaration.sized
+        return [syntax.is_name(size, name) for size in (*sized.dimensions, *sized.sizes)]
+
+    def assumed(size: int, reason: str) -> Values:
+        data.notes.append(f"{name} is not in the data, so it is {size}, the {reason}.")
+        return np.array(float(size))
+
+    supplied: dict[str, Value] = {**data.text, **data.arrays}
+    given = [(each, supplied[each.name]) for each in program.data if each.name in supplied]
     for each, array in given:
-        for size, written in zip(
-            array.shape, (*each.sized.dimensions, *each.sized.sizes), strict=False
-        ):
-            if _is_name(written, name):
-                data.notes.append(
-                    f"{name} is not in the data, so it is {size}, the length of {each.name}."
+        for size, is_this in zip(array.shape, sizes(each), strict=False):
+            if is_this:
+                return assumed(size, f"length of {each.name}")
+    # Only a count of groups: the trials of a binomial are not the most successes that were seen.
+    sizes_parameter = any(any(sizes(each)) for each in program.parameters)
+    for each, array in given:
+        sized = each.sized
+        from_one = isinstance(sized.lower, syntax.Literal) and sized.lower.value == 1
+        is_index = sized.kind == "int" and sized.dimensions and (from_one or sizes_parameter)
+        if is_index and syntax.is_name(sized.upper, name):
+            _verify_numbers(each.span, each.name, data)
+            if np.isfinite(array).any():
+                return assumed(
+                    int(array[np.isfinite(array)].max()), f"largest value of {each.name}"
                 )
-                return np.array(float(size))
-    for each, array in given:
-        if (
-            each.sized.kind == "int"
-            and _is_name(each.sized.upper, name)
-            and np.isfinite(array).any()
-        ):
-            size = int(np.nanmax(array))
-            data.notes.append(
-                f"{name} is not in the data, so it is {size}, the largest value of {each.name}."
-            )
-            return np.array(float(size))
     return None
+
+
+def first_gap(program: syntax.Program, data: Data) -> str:
+    """A clause that names the first missing value in the data, which is legal until it is used."""
+    for name in [each.name for each in program.data if each.name in data.arrays]:
+        if (is_gap := np.isnan(data.arrays[name])).any():
+            element = element_name(name, np.argwhere(is_gap)[0].tolist())
+            return f"; {element} is missing in {data.origins.get(name, 'the data')}"
+    return ""
+
+
+def _verify_numbers(span: Span, name: str, data: Data) -> None:
+    if name in data.text:
+        advice = f"To number its levels from 1, use --set '{name}=index({name})'."
+        raise ModelError(span, data.why_text(name), advice)
 
 
 def read_variable(declared: Declared, frame: Frame, data: Data) -> Value:
@@ -51,9 +64,7 @@ def read_variable(declared: Declared, frame: Frame, data: Data) -> Value:
         return [read_variable(member, frame, data) for member in declared.members]
     name, span, shape = declared.name, declared.span, declared.shape(frame)
     origin = data.origins.get(name, "the data")
-    if name in data.text:
-        advice = f"To number its levels from 1, use --set '{name}=index({name})'."
-        raise ModelError(span, data.why_text(name), advice)
+    _verify_numbers(span, name, data)
     if 0 in shape and not data.arrays.get(name, np.empty(0)).size:
         return np.empty(shape)
     if name not in data.arrays:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -14,85 +14,49 @@ from lacewing.distributions.base import Distribution
 from lacewing.distributions.graph import Draw, Graph, stream_of
 from lacewing.distributions.location_scale import LogLikelihood
 from lacewing.errors import ModelError, Span
-from lacewing.ir.expr import Axis, Expr, lift, table
-from lacewing.ir.knots import expand_ranges
+from lacewing.ir.expr import Axis, Expr, lift
 from lacewing.ir.ops import Values
-from lacewing.ir.plates import NODES, Plate, Rows, Step, count, in_groups, row_numbers
+from lacewing.ir.plates import Plate, Step, count, in_groups, row_numbers
 from lacewing.ir.tensor import Tensor
+from lacewing.stan.columns import Column, Sweep, Varies
 from lacewing.stan.formulas import Formula
+from lacewing.stan.instances import Batches, Group, Instances, Tables
+from lacewing.stan.ragged import Parts
 from lacewing.stan.registry import Rows as Observed
-from lacewing.stan.sums import running_sums
-from lacewing.stan.values import Value, describe_shape, elements_of, shape_of, unknown, unknowns
+from lacewing.stan.sums import Additions
+from lacewing.stan.values import Value, describe_shape, shape_of, unknown, unknowns
 
 MOST_ELEMENTS = 200_000_000
 _SHORTEST_PADDED = 4
+_MOST_SHAPES = 3  # that a formula is built for whole
+
+_Shapes = list[tuple[int, ...]]
 
 
-@dataclass
-class _Group:
-    """Instances of one formula whose leaves have like shapes."""
-
-    formula: Formula
-    shapes: list[tuple[int, ...]] | None  # of the members of the result; None if it follows leaves
-    instances: list[list[Value]] = field(default_factory=list)
-    starts: list[int] = field(default_factory=list)  # the first element of each result
-
-
-@dataclass(frozen=True, eq=False)
-class _Instances(Rows):
-    leaves: Sequence[Tensor | int]
-    starts: Expr
-
-    def map(self, function: Callable[[Expr], Expr]) -> Self:
-        def moved(leaf: Tensor) -> Tensor:
-            length = None if leaf.length is None else function(leaf.length)
-            if length is None or length.axes:
-                return Tensor(leaf.axes, function(leaf.body), length)
-            whole = Tensor(leaf.axes, function(leaf.body))
-            return Tensor.build((int(length.payload),), lambda k: whole[k])
-
-        leaves = [leaf if isinstance(leaf, int) else moved(leaf) for leaf in self.leaves]
-        return type(self)(self.plate, leaves, function(self.starts))
-
-
-class Recorder:
+class Recorder(Tables):
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.memory = graph, graph.memory
-        self._groups: dict[Any, _Group] = {}
-        self._additions: list[tuple[Value, Value, int]] = []
-        self._read: list[Values] = []
+        super().__init__(graph.memory)
+        self.graph = graph
+        self.sweep: Sweep | None = None
+        self.additions = Additions(self.memory)
+        self._groups: dict[Any, Group] = {}
+        self._batches: list[tuple[Any, list[Value], Values]] = []
+        self._batch_shapes: dict[Any, _Shapes] = {}
+        self._forms: Counter[Formula] = Counter()
+        self._parts: dict[Formula, Parts] = {}
         self._nothing = Tensor((), self.memory.allocate(()))
         self.memory.fix(self._nothing.body.payload, np.array(0.0))
 
-    def expression(self, values: Values, axes: Sequence[Axis]) -> Expr:
-        """Numbers and unknowns along axes."""
-        if not values.size:
-            return lift(0.0)
-        elements = elements_of(values)
-        if (is_number := elements < 0).all():
-            return table(values, axes)
-        self._read.append(elements[~is_number])
-        if is_number.any():
-            numbers, which = np.unique(values[is_number], return_inverse=True)
-            fresh = self.memory.reserve(len(numbers)) + np.arange(len(numbers))
-            self.memory.fix(fresh, numbers)
-            elements[is_number] = fresh[which]
-        return NODES[table(elements, axes)]
+    def built(self, formula: Formula, values: Sequence[Value], *rows: Axis) -> Any:
+        """For one instance or, along rows, for each entry of the columns."""
 
-    def tensor(self, value: Value) -> Tensor:
-        axes = tuple(map(Axis, shape_of(value)))
-        return Tensor(axes, self.expression(np.array(value, float), axes))
+        def tensor(value: Value) -> Tensor:
+            is_column = isinstance(value, Column)
+            return self.tensor(value.values, *rows) if is_column else self.tensor(value)
 
-    def built(self, formula: Formula, values: Sequence[Value]) -> Any:
-        """For one instance."""
         pairs = zip(values, formula.sizes, strict=True)
-        leaves = [value if is_size else self.tensor(value) for value, is_size in pairs]
+        leaves = [value if is_size else tensor(value) for value, is_size in pairs]
         return formula.build(leaves, stream_of(lift(0)))
-
-    def add(self, total: Value, term: Value) -> float:
-        """A sum of two scalars. A chain of these becomes one sum."""
-        self._additions.append((total, term, element := self.memory.reserve(1)))
-        return unknown(element)
 
     def define(self, value: Expr) -> float:
         """An unknown for an expression that has no axes."""
@@ -107,8 +71,12 @@ class Recorder:
         if count(plate) and count(value.axes):
             self.graph.draws.append(Draw(plate, self._nothing, family, value, span=span))
 
-    def record(self, formula: Formula, values: list[Value]) -> Value:
+    def record(self, formula: Formula, values: list[Value], may_part: bool = True) -> Value:
         """Note an instance, and return the unknowns that stand for its result."""
+        if self.sweep is not None and may_part:
+            if formula.draws or formula.is_term or Column in map(type, values):
+                return self.record_rows(formula, values, self.sweep.width)
+            may_part = False
         key: list[Any] = [formula]
         shape: tuple[int, ...] = ()
         spreads = formula.spreads and not formula.draws
@@ -116,117 +84,123 @@ class Recorder:
             if isinstance(value, np.ndarray):
                 values[k] = value.copy() if value.flags.writeable else value
                 if spreads and shape and value.shape != shape:
-                    sizes = f"{describe_shape(shape)} and {describe_shape(value.shape)}"
-                    raise ModelError(
-                        formula.span, f"the containers here must match, but have {sizes}."
-                    )
+                    raise _mismatch(formula, values)
                 shape = value.shape
                 if not spreads:
-                    pads = (
-                        len(shape) == 1 and shape[0] >= _SHORTEST_PADDED and formula.type.is_scalar
-                    )
+                    is_long = len(shape) == 1 and shape[0] >= _SHORTEST_PADDED
+                    pads = is_long and formula.type.is_scalar
                     key.append(shape[0].bit_length() if pads else shape)
             elif formula.sizes[k]:
                 key.append(value)
         if spreads and 0 in shape:
             return np.empty(shape)
+        if may_part and self._forms[formula] > _MOST_SHAPES:
+            if formula not in self._parts:
+                self._parts[formula] = Parts(formula)
+            return self._parts[formula].record(self, values)
         if (group := self._groups.get(found := tuple(key))) is None:
-            group = self._groups[found] = _Group(
-                formula, None if spreads else self._shapes(formula, values)
-            )
-        shapes = [shape] if group.shapes is None else group.shapes
-        start = self.memory.reserve(
-            max(1, sum(map(math.prod, shapes))) if formula.type.base != "void" else 0
-        )
-        if self.memory.size > MOST_ELEMENTS:
-            raise ModelError(formula.span, f"the program computes over {MOST_ELEMENTS:,} numbers.")
+            shapes = None if spreads else self._shapes(formula, values)
+            group = self._groups[found] = Group(formula, shapes)
+        if shape and not spreads and len(group.instances) < 8 * _MOST_SHAPES:
+            self._count_form(formula, group, values)
         group.instances.append(values)
-        group.starts.append(start)
+        if not (shape or group.shapes):  # one number from numbers
+            group.starts.append(start := self.memory.reserve(not formula.is_term))
+            return unknown(start)
+        shapes = [shape] if group.shapes is None else group.shapes
+        group.starts.append(start := self._reserve(formula, shapes))
         results = []
         for shape in shapes:
-            size = math.prod(shape)
-            results.append(
-                unknowns(np.arange(start, start + size).reshape(shape)) if shape else unknown(start)
-            )
-            start += size
+            elements = np.arange(start, start := start + math.prod(shape))
+            results.append(unknowns(elements.reshape(shape)) if shape else unknown(start - 1))
         return results if formula.type.members else results[0]
 
-    def _shapes(self, formula: Formula, values: list[Value]) -> list[tuple[int, ...]]:
-        if formula.type.is_scalar or formula.type.base == "void":
+    def _count_form(self, formula: Formula, group: Group, values: list[Value]) -> None:
+        shapes = list(map(shape_of, values))
+        if not group.instances or shapes != list(map(shape_of, group.instances[0])):
+            self._forms[formula] += 1
+
+    def record_rows(self, formula: Formula, values: list[Value], width: int) -> Value:
+        """The same for many instances, whose leaves and result are columns."""
+        if self.sweep and (formula.type.members or any(0 in shape_of(v) for v in values)):
+            raise Varies
+        kept = [_kept(value) for value in values]
+        pairs = zip(kept, formula.sizes, strict=True)
+        key = formula, *[value if is_size else shape_of(value) for value, is_size in pairs]
+        if key not in self._batch_shapes:
+            first = [value.values[0] if isinstance(value, Column) else value for value in kept]
+            if formula.spreads and len(set(map(shape_of, first)) - {()}) > 1:
+                raise _mismatch(formula, first)
+            self._batch_shapes[key] = self._shapes(formula, first)
+        shapes = self._batch_shapes[key]
+        size = math.prod(shapes[0])
+        start = self._reserve(formula, [(width, max(size, 1))])
+        self._batches.append((key, kept, start + max(size, 1) * np.arange(width)))
+        return Column(unknowns(start + np.arange(width * size)).reshape(width, *shapes[0]))
+
+    def mark(self) -> tuple[int, int]:
+        return len(self._batches), len(self.additions.batches)
+
+    def rewind(self, mark: tuple[int, int]) -> None:
+        """Forget the columns recorded since. Anything else in a sweep has no effect if unused."""
+        del self._batches[mark[0] :], self.additions.batches[mark[1] :]
+
+    def _reserve(self, formula: Formula, shapes: _Shapes) -> int:
+        start = self.memory.reserve(0 if formula.is_term else max(1, sum(map(math.prod, shapes))))
+        if self.memory.size > MOST_ELEMENTS:
+            raise ModelError(formula.span, f"the program computes over {MOST_ELEMENTS:,} numbers.")
+        return start
+
+    def _shapes(self, formula: Formula, values: list[Value]) -> _Shapes:
+        if formula.type.is_scalar or formula.is_term:
             return [()]
-        reads = len(self._read)
+        reads = len(self.read)
         result = self.built(formula, values)
-        del self._read[reads:]
+        del self.read[reads:]
         return [member.shape for member in (result if formula.type.members else [result])]
 
     def finish(self) -> None:
         """Add everything recorded so far to the graph."""
-        groups, self._groups = self._groups, {}
-        for group in groups.values():
-            for _ in in_groups(self._instances(group), partial(self._add, group.formula)):
+        batched: dict[Any, Group] = {}
+        for key, values, starts in self._batches:
+            group = batched.setdefault(key, Batches(key[0], self._batch_shapes[key]))
+            group.instances.append(values)
+            group.starts.append(starts)
+        for group in [*self._groups.values(), *batched.values()]:
+            for _ in in_groups(group.stacked(self), partial(self._add, group.formula)):
                 pass
-        additions, self._additions = self._additions, []
-        if additions:
-            self.graph.definitions += running_sums(additions, self._read, self)
+        self.graph.definitions += self.additions.steps(self.read, self.expression)
 
-    def _instances(self, group: _Group) -> _Instances:
-        columns = list(zip(*group.instances, strict=True))
-        starts, shapes = np.array(group.starts), [shape_of(column[0]) for column in columns]
-        if group.shapes is None and any(shapes):
-            widest = max(range(len(columns)), key=lambda k: len(shapes[k]))
-            if len({value.shape for value in columns[widest]}) > 1:
-                return self._spread_out(
-                    columns, starts, np.array([v.size for v in columns[widest]])
-                )
-        rows = Axis(len(starts))
-        leaves = [
-            column[0] if is_size else self._stacked(column, rows)
-            for column, is_size in zip(columns, group.formula.sizes, strict=True)
-        ]
-        return _Instances((rows,), leaves, table(starts, [rows]))
-
-    def _spread_out(
-        self, columns: list[tuple[Value, ...]], starts: Values, sizes: Values
-    ) -> _Instances:
-        """Instances of different sizes, as one row for each element."""
-        rows = Axis(int(sizes.sum()))
-        flat = [
-            np.concatenate([v.ravel() for v in column])
-            if shape_of(column[0])
-            else np.repeat(np.array(column, float), sizes)
-            for column in columns
-        ]
-        leaves = [Tensor((), self.expression(values, [rows])) for values in flat]
-        return _Instances((rows,), leaves, table(expand_ranges(starts, starts + sizes), [rows]))
-
-    def _stacked(self, column: tuple[Value, ...], rows: Axis) -> Tensor:
-        if all(value is column[0] for value in column):
-            return self.tensor(column[0])
-        shape = shape_of(column[0])
-        if len(shape) == 1 and len(np.unique(lengths := np.array([len(v) for v in column]))) > 1:
-            axis = Axis(int(lengths.max()))
-            inside = np.minimum(np.arange(axis.size), lengths[:, None] - 1)
-            padded = np.concatenate(column)[(np.cumsum(lengths) - lengths)[:, None] + inside]
-            return Tensor((axis,), self.expression(padded, [rows, axis]), table(lengths, [rows]))
-        axes = tuple(map(Axis, shape))
-        return Tensor(axes, self.expression(np.array(column, float), [rows, *axes]))
-
-    def _add(self, formula: Formula, instances: _Instances) -> None:
+    def _add(self, formula: Formula, instances: Instances) -> None:
         result = formula.build(instances.leaves, stream_of(instances.starts))
+        rows, span = instances.plate, formula.span
         if isinstance(result, Observed):
-            self._observe(
-                (*instances.plate, *result.axes), result.value, result.distribution, formula.span
-            )
+            self._observe((*rows, *result.axes), result.value, result.distribution, span)
             return
-        if formula.type.base == "void":
-            self.add_term(
-                (*instances.plate, *result.axes[: len(result.shape)]), result.body, formula.span
-            )
+        if formula.is_term:
+            self.add_term((*rows, *result.axes[: len(result.shape)]), result.body, span)
             return
         members = result if formula.type.members else [result]
         offset = instances.starts
         for member, size in [(member, member.size) for member in members]:
             if size:
-                plate, target = (*instances.plate, *member.axes), offset + row_numbers(member.axes)
-                self.graph.definitions.append(Step(plate, member.body, target, span=formula.span))
+                plate, target = (*rows, *member.axes), offset + row_numbers(member.axes)
+                self.graph.definitions.append(Step(plate, member.body, target, span=span))
             offset = offset + size
+
+
+def _kept(value: Value) -> Value:
+    """Safe from later assignments."""
+    if isinstance(value, Column):
+        return Column(_kept(value.values))
+    return value.copy() if isinstance(value, np.ndarray) and value.flags.writeable else value
+
+
+def _mismatch(formula: Formula, values: list[Value]) -> ModelError:
+    names = {shape_of(v): leaf.span for v, leaf in zip(values, formula.leaves, strict=True)}
+    sizes = [
+        f"{'one' if span == formula.span else span.text} has {describe_shape(shape)}"
+        for shape, span in names.items()
+        if shape
+    ]
+    return ModelError(formula.span, f"the sizes here must match, but {' and '.join(sizes[:2])}.")

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from lacewing.errors import ModelError, Span, did_you_mean
 from lacewing.stan.types import Type
 
+COUNTER = "its loop"  # as an owner
+
 
 @dataclass(frozen=True)
 class Binding:

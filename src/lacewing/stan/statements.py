@@ -3,52 +3,51 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from lacewing.errors import ModelError, Span
 from lacewing.ir.expr import Expr
-from lacewing.stan import syntax
+from lacewing.stan import sweeps, syntax
+from lacewing.stan.assignments import assignment, fitted
 from lacewing.stan.control import Step, branch, loop, sequence
 from lacewing.stan.declarations import Declared
 from lacewing.stan.densities import increment, sampling
-from lacewing.stan.expressions import Expressions, member_type
-from lacewing.stan.formulas import Leaf
-from lacewing.stan.indexing import Forbidden, Place, indexed_type, verify_fits
+from lacewing.stan.expressions import Expressions
+from lacewing.stan.indexing import Forbidden, Place, indexed_type
+from lacewing.stan.scopes import COUNTER
 from lacewing.stan.tracer import Tracer
 from lacewing.stan.types import INT, REAL, VOID, Type
-from lacewing.stan.values import Frame, Getter, Value, copied, each_member, is_unknown
+from lacewing.stan.values import Frame, Value, copied, is_unknown
 
-Setter = Callable[[Frame, Value], None]
+_Items = Iterable[tuple[Value, Value]]  # each value of a counter, and the condition for reaching it
 
 
 class Statements:
     def __init__(self, expressions: Expressions) -> None:
-        self.expressions, self.tracer, self.scope = (
-            expressions,
-            expressions.tracer,
-            expressions.scope,
-        )
+        self.expressions = expressions
+        self.tracer, self.scope = expressions.tracer, expressions.scope
 
     def step(self, node: syntax.Statement) -> Step:
         expressions = self.expressions
+        if isinstance(node, syntax.Sampling | syntax.Increment) and not self.scope.allows("_lp"):
+            raise ModelError(
+                node.span,
+                f"{self.scope.block} may not add to the log density.",
+                "Only model, and a function whose name ends in _lp, may. To draw a value, assign "
+                "it from an _rng function.",
+            )
         match node:
             case syntax.Declaration():
                 return self.declaration(node, Declared(expressions, node))
             case syntax.Assignment():
-                return self._assignment(node)
-            case syntax.Sampling() | syntax.Increment():
-                if not self.scope.allows("_lp"):
-                    raise ModelError(
-                        node.span, f"{self.scope.block} may not add to the log density."
-                    )
-                is_sampling = isinstance(node, syntax.Sampling)
-                return sequence(
-                    sampling(expressions, node)
-                    if is_sampling
-                    else increment(expressions, node.value)
-                )  # type: ignore[arg-type]
+                return assignment(expressions, node)
+            case syntax.Sampling():
+                return sequence(sampling(expressions, node))
+            case syntax.Increment():
+                return sequence(increment(expressions, node.value))
             case syntax.Procedure():
                 return self._procedure(node.call)
             case syntax.Block():
@@ -58,8 +57,10 @@ class Statements:
                 test = expressions.expecting(node.condition, REAL, "a condition")
                 then, otherwise = (self._nested(each) for each in (node.then, node.otherwise))
                 return branch(self.tracer, node.span, test, then, otherwise)
+            case syntax.For(over=syntax.Range() as over):
+                return self._for(node, over)
             case syntax.For():
-                return self._for(node)
+                return self._for_each(node)
             case syntax.While():
                 return self._while(node)
         return self._jump(node)
@@ -73,153 +74,130 @@ class Statements:
 
     def declaration(self, node: syntax.Declaration, declared: Declared) -> Step:
         slot, tracer = self.scope.declare(node.span, node.name, declared.type).slot, self.tracer
-        role = f"the value of {node.name}"
-        initial = node.value and self.expressions.expecting(node.value, declared.type, role)
+        role, is_scalar = f"the value of {node.name}", declared.type.is_scalar
+        initial = None
+        if node.value is not None:
+            initial = self.expressions.expecting(node.value, declared.type, role)
 
         def run(frame: Frame) -> None:
             frame[slot], frame[slot + 1] = declared.blank(frame), tracer.mask
             if initial is not None:
-                frame[slot] = _fitted(node.span, node.name, frame[slot], initial(frame))
+                new = initial(frame)
+                frame[slot] = new if is_scalar else fitted(node.span, node.name, frame[slot], new)
 
         return run
-
-    def _assignment(self, node: syntax.Assignment) -> Step:
-        expressions, target, value, operator = (
-            self.expressions,
-            node.target,
-            node.value,
-            node.operator,
-        )
-        kind, put = self._setter(target)
-        if isinstance(value, syntax.Call) and value.function in "+-" and len(value.arguments) == 2:
-            if not operator and value.arguments[0].span.text == target.span.text:
-                operator, value = value.function, value.arguments[1]
-        typed = expressions.typed(value)
-        if operator and operator in "+-" and kind == REAL and typed.type.is_scalar:
-            term = expressions.call(node.span, "-", [typed]) if operator == "-" else typed
-            get = self._running_sum(expressions.leaf(target).get, self.tracer.getter(term))
-        else:
-            if operator:
-                typed = expressions.call(node.span, operator, [expressions.typed(target), typed])
-            if not kind.accepts(typed.type):
-                problem = f"{target.span.text} is of type {kind}, but is given a value of type {typed.type}."
-                raise ModelError(node.span, problem)
-            get = self.tracer.getter(typed)
-        return lambda frame: put(frame, get(frame))
-
-    def _running_sum(self, total: Getter, term: Getter) -> Getter:
-        tracer = self.tracer
-
-        def get(frame: Frame) -> Value:
-            a, b = total(frame), term(frame)
-            is_open = (a != a and is_unknown(a)) or (b != b and is_unknown(b))
-            return tracer.recorder.add(a, b) if is_open else a + b
-
-        return get
-
-    def _setter(self, target: syntax.Expression) -> tuple[Type, Setter]:
-        if isinstance(target, syntax.Call) and target.function == "()":
-            kinds, setters = zip(*map(self._setter, target.arguments), strict=True)
-
-            def unpack(frame: Frame, value: Value) -> None:
-                for put, member in zip(setters, copied(value), strict=True):
-                    put(frame, member)
-
-            return Type("tuple", members=kinds), unpack
-        path: list[syntax.Index | syntax.Member] = []
-        root = target
-        while isinstance(root, syntax.Index | syntax.Member):
-            path.insert(0, root)
-            root = root.base
-        if not isinstance(root, syntax.Name):
-            raise ModelError(target.span, "only a variable, or part of one, can be assigned to.")
-        binding = self.scope.find(root.span, root.name)
-        if binding.owner != self.scope.block or binding.owner in ("data", "parameters"):
-            raise ModelError(
-                root.span,
-                f"{root.name} belongs to {binding.owner}, so it cannot be assigned to here.",
-            )
-        kind, keys = binding.type, [binding.slot]
-        getters: list[Getter] = []
-        is_single: list[bool] = []
-        for part in path:
-            if isinstance(part, syntax.Member):  # an array of tuples is a tuple of arrays
-                kind, keys = member_type(part, kind), [*keys, part.position - 1]
-                continue
-            if not all(is_single):
-                raise ModelError(
-                    target.span, "on the left, nothing may follow several subscripts at once."
-                )
-            more, single = self.expressions.subscripts(part.subscripts)
-            kind, getters, is_single = (
-                indexed_type(part.span, kind, single),
-                getters + more,
-                is_single + single,
-            )
-        place = Place(self.tracer, target.span, root.name, kind)
-        return kind, _writing(place, keys, getters, quick=kind.is_scalar)
 
     def _procedure(self, call: syntax.Call) -> Step:
         tracer = self.tracer
         if call.function not in ("print", "reject", "fatal_error"):
-            found = self.expressions.leaf(call)
+            found = self.expressions.typed(call)
             if found.type != VOID:
                 raise ModelError(call.span, f"{call.function} returns a value, which is not used.")
-            return found.get
-        parts = [
-            part.value
-            if isinstance(part, syntax.Literal) and isinstance(part.value, str)
-            else self.expressions.leaf(part)
-            for part in call.arguments
-        ]
+            return tracer.getter(found)
+        parts = [self._wording(argument) for argument in call.arguments]
 
         def run(frame: Frame) -> bool:
-            text = "".join(part if isinstance(part, str) else _shown(part, frame) for part in parts)
+            tracer.singly()
+            text = "".join(part(frame) for part in parts)
             if call.function == "print":
                 tracer.show(call.span, text)
                 return False
             error = Forbidden(call.span, f"the program stops here: {text}")
-            if call.function == "fatal_error":
-                tracer.alarm(tracer.mask, error)
-                if tracer.mask is not None:
-                    return False
-            raise error
+            if call.function == "reject" or tracer.mask is None:
+                raise error
+            tracer.alarm(tracer.mask, error)
+            tracer.exits.append(("stop", tracer.mask, None))
+            return True
 
         return run
 
-    def _for(self, node: syntax.For) -> Step:
-        expressions, tracer, over = self.expressions, self.tracer, node.over
-        if isinstance(over, syntax.Range):
-            assert over.first and over.last
-            first, last = (
-                expressions.expecting(e, INT, "the end of a range") for e in (over.first, over.last)
-            )
-            kind, items = INT, lambda frame: _counting(tracer, node.span, first(frame), last(frame))
-        else:
-            container = expressions.leaf(over)
-            depth = 1 if container.type.dimensions else container.type.rank
-            kind = indexed_type(over.span, container.type, [True] * max(depth, 1))
-            place = Place(tracer, over.span, over.span.text, kind)
-            items = lambda frame: _each(place, container.get(frame), depth)  # noqa: E731
-        with self.scope.nested():
-            slot = self.scope.declare(node.span, node.counter, kind, "its loop").slot
-            body = self._nested(node.body, is_loop=True)
+    def _wording(self, node: syntax.Expression) -> Callable[[Frame], str]:
+        """What is not known before sampling is shown as it is written."""
+        written = f"<{node.span.text}>"
+        if isinstance(node, syntax.Literal) and isinstance(text := node.value, str):
+            return lambda frame: text
+        if "target" in syntax.called(node):
+            return lambda frame: written
+        get = self.expressions.leaf(node).get
+        return lambda frame: written if is_unknown(value := get(frame)) else _shown(value)
 
-        def passes(frame: Frame) -> Iterator[Value]:
-            for frame[slot], condition in items(frame):
+    def _counted(
+        self, node: syntax.For, kind: Type
+    ) -> tuple[Step, Callable[[Frame, _Items], bool]]:
+        """The body, and what runs it for each item. The caller gives the counter a scope."""
+        slot = self.scope.declare(node.span, node.counter, kind, COUNTER).slot
+        body = self._nested(node.body, is_loop=True)
+
+        def passes(frame: Frame, items: _Items) -> Iterator[Value]:
+            for frame[slot], condition in items:
                 yield condition
 
-        return loop(tracer, node.span, passes, body, bounded=True)
+        def run(frame: Frame, items: _Items) -> bool:
+            try:
+                return loop(self.tracer, node.span, frame, passes(frame, items), body, bounded=True)
+            except ModelError as error:
+                _name_pass(error, node.counter, frame[slot])
+                raise
+
+        return body, run
+
+    def _for(self, node: syntax.For, over: syntax.Range) -> Step:
+        assert over.first and over.last
+        tracer, role = self.tracer, "the end of a range"
+        start, end = (self.expressions.expecting(e, INT, role) for e in (over.first, over.last))
+        with self.scope.nested():
+            body, singly = self._counted(node, INT)
+            at_once = sweeps.independent(node, self.scope, tracer, body)
+
+        def run(frame: Frame) -> bool:
+            first, last = start(frame), end(frame)
+            if first != first or last != last:
+                return singly(frame, _counting(tracer, node.span, first, last))
+            tracer.count_passes(node.span, max(0, last - first + 1))
+            is_long = last - first >= sweeps.SHORTEST
+            if not (at_once and is_long and tracer.mask is None and not tracer.recorder.sweep):
+                return singly(frame, zip(range(first, last + 1), itertools.repeat(1)))
+            passes = np.arange(first, last + 1)
+            at_once.run(frame, passes, lambda some: singly(frame, zip(some, itertools.repeat(1))))
+            return False
+
+        return run
+
+    def _for_each(self, node: syntax.For) -> Step:
+        assert not isinstance(node.over, syntax.Range)
+        span, container = node.over.span, self.expressions.leaf(node.over)
+        if not container.type.rank:
+            problem = f"a loop needs a range or a container, but {span.text} is {container.type}."
+            raise ModelError(span, problem, f"To count up to it, write 1:{span.text}.")
+        depth = 1 if container.type.dimensions else container.type.rank
+        kind = indexed_type(span, container.type, [True] * depth)
+        place = Place(self.tracer, span, span.text, kind)
+        with self.scope.nested():
+            _, run = self._counted(node, kind)
+        return lambda frame: run(frame, _each(place, container.get(frame), depth))
 
     def _while(self, node: syntax.While) -> Step:
         test, tracer = self.expressions.expecting(node.condition, REAL, "a condition"), self.tracer
+        body, condition = self._nested(node.body, is_loop=True), node.condition.span
+        names = {each.name for each in syntax.walk(node.condition) if isinstance(each, syntax.Name)}
+        never_ends = not (
+            names & syntax.assigned(node.body)
+            or syntax.can_leave(node.body)
+            or any(name.endswith("_rng") for name in syntax.called(node.condition))
+            or syntax.called(node.body) & {"reject", "fatal_error"}
+        )
 
         def passes(frame: Frame) -> Iterator[Value]:
-            while True:
-                tracer.count_passes(node.span, 10)  # so that an endless one is stopped soon
+            for number in range(tracer.longest_while):
+                if number and never_ends:
+                    problem = f"this loop never ends, since nothing in it changes {condition.text}."
+                    raise ModelError(condition, problem)
+                tracer.count_passes(node.span)
                 yield test(frame)
+            problem = f"this loop has not ended after {tracer.longest_while:,} passes."
+            raise ModelError(condition, problem, "If it does need more, write it as a for loop.")
 
-        return loop(tracer, node.span, passes, self._nested(node.body, is_loop=True), bounded=False)
+        return lambda frame: loop(tracer, node.span, frame, passes(frame), body, bounded=False)
 
     def _jump(self, node: syntax.Jump) -> Step:
         tracer, result, get = self.tracer, self.scope.result, None
@@ -229,75 +207,45 @@ class Statements:
             wanted = "is not inside a function" if result is None else f"must give {result}"
             raise ModelError(node.span, f"this return {wanted}.")
         if node.value and result:
-            get = self.expressions.expecting(
-                node.value, result, f"the result of {self.scope.block}"
-            )
+            role = f"the result of {self.scope.block}"
+            get = self.expressions.expecting(node.value, result, role)
 
         def run(frame: Frame) -> bool:
-            value = get and copied(get(frame))
+            value = None if get is None else copied(get(frame))
             tracer.exits.append((node.kind, tracer.mask, value))
             return True
 
         return run
 
 
-def _fitted(span: Span, name: str, old: Value, new: Value) -> Value:
-    each_member(lambda a, b: verify_fits(span, name, a, b), old, new)
-    return copied(new)
+def _name_pass(error: ModelError, counter: str, value: Value) -> None:
+    if not isinstance(error.where, Span) or not isinstance(value, int):
+        return
+    if counter in re.findall(r"\w+", error.where.text):
+        rest = error.problem.removeprefix("when ")
+        joint = ", " if rest == error.problem else " and "
+        error.problem = f"when {counter} is {value}{joint}{rest}"
 
 
-def _writing(place: Place, keys: list[int], getters: Sequence[Getter], quick: bool) -> Setter:
-    tracer, span, mask_slot, (*outer, key) = place.tracer, place.span, keys[0] + 1, keys
-
-    def put(frame: Frame, value: Value) -> None:
-        holder, is_masked = frame, tracer.mask is not frame[mask_slot]
-        for step in outer:
-            holder = holder[step]
-        if not getters:
-            value = value if quick else _fitted(span, span.text, holder[key], value)
-            holder[key] = (
-                tracer.chosen(span, tracer.mask, value, holder[key]) if is_masked else value
-            )
-            return
-        array, subscripts = holder[key], [get(frame) for get in getters]
-        if is_masked:
-            value = tracer.chosen(span, tracer.mask, value, place.read(array, subscripts))
-        if quick and all([0 < k <= size for k, size in zip(subscripts, array.shape, strict=True)]):
-            array[tuple([k - 1 for k in subscripts])] = value
-        else:
-            place.write(array, subscripts, value)
-
-    return put
+def _counting(tracer: Tracer, span: Span, first: Value, last: Value) -> _Items:
+    """Between ends that are not both known."""
+    for k in itertools.count():
+        counter = first + k if first == first else tracer.apply(span, INT, Expr.__add__, first, k)
+        yield counter, tracer.apply(span, INT, Expr.__le__, counter, last)
 
 
-def _counting(
-    tracer: Tracer, span: Span, first: Value, last: Value
-) -> Iterator[tuple[Value, Value]]:
-    """Each value of a counter, and the condition for reaching it."""
-    if first == first and last == last:
-        tracer.count_passes(span, max(0, last - first + 1))
-        return zip(range(first, last + 1), itertools.repeat(1))
-    counters = (
-        first + k if first == first else tracer.apply(span, INT, Expr.__add__, first, k)
-        for k in itertools.count()
-    )
-    return ((counter, tracer.apply(span, INT, Expr.__le__, counter, last)) for counter in counters)
-
-
-def _each(place: Place, container: Value, depth: int) -> Iterator[tuple[Value, Value]]:
+def _each(place: Place, container: Value, depth: int) -> _Items:
     """The elements of a container; those of a matrix column by column."""
     some = container = copied(container)
     while isinstance(some, list):
         some = some[0]
-    for index in np.ndindex(some.shape[:depth][::-1]):
+    for index in np.ndindex(np.asarray(some).shape[:depth][::-1]):
         yield place.read(container, [k + 1 for k in index[::-1]]), 1
 
 
-def _shown(leaf: Leaf, frame: Frame) -> str:
-    if is_unknown(value := leaf.get(frame)):
-        return f"<{leaf.span.text}>"
-    return (
-        np.array2string(value, separator=",", formatter={"all": "{:g}".format})
-        if isinstance(value, np.ndarray)
-        else f"{value}"
-    )
+def _shown(value: Value) -> str:
+    if isinstance(value, list):
+        return f"({','.join(map(_shown, value))})"
+    if isinstance(value, np.ndarray):
+        return np.array2string(value, separator=",", formatter={"all": "{:g}".format})
+    return str(value) if isinstance(value, int) else f"{value:g}"

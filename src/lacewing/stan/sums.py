@@ -2,52 +2,74 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from lacewing.ir.expr import Axis, table
+from lacewing.ir.expr import Axis, Expr, table
 from lacewing.ir.forms import Fold, fold
 from lacewing.ir.functions import where
 from lacewing.ir.ops import Values
-from lacewing.ir.plates import Step
-from lacewing.stan.values import Value, elements_of
-
-if TYPE_CHECKING:
-    from lacewing.stan.recorder import Recorder
+from lacewing.ir.plates import Memory, Step
+from lacewing.stan.values import Value, elements_of, unknown, unknowns
 
 
-def running_sums(
-    additions: Sequence[tuple[Value, Value, int]], read: list[Values], recorder: Recorder
-) -> list[Step]:
-    """Each addition is a total, a term and the element of the result. `read` lists other uses."""
-    totals, terms, results = (np.array(column) for column in zip(*additions, strict=True))
-    totals, terms = totals.astype(float), terms.astype(float)
-    size = recorder.memory.size + 1  # the last stands for a number
-    previous, uses = (
-        elements_of(totals),
-        np.concatenate([*read, elements_of(totals), elements_of(terms)]),
-    )
-    addition_of = np.full(size, -1)
-    addition_of[results] = np.arange(len(results))
-    is_lone = np.bincount(uses % size, minlength=size)[previous] == 1
-    continues = (addition_of[previous] >= 0) & is_lone
+class Additions:
+    """Each is a total, a term and the element of the result."""
 
-    head = np.where(continues, addition_of[previous], np.arange(len(results)))
-    while ((further := head[head]) != head).any():
-        head = further
-    order = np.argsort(head, kind="stable")
-    heads, first, lengths = np.unique(head[order], return_index=True, return_counts=True)
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
+        self.single: list[tuple[Value, Value, int]] = []
+        self.batches: list[tuple[Values, Values, Values]] = []
 
-    steps = []
-    bits = np.ceil(np.log2(lengths))
-    for chosen in (bits == each for each in np.unique(bits)):
-        rows, axis = Axis(int(chosen.sum())), Axis(int(lengths[chosen].max()))
-        inside = np.minimum(np.arange(axis.size), lengths[chosen, None] - 1)
-        members = order[first[chosen, None] + inside]
-        term = recorder.expression(terms[members], [rows, axis])
-        added = fold(Fold.SUM, axis, where(axis.index < table(lengths[chosen], [rows]), term, 0))
-        start = recorder.expression(totals[heads[chosen]], [rows])
-        steps.append(Step((rows,), start + added, table(results[members[:, -1]], [rows])))
-    return steps
+    def add(self, total: Value, term: Value) -> float:
+        self.single.append((total, term, element := self.memory.reserve(1)))
+        return unknown(element)
+
+    def add_each(self, totals: Values, terms: Values) -> Values:
+        elements = self.memory.reserve(len(terms)) + np.arange(len(terms))
+        self.batches.append((totals, terms, elements))
+        return unknowns(elements)
+
+    def add_all(self, total: Value, terms: Values) -> float:
+        totals = np.full(len(terms), total, float)
+        results = self.add_each(totals, terms)
+        totals[1:] = results[:-1]
+        return float(results[-1])
+
+    def steps(
+        self, read: list[Values], expression: Callable[[Values, Sequence[Axis]], Expr]
+    ) -> list[Step]:
+        """`read` lists the other uses of elements. A total that has any ends its chain."""
+        batches = list(self.batches)
+        if self.single:
+            before, added, after = zip(*self.single, strict=True)
+            batches.append((np.array(before, float), np.array(added, float), np.array(after)))
+        if not batches:
+            return []
+        totals, terms, results = map(np.concatenate, zip(*batches, strict=True))
+        size = self.memory.size + 1  # the last stands for a number
+        previous = elements_of(totals)
+        uses = np.concatenate([*read, previous, elements_of(terms)])
+        addition_of = np.full(size, -1)
+        addition_of[results] = np.arange(len(results))
+        is_lone = np.bincount(uses % size, minlength=size)[previous] == 1
+        continues = (addition_of[previous] >= 0) & is_lone
+
+        head = np.where(continues, addition_of[previous], np.arange(len(results)))
+        while ((further := head[head]) != head).any():
+            head = further
+        order = np.lexsort((results, head))
+        heads, first, lengths = np.unique(head[order], return_index=True, return_counts=True)
+
+        steps = []
+        bits = np.ceil(np.log2(lengths))
+        for chosen in (bits == each for each in np.unique(bits)):
+            rows, axis = Axis(int(chosen.sum())), Axis(int(lengths[chosen].max()))
+            inside = np.minimum(np.arange(axis.size), lengths[chosen, None] - 1)
+            members = order[first[chosen, None] + inside]
+            term = expression(terms[members], [rows, axis])
+            term = where(axis.index < table(lengths[chosen], [rows]), term, 0)
+            value = expression(totals[heads[chosen]], [rows]) + fold(Fold.SUM, axis, term)
+            steps.append(Step((rows,), value, table(results[members[:, -1]], [rows])))
+        return steps

@@ -13,21 +13,18 @@ import numpy as np
 
 from lacewing.distributions.graph import Alarm, Graph
 from lacewing.errors import ModelError, Span
-from lacewing.ir.expr import Expr, real
+from lacewing.ir.expr import Axis, Expr, real
 from lacewing.ir.functions import equal, guard, where
+from lacewing.ir.tensor import Ragged
+from lacewing.stan.columns import Column, Varies, column_of
 from lacewing.stan.formulas import Formula, Leaf
+from lacewing.stan.quick import LARGEST_INTEGER
 from lacewing.stan.recorder import Recorder
 from lacewing.stan.types import INT, REAL, VOID, Type
-from lacewing.stan.values import (
-    Frame,
-    Getter,
-    Value,
-    as_scalar,
-    each_member,
-    is_unknown,
-)
+from lacewing.stan.values import Frame, Getter, Value, as_scalar, each_member, is_unknown
 
 MOST_PASSES = 50_000_000
+MOST_MASKS = 1_000_000
 _MOST_PRINTED = 20
 
 Mask = float | None  # an unknown that is 1 where this part of the program runs, or None for always
@@ -41,11 +38,14 @@ class Tracer:
     def __init__(self, graph: Graph, unrolled: int) -> None:
         self.recorder = Recorder(graph)
         self.unrolled = unrolled
+        self.longest_while = 200_000
         self.block = "data"
         self.mask: Mask = None
         self.exits: list[tuple[str, Mask, Value]] = []  # breaks, continues and returns under way
         self.passes = 0
         self.printed: list[str] = []
+        self.settle: Callable[[Value], Value] = lambda value: value  # works out an unknown size
+        self._masks = 0
         self._formulas: dict[Any, Formula] = {}
 
     def getter(self, typed: Leaf | Formula) -> Getter:
@@ -55,6 +55,8 @@ class Tracer:
 
         def get(frame: Frame) -> Value:
             values = [each(frame) for each in getters]
+            if (sweep := self.recorder.sweep) is not None and Column in map(type, values):
+                return self._for_each_pass(typed, values, sweep.width)
             if quick is not None:
                 for value in values:
                     if value != value:
@@ -78,10 +80,40 @@ class Tracer:
         found = []
         for member, kind in zip(members, formula.type.members or [formula.type], strict=True):
             array = np.array(member.values(), float) if member.size else np.empty(member.shape)
-            if kind.base == "int" and not np.isfinite(array).all():
-                raise ModelError(formula.span, f"{formula.span.text} is not an integer here.")
+            _verify_integers(formula.span, kind, array)
             found.append(array if array.ndim else as_scalar(float(array), kind.base == "int"))
         return found if formula.type.members else found[0]
+
+    def _for_each_pass(self, formula: Formula, values: list[Value], width: int) -> Value:
+        arrays = [value.values if isinstance(value, Column) else value for value in values]
+        if not (formula.draws or formula.type.members or is_unknown(arrays)):
+            try:
+                result = self.recorder.built(formula, values, rows := Axis(width))
+            except Ragged:
+                raise Varies from None
+            if result.body.is_data:
+                array = np.array(result.body.over([rows, *result.axes]), float)
+                _verify_integers(formula.span, formula.type, array)
+                return column_of(array, formula.type.base == "int")
+        return self.recorder.record(formula, values)
+
+    def singly(self) -> None:
+        """What follows cannot be traced for many passes at once."""
+        if self.recorder.sweep is not None:
+            raise Varies
+
+    def add(self, total: Value, term: Value) -> Value:
+        """Of scalars. A chain of these becomes one sum."""
+        recorder = self.recorder
+        if recorder.sweep is not None and Column in (type(total), type(term)):
+            a, b = np.broadcast_arrays(*[getattr(x, "values", x) for x in (total, term)])
+            a, b = a.astype(float), b.astype(float)
+            is_open = is_unknown(a) or is_unknown(b)
+            with np.errstate(all="ignore"):
+                return column_of(recorder.additions.add_each(a, b) if is_open else a + b)
+        if (total != total and is_unknown(total)) or (term != term and is_unknown(term)):
+            return recorder.additions.add(total, term)
+        return float(total) + term
 
     def apply(
         self,
@@ -92,18 +124,25 @@ class Tracer:
         kind: type = Expr,
     ) -> Value:
         """Record a function of values. Calls from one place with one function share their code."""
+        self.singly()
         key = span, function, result
-        if key not in self._formulas:
+        if (formula := self._formulas.get(key)) is None:
             leaves = [Leaf(span, REAL, list) for _ in values]
-            self._formulas[key] = Formula(
+            formula = self._formulas[key] = Formula(
                 span, result, "this", function, [kind], leaves, is_elementwise=kind is Expr
             )
-        return self.recorder.record(self._formulas[key], list(values))
+        return self.recorder.record(formula, list(values), may_part=False)
 
     def narrowed(self, span: Span, mask: Mask, condition: Value, holds: bool = True) -> float:
-        narrow: float = self.apply(
-            span, INT, _and if holds else _and_not, 1 if mask is None else mask, condition
-        )
+        self._masks += 1
+        if self._masks > MOST_MASKS:
+            raise ModelError(
+                span,
+                f"parameters or draws decide more than {MOST_MASKS // 2:,} branches.",
+                "Check that the loops and recursion around this end, and bound them by data.",
+            )
+        outer = 1 if mask is None else mask
+        narrow: float = self.apply(span, INT, _and if holds else _and_not, outer, condition)
         return narrow
 
     def either(self, span: Span, masks: Sequence[Mask]) -> Mask:
@@ -115,18 +154,20 @@ class Tracer:
 
     def chosen(self, span: Span, condition: Value, first: Value, second: Value) -> Value:
         def choose(a: Value, b: Value) -> Value:
+            if not isinstance(a, np.ndarray) and a == b:
+                return a
             return self.apply(span, REAL, _choose, condition, a, b)
 
         return each_member(choose, first, second)
 
-    def forbid(self, error: ModelError) -> None:
-        """This part of the program must not be reached."""
-        if self.mask is None or not isinstance(error.where, Span):
+    def forbid(self, error: ModelError, mask: Mask) -> None:
+        """The part of the program that the mask stands for must not be reached."""
+        if mask is None or not isinstance(error.where, Span):
             raise error
         if self.block in ("model", "transformed parameters"):
-            self.apply(error.where, VOID, _rejection, self.mask)
+            self.apply(error.where, VOID, _rejection, mask)
         else:
-            self.alarm(self.mask, error)
+            self.alarm(mask, error)
 
     def alarm(self, mask: Mask, error: ModelError) -> None:
         """Raise the error after sampling if the mask was ever 1."""
@@ -135,17 +176,24 @@ class Tracer:
             self.recorder.graph.alarms.append(Alarm(int(element.payload), error))
 
     def count_passes(self, span: Span, passes: int = 1) -> None:
-        self.passes += passes
+        self.passes += passes * (self.recorder.sweep.width if self.recorder.sweep else 1)
         if self.passes > MOST_PASSES:
             raise ModelError(
                 span,
                 f"the program's loops make more than {MOST_PASSES:,} passes.",
-                "Check that this one ends. Vectorised statements have no such limit.",
+                "Check this one's bounds. Vectorised statements have no such limit.",
             )
 
     def show(self, span: Span, text: str) -> None:
         if len(self.printed) < _MOST_PRINTED:
             self.printed.append(f"print on line {span.line}: {text}")
+
+
+def _verify_integers(span: Span, kind: Type, array: Value) -> None:
+    if kind.base == "int" and (wrong := ~(abs(array) < LARGEST_INTEGER)).any():
+        if np.isnan(value := array[wrong][0]):
+            raise ModelError(span, f"{span.text} has no value here, as when it divides by zero.")
+        raise ModelError(span, f"{span.text} is {value:.3g}, which is too large for an integer.")
 
 
 def _and(mask: Expr, condition: Expr) -> Expr:

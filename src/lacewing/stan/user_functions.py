@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from lacewing.distributions.graph import UnrollMore
 from lacewing.errors import ModelError, Span
 from lacewing.stan import syntax
-from lacewing.stan.control import Step
+from lacewing.stan.control import Step, attempt
 from lacewing.stan.expressions import Expressions
 from lacewing.stan.indexing import Forbidden
 from lacewing.stan.scopes import Scope
@@ -41,38 +41,30 @@ class UserFunction:
         if len(callers) > _DEEPEST:
             raise ModelError(span, f"{self.node.name} calls itself more than {_DEEPEST:,} deep.")
         if callers and outer is not callers[0]:  # an unknown decides how deep it goes
-            tracer.count_passes(span, 100)
+            tracer.count_passes(span, 1_000)
             if len(callers) == tracer.unrolled // 2:
                 tracer.alarm(outer, UnrollMore(span))
             if len(callers) > tracer.unrolled:
-                raise Forbidden(span, f"{self.node.name} calls itself too deeply.")
+                raise Forbidden(span, UnrollMore(span).problem)
+        elif callers:
+            tracer.count_passes(span, 20)  # recursion that branches can be as long as any loop
         frame: list[Value] = [None] * self._scope.slots
         frame[: 2 * len(arguments) : 2] = arguments
         assert self._body is not None
         callers.append(outer)
         try:
-            ended = self._body(frame)
-            returns = [
-                (mask, value) for kind, mask, value in tracer.exits[first:] if kind == "return"
-            ]
-        except Forbidden as error:
-            returns = [
-                (mask, value) for kind, mask, value in tracer.exits[first:] if kind == "return"
-            ]
-            if not returns:
-                raise
-            tracer.forbid(error)
-            ended = True
+            ended = attempt(tracer, self._body, frame)
+            returns = [each[1:] for each in tracer.exits[first:] if each[0] == "return"]
         finally:
             callers.pop()
             del tracer.exits[first:]
             tracer.mask = outer
+        if ended and not returns:
+            raise Forbidden(span, f"{self.node.name} rejects whatever it is given here.")
         if self.result == VOID:
             return None
         if not ended:
             raise ModelError(self.node.span, f"{self.node.name} can end without returning a value.")
-        if not returns:
-            raise Forbidden(span, f"{self.node.name} rejects whatever it is given here.")
         result = returns[-1][1]
         for mask, value in returns[-2::-1]:
             result = tracer.chosen(self.node.span, mask, value, result)

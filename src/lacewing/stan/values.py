@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lacewing.ir.ops import Values
+from lacewing.stan.columns import Column
 
 # A scalar is an int or a float, a container an array of reals, and a tuple a list of its members.
 # An array of tuples is a list of arrays.
@@ -46,7 +47,9 @@ def is_unknown(value: Value) -> bool:
 
 
 def shape_of(value: Value) -> tuple[int, ...]:
-    return value.shape if isinstance(value, np.ndarray) else ()
+    if isinstance(value, np.ndarray):
+        return value.shape
+    return value.values.shape[1:] if isinstance(value, Column) else ()
 
 
 def each_member(function: Callable[..., Value], *values: Value) -> Value:
@@ -59,6 +62,8 @@ def each_member(function: Callable[..., Value], *values: Value) -> Value:
 def copied(value: Value) -> Value:
     if isinstance(value, np.ndarray):
         return value.copy()
+    if isinstance(value, Column):
+        return Column(value.values.copy())
     return [copied(member) for member in value] if isinstance(value, list) else value
 
 
