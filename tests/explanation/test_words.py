@@ -9,8 +9,8 @@ from lacewing.bugs import translate
 from lacewing.data import read_data
 from lacewing.errors import Source
 from lacewing.explanation import explain
-from lacewing.explanation.text import number
 from lacewing.structure import Passes, Plan
+from lacewing.text.numbers import number
 
 
 def words(body, data=None, **options):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from lacewing.bugs.builder import Builder
 from lacewing.bugs.constants import run_once
@@ -30,12 +31,20 @@ from lacewing.errors import ModelError, Source
 from lacewing.ir.knots import CycleError
 from lacewing.native.batches import stream_number
 
+if TYPE_CHECKING:
+    from lacewing.data.outline import Outline
+
 _DIALECTS: tuple[Dialect, ...] = ("bugs", "jags")
 
 
 @dataclass(frozen=True)
 class Translation(translation.Translation):
     program: Program
+
+    def outline(self) -> Outline:
+        from lacewing.bugs.outline import outline_of
+
+        return outline_of(self)
 
 
 def translate(

@@ -27,8 +27,26 @@ def read_mapping(mapping: Mapping[Any, Any], origin: str) -> Contents:
     for name, value in mapping.items():
         if not isinstance(name, str):
             raise ModelError(origin, f"The name of a variable must be text, but one is {name!r}.")
-        contents.variables.append(_variable(name.strip(), value, origin, is_column=False))
+        for part, values in _members(name.strip(), value):
+            contents.variables.append(_variable(part, values, origin, is_column=False))
     return contents
+
+
+def _members(name: str, value: Any) -> list[tuple[str, Any]]:
+    """Stan writes a tuple as {"1": ..., "2": ...}. Its members become `name.1` and `name.2`."""
+    first = value
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    keys = list(first) if isinstance(first, Mapping) else []
+    if not keys or {str(key) for key in keys} != {str(k + 1) for k in range(len(keys))}:
+        return [(name, value)]
+
+    def member(item: Any, key: Any) -> Any:
+        if isinstance(item, list | tuple):
+            return [member(each, key) for each in item]
+        return item.get(key) if isinstance(item, Mapping) else None
+
+    return [part for key in keys for part in _members(f"{name}.{key}", member(value, key))]
 
 
 def read_columns(columns: list[tuple[str, Any]], origin: str) -> Contents:

@@ -77,6 +77,7 @@ class Density:
     name: str
     signatures: tuple[Signature, ...]
     rows: Callable[..., Rows]
+    arguments: tuple[str, ...]  # their names
 
 
 FUNCTIONS: dict[str, list[Builtin]] = {}  # the first whose signature fits is used

@@ -117,7 +117,8 @@ def density(name: str, spec: str, build: Build, tails: bool = False) -> None:
         names = " ".join(f"{name}_{suffix}" for suffix in suffixes.split())
         function(names, signature)(_taking(call, *[Tensor] * len(arguments)))
 
-    DENSITIES.setdefault(name, []).append(Density(name, (signature,), rows))
+    roles = tuple(argument.name for argument in arguments)
+    DENSITIES.setdefault(name, []).append(Density(name, (signature,), rows, roles))
     discrete = arguments[0].pattern.startswith("int")
     define("lpmf lupmf log" if discrete else "lpdf lupdf log", _log_density)
     if tails:
