@@ -150,3 +150,36 @@ def test_nothing_to_judge():
     verdict = assess(Posterior({}), 400)
     assert verdict.converged
     assert verdict.summary.to_text().startswith("name")
+
+
+@pytest.mark.parametrize("means", [[1e36, 1e33, 3e38, 2e38], [np.inf] * 4])
+def test_unknowns_that_run_off_are_called_improper(means):
+    text = assess(posterior_of({"b": settled_at(means), "x": GOOD})).explain()
+    assert "b ran off to" in text
+    assert "probably improper" in text
+    assert "stuck" not in text
+
+
+def test_large_values_on_the_scale_of_the_data_have_not_run_off():
+    posterior = posterior_of({"total": settled_at([1e9, 1e9, 2e9, 2e9])})
+    posterior.provenance.data["y"] = np.array([1e9, np.nan])
+    assert "different modes" in assess(posterior).explain()
+
+
+def test_a_chain_that_hops_does_not_hide_the_modes():
+    draws = settled_at([1, 1, 7, 7])
+    draws[1, 500:] += 6
+    text = assess(posterior_of({"mu": draws})).explain()
+    assert "different modes" in text
+    assert "chain 2 did not stay in any one of them" in text
+
+
+def test_an_unidentified_product_names_its_pair():
+    a = np.exp(2 * autoregressive(0.95))
+    text = assess(posterior_of({"a": a, "b": (3 + 0.1 * GOOD) / a})).explain()
+    assert "correlated: a with b" in text
+
+
+def test_many_factor_scores_change_sign_rather_than_trade_places():
+    scores = np.outer([1, -1, 1, -1], np.linspace(-2, 2, 20))
+    assert "f changes sign" in assess(posterior_of({"f": settled_at(scores)})).explain()

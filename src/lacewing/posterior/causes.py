@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lacewing.posterior.diagnostics import Diagnostics
-from lacewing.posterior.draws import Indices, Posterior
+from lacewing.posterior.draws import Floats, Indices, Posterior
 from lacewing.posterior.modes import ChainView, describe_modes
 from lacewing.posterior.quantities import Quantities
 from lacewing.posterior.wording import agreeing, chains_named, listed
@@ -15,6 +15,7 @@ _MOST_EXAMINED = 200
 _MOST_OF_ONE_VARIABLE = 50
 _MOST_CORRELATED = 40
 _FEWEST_DRAWS_TO_TELL = 50
+_RUNAWAY = 1e7  # times the largest datum
 _STUCK_SHARE = 0.9
 _STUCK_SPREAD = 1e-3
 _DRIFTING_ESS = 10
@@ -37,6 +38,8 @@ def find_causes(
     if posterior.draws < _FEWEST_DRAWS_TO_TELL:
         return [Cause("The run is too short to judge. Take more draws.")]
     with np.errstate(all="ignore"):
+        if runaway := _runaway(posterior, quantities, figures, failing):
+            return runaway + _correlations(quantities, failing)
         causes = _unmoved(quantities, figures)
         causes += _disagreements(posterior, quantities, figures, failing)
         if not any(cause.lasting for cause in causes):
@@ -60,6 +63,29 @@ def describe_divergences(posterior: Posterior) -> str:
         "a vague prior, and a sharp edge in the density. Try a more informative prior on scales, "
         "a non-centred form of the random effects, or a higher --target-accept."
     )
+
+
+def _runaway(
+    posterior: Posterior, quantities: Quantities, figures: Diagnostics, failing: Indices
+) -> list[Cause]:
+    """Unknowns far beyond the scale of the data. They soon look stuck, for want of precision."""
+    rows = _spread_over_variables(quantities, failing[quantities.sampled[failing]])
+    sizes = np.array(
+        [np.median(np.abs(quantities.take(np.array([row]))[0]), 1).max() for row in rows]
+    )
+    data = posterior.provenance.data.values()
+    scale = max((np.max(np.abs(x), initial=1, where=np.isfinite(x)) for x in data), default=1)
+    far = (sizes > _RUNAWAY * scale) & ~(figures.r_hat[rows] < _DISAGREEING_R_HAT)
+    if not (far := far | np.isinf(sizes)).any():
+        return []
+    reach = "infinity" if np.isinf(largest := sizes[far].max()) else f"about {largest:.0e}"
+    text = (
+        f"{listed([quantities.names[row] for row in rows[far]])} ran off to {reach}, so the "
+        "posterior is probably improper: the data set no limit in that direction, and neither "
+        "does the prior. More draws will not help. Replace a flat or very vague prior with a "
+        "proper one on a plausible scale."
+    )
+    return [Cause(text, lasting=True)]
 
 
 def _unmoved(quantities: Quantities, figures: Diagnostics) -> list[Cause]:
@@ -142,11 +168,10 @@ def _correlations(quantities: Quantities, failing: Indices) -> list[Cause]:
     rows = np.sort(rows[:_MOST_CORRELATED])
     if len(rows) < 2:
         return []
-    # Unrelated random walks are often correlated by chance, but their steps are not.
-    steps = np.diff(quantities.take(rows, every=max(1, quantities.length // 250)), axis=2)
-    steps = steps.reshape(len(rows), -1)
-    steps /= np.abs(steps).max(axis=1, keepdims=True)
-    correlation = np.triu(np.nan_to_num(np.corrcoef(steps)), k=1)
+    draws = quantities.take(rows, every=max(1, quantities.length // 250))
+    # A product that the data fix is a straight line only in logarithms.
+    plain, logged = _step_correlation(draws), _step_correlation(np.log(np.abs(draws)))
+    correlation = np.where(np.abs(plain) > _STRONG_CORRELATION, plain, logged)
     strong = np.argwhere(np.abs(correlation) > _STRONG_CORRELATION).tolist()
     pairs = [
         f"{quantities.names[rows[i]]} with {quantities.names[rows[j]]} ({correlation[i, j]:+.3f})"
@@ -159,6 +184,13 @@ def _correlations(quantities: Quantities, failing: Indices) -> list[Cause]:
         "combination of them. Centre the covariates, drop a redundant term, or add a constraint."
     )
     return [Cause(text)]
+
+
+def _step_correlation(draws: Floats) -> Floats:
+    """Unrelated random walks are often correlated by chance, but their steps are not."""
+    steps = np.diff(draws, axis=2).reshape(len(draws), -1)
+    steps /= np.abs(steps).max(axis=1, keepdims=True)
+    return np.triu(np.nan_to_num(np.corrcoef(steps)), k=1)
 
 
 def _saturation(posterior: Posterior) -> list[Cause]:

@@ -30,18 +30,23 @@ class ChainView:
     ess: Floats
     r_hat: Floats
     constant: Flags
+    low: Floats  # the ends of the central 95%
+    high: Floats
 
     @classmethod
     def of(cls, rows: Indices, chains: Sequence[Diagnostics]) -> "ChainView":
-        figures = ("mean", "sd", "mcse", "ess_bulk", "r_hat", "constant")
+        figures = ("mean", "sd", "mcse", "ess_bulk", "r_hat", "constant", "q2_5", "q97_5")
         return cls(rows, *(np.stack([getattr(c, figure) for c in chains]) for figure in figures))
 
     def apart(self, one: int, other: int) -> Flags:
-        """Where two chains' means differ by more than their spread, and far more than chance."""
+        """Where two chains' means differ by more than their spread, and far more than chance.
+
+        Long tails inflate both, so a gap between the chains' ranges counts too.
+        """
         spread = (self.sd[one] + self.sd[other]) / 2
         chance = 8 * np.hypot(self.mcse[one], self.mcse[other])
         apart: Flags = np.abs(self.mean[one] - self.mean[other]) > np.maximum(spread, chance)
-        return apart
+        return apart | (self.low[one] > self.high[other]) | (self.low[other] > self.high[one])
 
     def tolerance(self, chain: int) -> Floats:
         """How far a mean may be from its counterpart in a mirror image."""
@@ -55,7 +60,9 @@ def describe_modes(
     """An account of the modes in which `chains` sit, or "" if they do not sit apart."""
     frozen = view.constant & quantities.sampled[view.rows]
     mixes = (view.ess >= _SETTLED_ESS) & (view.r_hat < _SETTLED_R_HAT) & ~frozen
-    settled = np.asarray(mixes[list(chains)].all(axis=0))
+    unsettled = _unsettled(view, mixes, chains)
+    chains = [chain for chain in chains if chain not in unsettled]
+    settled = np.asarray(mixes[chains].all(axis=0))
     groups: list[list[int]] = []
     for chain in chains:
         for group in groups:
@@ -75,6 +82,8 @@ def describe_modes(
         if (name := quantities.names[view.rows[column]]) != LOG_DENSITY
     }
     table = [_describe_group(posterior, view, group, named) for group in groups]
+    if unsettled:
+        table.append(f"  {chains_named(unsettled)} did not stay in any one of them")
     mirrors = {
         (one, other): phrases
         for one, other in itertools.combinations(leaders, 2)
@@ -99,7 +108,7 @@ def describe_modes(
                 f"(label switching): {listed(how)}."
             )
         opening = (
-            "Each chain mixes well, but they settled in different modes, which disagree about "
+            "The chains settled in different modes, which disagree about "
             f"{listed([*named.values()] or [LOG_DENSITY])}."
         )
         advice = (
@@ -108,6 +117,14 @@ def describe_modes(
             "several answers, and the share of chains in each says nothing of its probability."
         )
     return "\n".join([opening, *table, advice])
+
+
+def _unsettled(view: ChainView, mixes: Flags, chains: Sequence[int]) -> list[int]:
+    """A chain that hops between modes must not hide the fact that others sit in them."""
+    telling = np.zeros(len(view.rows), bool)
+    for one, other in itertools.combinations(chains, 2):
+        telling |= view.apart(one, other) & mixes[one] & mixes[other]
+    return [chain for chain in chains if 2 * (mixes[chain] & telling).sum() < telling.sum()]
 
 
 def _describe_group(
@@ -149,9 +166,12 @@ def _mirrors(quantities: Quantities, view: ChainView, one: int, other: int) -> l
     phrases, unexplained = [], []
     for variable, columns in variables.items():
         permuted = matches(columns, columns, np.positive)
-        if len(columns) > 1 and permuted.any(axis=0).all() and permuted.any(axis=1).all():
+        is_permuted = permuted.any(axis=0).all() and permuted.any(axis=1).all()
+        is_negated = matches(columns, columns, np.negative).diagonal().all()
+        # A pair of opposites that swap are a mixture's; in a long array, matches come by chance.
+        if is_permuted and len(columns) > 1 and not (is_negated and len(columns) > 3):
             phrases.append(f"the elements of {variable} trade places")
-        elif matches(columns, columns, np.negative).diagonal().all():
+        elif is_negated:
             phrases.append(f"{variable} changes sign")
         elif matches(columns, columns, _complement).diagonal().all():
             phrases.append(f"{variable} becomes 1 - {variable}")
