@@ -23,6 +23,7 @@ from lacewing.data.table_layout import Layout, find_layout, is_remark
 from lacewing.errors import ModelError, Source
 
 _SAMPLED_ROWS = 1000
+_ROWS_IN_A_BLOCK = 20_000
 _TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum):?\s*")
 
 Column = NDArray[Any] | list[str]
@@ -60,30 +61,65 @@ def _read_regular_rows(layout: Layout) -> list[Column] | None:
         return None
     if layout.delimiter != " " and f'{layout.delimiter} "' in layout.source.text:
         return None
-    types: list[type] = [object] * width
-    for number, cells in enumerate(zip(*sample, strict=True)):
-        with suppress(ValueError):
-            np.array(cells, np.float64)
-            types[number] = float
-    # A number in every row shows that none is blank, a title, or a repeat of the headings.
-    if float not in types or (width == 1 and "\n\n" in layout.source.text.rstrip()):
+    numeric = [number for number, cells in enumerate(zip(*sample, strict=True)) if _is_full(cells)]
+    # A number in a row shows that it is not blank, a title, or a repeat of the headings.
+    if not numeric or (width == 1 and "\n\n" in layout.source.text.rstrip()):
         return None
+    lines, blocks, full = layout.body(), [], set(numeric)
+    while block := list(islice(lines, _ROWS_IN_A_BLOCK)):
+        columns = _parse(block, layout, full) or _parse(block, layout, set())
+        if columns is None or not _fill_gaps(columns, numeric, full):
+            return None
+        blocks.append(columns)
+    return [
+        np.concatenate(parts) if number in numeric else np.concatenate(parts).tolist()
+        for number, parts in enumerate(zip(*blocks, strict=True))
+    ]
+
+
+def _is_full(cells: tuple[str, ...]) -> bool:
+    with suppress(ValueError):
+        return np.array(cells, np.float64).size > 0
+    return False
+
+
+def _parse(lines: list[str], layout: Layout, numeric: set[int]) -> list[NDArray[Any]] | None:
+    """Columns of numbers, and for the rest of strings."""
+    kinds = [(str(k), float if k in numeric else object) for k in range(len(layout.headings))]
+    rows = sum(1 for line in lines if line[0] not in "\n#")
     try:
-        table = np.loadtxt(
-            layout.body(),
-            dtype=[(str(number), kind) for number, kind in enumerate(types)],
-            delimiter=layout.delimiter.strip(" ") or None,
-            quotechar='"',
-            comments=None,
+        delimiter = layout.delimiter.strip(" ") or None
+        table = (
+            np.loadtxt(lines, kinds, delimiter=delimiter, quotechar='"', comments=None, ndmin=1)
+            if rows
+            else np.empty(0, kinds)
         )
     except ValueError:
         return None
-    if len(table) != sum(1 for line in layout.body() if line[0] not in "\n#"):
+    if len(table) != rows or lines[-1].count('"') % 2:
         return None  # a remark was read as a row, or a quoted cell runs over several lines
-    return [
-        table[str(number)].copy() if kind is float else table[str(number)].tolist()
-        for number, kind in enumerate(types)
-    ]
+    return [table[name] for name, _ in kinds]
+
+
+def _fill_gaps(columns: list[NDArray[Any]], numeric: list[int], full: set[int]) -> bool:
+    """Make numbers of the numeric columns that came as strings, or say that it cannot be done.
+
+    Those with a gap leave `full`, so that later blocks need not fail on them first.
+    """
+    written = list(columns)
+    if not (strings := [number for number in numeric if columns[number].dtype == object]):
+        return True
+    for number in strings:
+        columns[number] = interpret_cells(columns[number].tolist())
+        if columns[number].dtype.kind == "U":
+            return False
+        if np.isnan(columns[number]).any():
+            full.discard(number)
+    for position in np.flatnonzero(np.isnan([columns[number] for number in numeric]).all(axis=0)):
+        row = [str(column[position]) for column in written]
+        if is_remark(row) or not "".join(row).strip():
+            return False
+    return True
 
 
 def _read_any_rows(layout: Layout, notes: list[str]) -> list[Column]:
