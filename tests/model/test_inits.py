@@ -51,6 +51,17 @@ def test_a_value_out_of_range_is_replaced_and_the_rest_kept(model):
     fit = model.sample(draws=500, seed=1, inits=[{"s": -1, "x": [-10, 10]}])
     assert sides(fit) == [[-1, 1]] * 4
     assert_mean(fit["s"], 1.5)
+    assert "In chain 1, the starting value s = -1 is not inside the range" in fit.notes[0]
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_notes_are_printed_with_progress(model, capsys, progress):
+    model.sample(draws=100, seed=1, inits={"s": -1}, progress=progress)
+    assert capsys.readouterr().err.count("s = -1") == progress
+
+
+def test_possible_values_get_no_note(model):
+    assert not model.sample(draws=100, seed=1, inits={"s": 1e-3, "x": [10, None]}).notes
 
 
 def test_a_start_that_the_data_rule_out_is_replaced_and_reported():

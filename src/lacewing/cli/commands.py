@@ -42,8 +42,6 @@ def run(options: Namespace) -> bool:
     if options.report:
         raise ModelError("--report", "reports are not available yet.")
     model = _load(options)
-    for note in model.notes:
-        print(note, file=sys.stderr)
     names = ("chains", "draws", "ess", "warmup", "thin", "target_accept", "seed", "inits")
     with _folder(options, "fit") as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict below says it all
@@ -55,8 +53,8 @@ def run(options: Namespace) -> bool:
         )
     with contextlib.suppress(BrokenPipeError):
         print(fit.verdict.summary.to_text(), flush=True)
-    said = [*fit.notes[len(model.notes) :], fit.verdict.explain()]
-    print(*said, f"Results are in {folder} (seed {fit.seed}).", sep="\n", file=sys.stderr)
+    print(fit.verdict.explain(), file=sys.stderr)
+    print(f"Results are in {folder} (seed {fit.seed}).", file=sys.stderr)
     return fit.converged
 
 

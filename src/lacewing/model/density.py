@@ -85,7 +85,7 @@ class Density:
         given = given_values(plan.graph, read_data(values), [])
         if self._inverse is None:
             steps, elements = start_steps(plan, from_priors=False)
-            self._inverse = self.engine.batch(steps, plan.size), elements
+            self._inverse = self.engine.batch(steps, plan.size + len(elements)), elements
         batch, elements = self._inverse
         inputs = np.append(np.full(plan.size, np.nan), given[elements])
         position = batch.run(batch.module.frame(), inputs[None])[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import secrets
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
@@ -47,6 +48,11 @@ def _settings(derived: Derived) -> list[str]:
     if isinstance(derived, Mapping):
         return [f"{name}={value}" for name, value in derived.items()]
     return [derived] if isinstance(derived, str) else list(derived or ())
+
+
+def _tell(notes: Sequence[str]) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)
 
 
 class Model:
@@ -144,7 +150,7 @@ class Model:
             inits: Starting values, a path or a mapping for each chain. They may be partial.
             monitor: The variables to summarise and hold to `ess`.
             out: A folder to save the results in; `overwrite` lets it hold earlier ones.
-            progress: Whether to show a progress bar in a terminal or notebook.
+            progress: Whether to print the notes, and show a bar in a terminal or notebook.
             passes: Switches for the structure passes, which never change the posterior.
         """
         starts = inits if isinstance(inits, list | tuple) else [] if inits is None else [inits]
@@ -164,6 +170,7 @@ class Model:
         if out is not None:
             prepare_folder(out, overwrite)
         bar = Progress(progress)
+        _tell(self.notes if progress else [])
 
         def attempt(program: Program) -> Run:
             translation = program.translation
@@ -183,6 +190,7 @@ class Model:
             bar.close()
         run.values(run.monitored)
         fit = Fit(run, self.notes)
+        _tell(run.notes if progress else [])
         if out is not None:
             fit.save(out, overwrite)
         if run.verdict is not None and not run.verdict.converged:

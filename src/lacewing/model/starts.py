@@ -30,6 +30,7 @@ _RADII: list[float | None] = [
 ]
 _NEARBY = (0.3, 0.1, 0.03, 0.003, 0.0)
 _MOST_REPAIRS = 20
+_ROUNDING = 0.02  # shares written as 0.33 are rescaled, which needs no note
 
 
 class NoStart(ModelError):
@@ -66,6 +67,7 @@ class Starts:
         self.random = np.random.default_rng([seed, 0])
         self._batches: dict[bool, tuple[Batch, Values]] = {}
         self._attempts = 0
+        self._replaced = np.empty(0, np.int64)  # given values that the latest candidate dropped
 
     def find(self, inits: Sequence[Data]) -> Values:
         given = [given_values(self.plan.graph, data, self.notes) for data in inits]
@@ -79,6 +81,8 @@ class Starts:
                         f"The starting values of chain {chain + 1} have no density, so it started "
                         "elsewhere."
                     )
+                else:
+                    self._note_replaced(chain, given[chain])
             elif given:
                 start = self._first_possible(self._near(starts[chain % len(given)]))
             if start is None:
@@ -109,14 +113,37 @@ class Starts:
     def _through_kernel(self, proposal: Values, given: Values | None, from_priors: bool) -> Values:
         if from_priors not in self._batches:
             steps, elements = start_steps(self.plan, from_priors)
-            self._batches[from_priors] = self.engine.batch(steps, self.engine.size), elements
+            width = self.engine.size + len(elements)
+            self._batches[from_priors] = self.engine.batch(steps, width), elements
         batch, elements = self._batches[from_priors]
         values = np.full(len(elements), np.nan) if given is None else given[elements]
         self._attempts += 1
         stream = stream_number(self.seed, 0, self._attempts)
-        return np.asarray(
-            batch.run(batch.module.frame(), np.append(proposal, values)[None], stream)[0]
+        found = batch.run(batch.module.frame(), np.append(proposal, values)[None], stream)[0]
+        taken = found[self.engine.size :]
+        is_kept = np.isclose(taken, values, rtol=_ROUNDING, atol=1e-9) & self._in_range(
+            elements, taken
         )
+        self._replaced = elements[~is_kept & ~np.isnan(values)]
+        return np.asarray(found[: self.engine.size])
+
+    def _in_range(self, elements: Values, values: Values) -> Values:
+        """False for a discrete unknown whose value is not one of its states."""
+        discretes, inside = self.plan.discretes, np.ones(len(elements), bool)
+        own = np.flatnonzero((number := discretes.number[elements]) >= 0)
+        states = np.clip(values[own], discretes.lower[number[own]], discretes.upper[number[own]])
+        inside[own] = np.round(states) == values[own]
+        return inside
+
+    def _note_replaced(self, chain: int, given: Values) -> None:
+        if count := len(self._replaced):
+            first = int(self._replaced[0])
+            others = f" (and {count - 1:,} more)" if count > 1 else ""
+            self.notes.append(
+                f"In chain {chain + 1}, the starting value {self.plan.graph.name_of(first)} = "
+                f"{given[first]:.10g}{others} is not inside the range of its distribution, so it "
+                "was replaced."
+            )
 
     def _near(self, start: Values) -> Iterator[Values]:
         continuous = np.append(np.ones(self.engine.dimension, bool), ~self.plan.sites.is_discrete)

@@ -20,7 +20,8 @@ def start_steps(plan: Plan, from_priors: bool) -> tuple[list[Step], Values]:
     """The steps, and the elements whose given values follow a proposed position in their input.
 
     A coordinate comes from its given value if that is possible; or else from the prior, if it is
-    discrete or `from_priors` is set; or else from the proposal.
+    discrete or `from_priors` is set; or else from the proposal. The output is laid out like the
+    input: the position, then the values that those elements have at it.
     """
     steps = list(plan.roles.definitions)
     elements = [np.empty(0, np.int64)]
@@ -29,6 +30,8 @@ def start_steps(plan: Plan, from_priors: bool) -> tuple[list[Step], Values]:
         prior = block.prior
         axes = (*prior.plate, *prior.target.axes)
         given = Tensor(prior.target.axes, INPUT[row_numbers(axes) + offset])
+        value = plan.memory.load(prior.target.body) if block.size else given.body
+        steps.append(Step(axes, value, row_numbers(axes) + offset, OUTPUT))
         elements.append(prior.target.body.over(axes).ravel())
         offset += count(axes)
         if not block.size:
