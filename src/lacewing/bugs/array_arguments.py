@@ -58,4 +58,4 @@ def counts(array: Tensor, what: str) -> Values:
             f"{what} must hold whole numbers, zero or more, "
             f"but has {values[wrong[0]]:g} at position {wrong[0] + 1}."
         )
-    return values.astype(np.int64)
+    return np.minimum(values, 2.0**62).astype(np.int64)

@@ -6,6 +6,7 @@ import numpy as np
 
 from lacewing.bugs.array_arguments import counts, describe, square_matrix, vector
 from lacewing.bugs.registry import FUNCTIONS, ArgumentError
+from lacewing.bugs.scope import LONGEST_AXIS
 from lacewing.ir import linalg
 from lacewing.ir.expr import Axis, Expr, real
 from lacewing.ir.forms import Fold, Subscript, subscript, total
@@ -145,6 +146,8 @@ def repeat(x: Tensor, count: Tensor) -> Tensor:
             f"The second argument of rep must be one count, or one for each of the {x.size} "
             f"elements of the first, but it is {describe(count)}."
         )
+    if (size := float(repeats.mean()) * x.size if x.size else 0) > LONGEST_AXIS:
+        raise ArgumentError(f"rep would make {size:,.0f} elements. The limit is {LONGEST_AXIS:,}.")
     positions = np.arange(x.size)
     chosen = np.tile(positions, repeats[0]) if repeats.size == 1 else positions.repeat(repeats)
     return Tensor.of(chosen).map(x.__getitem__) if chosen.size else Tensor((Axis(0),), real(0))

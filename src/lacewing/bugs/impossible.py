@@ -53,6 +53,13 @@ class DrawChecks:
             if not (spoilt := is_spoilt(parameter)).is_constant(False):
                 raise self._not_valid(statement, scope.row_where(spoilt), NOT_A_NUMBER)
         if given is None:
+            if isinstance(family, Vector) and family.discrete and type(family).draw is Vector.draw:
+                raise ModelError(
+                    statement.span,
+                    f"{statement.target.span.text} is not all in the data, but "
+                    f"{statement.distribution.function} is only for observed values.",
+                    "Give every element a value.",
+                )
             return
         self._verify_value(statement, scope, draw, given.body, abs(given.body) < np.inf, "finite")
         if isinstance(family, Vector):

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lacewing.bugs.gaps import reached_gap
 from lacewing.bugs.impossible import NOT_A_NUMBER
-from lacewing.bugs.known import is_spoilt
+from lacewing.bugs.known import is_spoilt, with_gaps
 from lacewing.bugs.scope import Scope, first_value
 from lacewing.bugs.syntax import Logical
 from lacewing.bugs.translation import Reading
@@ -29,31 +30,37 @@ class Mistakes:
         self.memory, self.evidence = builder.graph.memory, builder.evidence
 
     def verify_readings(self) -> None:
+        doubtful = []
         for reading in self.builder.translator.readings:
             name, elements = reading.name, reading.elements
             defined = table(self.variables.is_defined(name.name, elements.payload), elements.axes)
-            if not defined.is_constant(True):
-                anywhere = any_within(
-                    defined, [a for a in defined.axes if a not in reading.choices]
-                )
-                defined = anywhere & (defined | ~self._may_be_picked(reading))
             if defined.is_constant(True):
                 continue
-            element, row = int(first_value(elements, ~defined)), reading.scope.row_where(~defined)
-            shown = self.graph.name_of(element)
-            if name.name in self.variables.data.arrays:
-                raise ModelError(
-                    name.span,
-                    f"{shown} is missing in the data, and the model gives it no distribution.",
-                    f"Fill it in, leave out that row, or give {name.name} a distribution with ~.",
-                )
-            raise ModelError(
+            anywhere = any_within(defined, [a for a in defined.axes if a not in reading.choices])
+            if not (wrong := ~anywhere | (~defined & self._may_be_picked(reading))).is_constant(
+                False
+            ):
+                raise self._undefined(reading, int(first_value(elements, wrong)), wrong)
+            doubtful.append((reading, defined))
+        if doubtful and (gap := reached_gap(self.graph, doubtful)):
+            reading, element = gap
+            raise self._undefined(reading, element, equal(reading.elements, element))
+
+    def _undefined(self, reading: Reading, element: int, mask: Expr) -> ModelError:
+        name, shown, row = reading.name, self.graph.name_of(element), reading.scope.row_where(mask)
+        if name.name in self.variables.data.arrays:
+            return ModelError(
                 name.span,
-                f"{shown} is used here{row.describe()}, but no statement defines it"
-                f"{self.evidence.clause(filter(None, name.subscripts), row)}.",
-                f"Other elements of {name.name} are defined on {self.variables.lines(name.name)}. "
-                "Check the ranges of the loops.",
+                f"{shown} is missing in the data, and the model gives it no distribution.",
+                f"Fill it in, leave out that row, or give {name.name} a distribution with ~.",
             )
+        return ModelError(
+            name.span,
+            f"{shown} is used here{row.describe()}, but no statement defines it"
+            f"{self.evidence.clause(filter(None, name.subscripts), row)}.",
+            f"Other elements of {name.name} are defined on {self.variables.lines(name.name)}. "
+            "Check the ranges of the loops.",
+        )
 
     def _may_be_picked(self, reading: Reading) -> Expr:
         """The choices that are sure to be in reach, since each subscript is a discrete node."""
@@ -68,7 +75,7 @@ class Mistakes:
 
     @cached_property
     def _discrete_supports(self) -> tuple[Values, Values]:
-        """For each element, the ends of its support if it is discrete and they are fixed."""
+        """For each element, the ends of its support if it is discrete and takes all between."""
         lower, upper = np.full((2, self.memory.size), np.nan)
         for draw in self.graph.draws:
             family = draw.distribution
@@ -79,6 +86,10 @@ class Mistakes:
                 for values, end in ends:
                     if end is not None and end.is_data:
                         values[draw.target.body.over(draw.plate)] = end.over(draw.plate)
+                for part in family.expressions():  # a weight of zero leaves a hole in it
+                    if (given := with_gaps(self.memory, part)).is_data:
+                        is_zero = any_within(equal(given, 0), draw.plate)
+                        lower[draw.target.body.over(draw.plate)[is_zero.over(draw.plate)]] = np.nan
         return lower, upper
 
     def verify_not_data(self, statement: Logical, elements: Expr, value: Expr) -> None:

@@ -67,9 +67,11 @@ class Variables:
             if loop.counter == name:
                 return f"It is the counter of the loop on line {loop.span.line}, but not inside it."
         known = [*self.data.arrays, *self.data.text, *self.defining]
+        used = [n.name for r in self.relations for n in r.variables_in([r.target, *r.right])]
+        hints = [did_you_mean(name, known), self.data.hint_on_case([name, *used])]
         return (
             _R_CONSTANTS.get(name)
-            or did_you_mean(name, known)
+            or " ".join(filter(None, hints))
             or "Add it to the data, or give it a prior."
         )
 

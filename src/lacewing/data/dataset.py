@@ -1,6 +1,6 @@
 """The user's data, and how the variables of several sources combine into them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ from lacewing.data.cells import (
     Text,
     cell_number,
 )
-from lacewing.errors import ModelError, element_name, show_number
+from lacewing.errors import ModelError, element_name, listed, show_number
 
 _GENERATOR_SETTINGS = (".RNG.name", ".RNG.seed", ".RNG.state")
 
@@ -32,6 +32,17 @@ class Data:
     labels: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     levels: dict[str, list[str]] = field(default_factory=dict)  # of factors, in their own order
+
+    def hint_on_case(self, wanted: Collection[str]) -> str:
+        """A sentence on the names that a program wants and the data have in another case."""
+        given = [*self.arrays, *self.text]
+        spare = {name.casefold(): name for name in given if name not in wanted}
+        pairs = [
+            f"{spare[name.casefold()]} where the program has {name}"
+            for name in dict.fromkeys(wanted)
+            if name not in given and name.casefold() in spare
+        ]
+        return f"Letter case matters: the data have {listed(pairs[:3])}." if pairs else ""
 
     def why_text(self, name: str) -> str:
         """A sentence that names the value which keeps `name` from being numbers."""

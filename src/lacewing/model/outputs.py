@@ -15,6 +15,7 @@ from lacewing.ir.ops import Values
 from lacewing.ir.plates import Rows, Step, row_numbers, written_by
 from lacewing.ir.statements import OUTPUT
 from lacewing.model.engine import Chains, Engine
+from lacewing.model.simulated import invalid_rows, verify_simulated
 from lacewing.native.batches import Batch, stream_number
 from lacewing.samplers.ensemble import available_cores
 from lacewing.structure.terms import total_of
@@ -147,7 +148,16 @@ class Outputs:
                 *positions.shape[:2], *output.shape
             )
             start = stop
+        if self.plan.roles.simulated and any(self._has_nan(o, found[o.name]) for o in outputs):
+            steps = invalid_rows(self.plan.roles.simulated)
+            batch = self.engine.batch(self.plan.behind(steps), len(steps))
+            verify_simulated(self.plan, _run(batch, chains, positions, seed, first))
         return found
+
+    def _has_nan(self, output: Output, values: Values) -> bool:
+        if output.elements is None:
+            return False
+        return bool((np.isnan(values).any(axis=(0, 1)) & self.varying[output.elements]).any())
 
     @cached_property
     def _tails(self) -> Batch:

@@ -84,13 +84,14 @@ class _Run:
         self.frame += [_frozen(value), None]
 
     def read_data(self) -> None:
+        wanted = [node.name for node in self.program.data]
         data = self.data
         for node in self.program.data:
             declared = Declared(self.expressions, node)
             is_absent = declared.type == INT and node.name not in {*data.arrays, *data.text}
             if is_absent and (size := missing_size(node.name, self.program, data)) is not None:
                 data.arrays[node.name] = size
-            self._declare(declared, read_variable(declared, self.frame, data))
+            self._declare(declared, read_variable(declared, self.frame, data, wanted))
 
     def _block(self, name: str, body: Sequence[syntax.Statement]) -> _Own:
         """Trace a block, and return its own variables with their slots."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lacewing.data import Data
@@ -59,7 +61,10 @@ def _verify_numbers(span: Span, name: str, data: Data) -> None:
         raise ModelError(span, data.why_text(name), advice)
 
 
-def read_variable(declared: Declared, frame: Frame, data: Data) -> Value:
+def read_variable(
+    declared: Declared, frame: Frame, data: Data, wanted: Sequence[str] = ()
+) -> Value:
+    """`wanted` names all of the program's data."""
     if declared.members:
         return [read_variable(member, frame, data) for member in declared.members]
     name, span, shape = declared.name, declared.span, declared.shape(frame)
@@ -68,7 +73,8 @@ def read_variable(declared: Declared, frame: Frame, data: Data) -> Value:
     if 0 in shape and not data.arrays.get(name, np.empty(0)).size:
         return np.empty(shape)
     if name not in data.arrays:
-        advice = did_you_mean(name, data.arrays) or f"Add it, in a file or with --set {name}=VALUE."
+        hints = filter(None, [did_you_mean(name, data.arrays), data.hint_on_case(wanted)])
+        advice = " ".join(hints) or f"Add it, in a file or with --set {name}=VALUE."
         raise ModelError(span, f"{name} is declared as data, but is not in the data.", advice)
     array = data.arrays[name]
     if [n for n in array.shape if n != 1] != [n for n in shape if n != 1]:
