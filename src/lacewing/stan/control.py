@@ -61,7 +61,7 @@ def branch(tracer: Tracer, span: Span, test: Getter, then: Step, otherwise: Step
 
 
 def _go_on(
-    tracer: Tracer, span: Span, frame: Frame, outer: Mask, masks: list[Mask], first: int
+    tracer: Tracer, span: Span, frame: Frame, outer: Mask, masks: Sequence[Mask], first: int
 ) -> None:
     """After a statement that began under `outer`, when there were `first` exits."""
     kinds = {kind for kind, _, _ in tracer.exits[first:]}

@@ -65,7 +65,7 @@ def translate(source: Source, data: Data, seed: int, unrolled: int) -> Translati
     graph.data_behind = lambda span, element: gap
     data.notes += run.tracer.printed
     used = {name for name in data.arrays if name.partition(".")[0] in run.data_names}
-    return Translation(graph, data, "stan", None, _labels(program, data), used, draws_data)
+    return Translation(graph, data, "stan", None, _labels(program, data), used, draws_data, program)
 
 
 class _Run:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lacewing.errors import Source, Span
@@ -167,3 +168,44 @@ class Program:
     transformed_parameters: tuple[Statement, ...] = ()
     model: tuple[Statement, ...] = ()
     generated_quantities: tuple[Statement, ...] = ()
+
+
+def walk(root: object) -> Iterator[Node]:
+    """Every node in a node, or in a tuple of them."""
+    pending = [root]
+    while pending:
+        if isinstance(item := pending.pop(), Node):
+            yield item
+            pending += vars(item).values()
+        elif isinstance(item, tuple):
+            pending += item
+
+
+def is_name(node: Node | None, name: str) -> bool:
+    return isinstance(node, Name) and node.name == name
+
+
+def called(root: Node) -> set[str]:
+    return {node.function for node in walk(root) if isinstance(node, Call)}
+
+
+def assigned(root: Node) -> set[str]:
+    """The variables that are assigned to, in whole or in part."""
+    names, targets = set(), [node.target for node in walk(root) if isinstance(node, Assignment)]
+    while targets:
+        match targets.pop():
+            case Name(name=name):
+                names.add(name)
+            case Index(base=base) | Member(base=base):
+                targets.append(base)
+            case Call(arguments=members):
+                targets += members
+    return names
+
+
+def can_leave(body: Node) -> bool:
+    """Whether a loop's body has a `return`, or a `break` of its own."""
+    nodes = list(walk(body))
+    inner = {each for node in nodes if isinstance(node, For | While) for each in walk(node)}
+    jumps = [node for node in nodes if isinstance(node, Jump)]
+    return any(j.kind == "return" or (j.kind == "break" and j not in inner) for j in jumps)

@@ -16,7 +16,7 @@ from lacewing.errors import ModelError, Span
 from lacewing.ir.expr import Axis, Expr, real
 from lacewing.ir.functions import equal, guard, where
 from lacewing.ir.tensor import Ragged
-from lacewing.stan.columns import Column, Varies, column_of
+from lacewing.stan.columns import Column, Varies, across, column_of
 from lacewing.stan.formulas import Formula, Leaf
 from lacewing.stan.quick import LARGEST_INTEGER
 from lacewing.stan.recorder import Recorder
@@ -106,8 +106,7 @@ class Tracer:
         """Of scalars. A chain of these becomes one sum."""
         recorder = self.recorder
         if recorder.sweep is not None and Column in (type(total), type(term)):
-            a, b = np.broadcast_arrays(*[getattr(x, "values", x) for x in (total, term)])
-            a, b = a.astype(float), b.astype(float)
+            a, b = (across(x, recorder.sweep.width).copy() for x in (total, term))
             is_open = is_unknown(a) or is_unknown(b)
             with np.errstate(all="ignore"):
                 return column_of(recorder.additions.add_each(a, b) if is_open else a + b)

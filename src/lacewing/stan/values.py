@@ -49,7 +49,7 @@ def is_unknown(value: Value) -> bool:
 def shape_of(value: Value) -> tuple[int, ...]:
     if isinstance(value, np.ndarray):
         return value.shape
-    return value.values.shape[1:] if isinstance(value, Column) else ()
+    return tuple(value.values.shape[1:]) if isinstance(value, Column) else ()
 
 
 def each_member(function: Callable[..., Value], *values: Value) -> Value:
