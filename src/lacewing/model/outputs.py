@@ -178,7 +178,7 @@ class Outputs:
             self.graph.raise_alarms(self.compute([alarms], chains, positions, seed)[""])
 
     def must_move(self, output: Output, values: Values) -> Values:
-        """The continuous unknowns, less those that a vector's prior pins at zero, like an island."""
+        """The continuous unknowns, less those that a vector's prior pins at zero, as islands."""
         if output.elements is None:
             return np.array(False)
         in_vector = self._written(block.prior for block in self.plan.blocks if block.own)

@@ -9,20 +9,20 @@ from lacewing.errors import ModelError
 from lacewing.ir.expr import lift, real
 from lacewing.ir.functions import where
 from lacewing.ir.ops import Values
-from lacewing.ir.plates import Step
+from lacewing.ir.plates import NODES, Step, reads
 from lacewing.ir.statements import OUTPUT
 from lacewing.ir.tensor import Tensor
 from lacewing.structure import Plan
 
 
 def invalid_rows(simulated: Sequence[Draw]) -> list[Step]:
-    """For each statement, an element whose parameters are invalid, and whether any is not finite."""
+    """For each statement, an element with invalid parameters, and whether it reads any NaN."""
     steps: list[Step] = []
     for draw in simulated:
         first = draw.target[(0,) * len(draw.target.axes)]
         element = where(draw.distribution.valid(), -1, real(first))
         spoilt = real(0)
-        for part in draw.expressions():
+        for part in (NODES[elements] for elements in reads(draw.expressions())):
             spoilt = spoilt + Tensor(part.axes, real(~(abs(part) < np.inf))).max()
         for value in (Tensor(element.axes, element).max(), spoilt):
             steps.append(Step((), real(value), lift(len(steps)), OUTPUT))
