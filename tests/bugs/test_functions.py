@@ -3,6 +3,7 @@ import pytest
 from scipy import linalg, special, stats
 from support import native_gradient, run_native
 
+from lacewing.bugs import library  # noqa: F401
 from lacewing.bugs.registry import FUNCTIONS, ArgumentError
 from lacewing.ir.expr import Axis, Expr, real, table
 from lacewing.ir.ops import Type

@@ -9,7 +9,7 @@ from numpy import exp, sqrt
 from scipy import integrate, optimize, stats
 from support import native_draws, native_gradient, run_native
 
-from lacewing.bugs import reliability, scalar_distributions
+from lacewing.bugs import library, reliability, scalar_distributions  # noqa: F401
 from lacewing.bugs.registry import DISTRIBUTIONS
 from lacewing.ir.expr import Axis, real, table
 from lacewing.ir.functions import where

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 from support import run_native
 
+from lacewing.bugs import library  # noqa: F401
 from lacewing.bugs.distribution_functions import register
 from lacewing.bugs.registry import FUNCTIONS, ArgumentError
 from lacewing.ir.expr import Expr, real

@@ -217,7 +217,7 @@ class Builder:
             if statement.link not in _INVERSE_LINKS:
                 advice = (
                     "It is a function: apply its inverse on the right."
-                    if statement.link in FUNCTIONS
+                    if FUNCTIONS.meanings_of(statement.link)
                     else ""
                 )
                 problem = f"{statement.link} is not a link function ({', '.join(_INVERSE_LINKS)})."

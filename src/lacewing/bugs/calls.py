@@ -2,28 +2,16 @@
 
 from __future__ import annotations
 
-import importlib
 import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from lacewing.bugs import distribution_functions
+from lacewing.bugs import array_functions, functions, scalar_distributions  # noqa: F401
 from lacewing.bugs.registry import DISTRIBUTIONS, FUNCTIONS, ArgumentError, Entry, Registry
 from lacewing.bugs.syntax import Call, Dialect
 from lacewing.errors import ModelError, Span, did_you_mean
 from lacewing.ir.expr import Expr, real
 from lacewing.ir.tensor import Tensor
-
-_LIBRARY = (
-    "functions",
-    "array_functions",
-    "scalar_distributions",
-    "reliability",
-    "vector_distributions",
-)
-for _module in _LIBRARY:
-    importlib.import_module(f"lacewing.bugs.{_module}")
-distribution_functions.register()
 
 _NOT_YET = {
     "integral": "functionals",
@@ -84,7 +72,7 @@ def meanings(registry: Registry, call: Call, dialect: Dialect | None) -> list[En
     """One entry, or one for each dialect if they differ and the dialect is not known."""
     name, given = call.function, len(call.arguments)
     kind = "distribution" if registry is DISTRIBUTIONS else "function"
-    if name not in registry:
+    if not registry.meanings_of(name):
         raise _unknown_call(registry, call)
     entries = [entry for entry in registry[name] if entry.accepts(given)]
     if not entries:
@@ -94,7 +82,7 @@ def meanings(registry: Registry, call: Call, dialect: Dialect | None) -> list[En
             call.span,
             f"{name} is given {given} argument{'s' * (given != 1)}, "
             f"but the {kind} is written {' or '.join(dict.fromkeys(forms))}.",
-            advice if registry is FUNCTIONS and name in DISTRIBUTIONS else "",
+            advice if registry is FUNCTIONS and DISTRIBUTIONS.meanings_of(name) else "",
         )
     return [entry for entry in entries if entry.dialect in (dialect, None)] or entries
 

@@ -91,7 +91,7 @@ _OF_LIFETIMES = (
 )
 
 
-@functools.cache  # this runs at every start, and reading a signature is slow
+@functools.cache
 def _signature(entry: Entry, argument: str, argument_type: type) -> inspect.Signature:
     first = inspect.Parameter(argument, inspect.Parameter.POSITIONAL_ONLY, annotation=argument_type)
     return inspect.Signature([first, *entry.parameters], return_annotation=Expr)

@@ -15,7 +15,6 @@ from lacewing.bugs.stochastic import distribution_of, priors_for
 from lacewing.bugs.syntax import Call, Expression, Name, Stochastic
 from lacewing.bugs.tree import Relation, names_in, parts_of
 from lacewing.distributions.base import Distribution, Scalar, Vector
-from lacewing.distributions.gaussian_process import GaussianProcess
 from lacewing.distributions.graph import Draw
 from lacewing.distributions.sums import Sum
 from lacewing.distributions.tails import log_tail
@@ -79,6 +78,8 @@ class NodeFunctions:
                 problem = "dsum adds element by element, so here it takes single numbers."
                 raise ModelError(call.span, problem, "For the total of an array, use ~ sum(...).")
             return Sum(translator.call(Call(call.span, "sum", call.arguments), arguments).body)
+        from lacewing.distributions.gaussian_process import GaussianProcess  # slow to load
+
         _verify_count(call, NODE_DISTRIBUTIONS)
         field = self._distribution_of(call.arguments[3], scope)
         joint = call.function == "spatial.pred"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,7 +30,7 @@ class Entry:
     build: Callable[..., Any]
     dialect: Dialect | None  # set only where the same call means something else in the other
 
-    @property
+    @functools.cached_property
     def parameters(self) -> list[inspect.Parameter]:
         return list(inspect.signature(self.build, eval_str=True).parameters.values())
 
@@ -40,6 +42,13 @@ class Entry:
 
 
 class Registry(dict[str, list[Entry]]):
+    """It starts with the common names. The rest take long to load, so they wait to be asked for."""
+
+    def meanings_of(self, name: str) -> list[Entry]:
+        if name not in self:
+            load_library()
+        return self.get(name, [])
+
     def define(self, *names: str, dialect: Dialect | None = None) -> Callable[[_Build], _Build]:
         """Register a function under each name. Its docstring goes into the reference."""
 
@@ -49,6 +58,10 @@ class Registry(dict[str, list[Entry]]):
             return build
 
         return register
+
+
+def load_library() -> None:
+    importlib.import_module("lacewing.bugs.library")
 
 
 DISTRIBUTIONS = Registry()  # each returns a Distribution

@@ -37,7 +37,7 @@ def is_multivariate(statement: Stochastic) -> bool:
     name = statement.distribution.function
     return name == "spatial.pred" or any(
         issubclass(inspect.get_annotations(entry.build, eval_str=True)["return"], Vector)
-        for entry in DISTRIBUTIONS.get(name, [])
+        for entry in DISTRIBUTIONS.meanings_of(name)
     )
 
 

@@ -1,6 +1,8 @@
 """Reads the command line, and turns the outcome into an exit status."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -9,20 +11,21 @@ from lacewing.errors import ModelError
 from lacewing.version import VERSION
 
 TRUSTED, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 2, 3, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a BUGS or JAGS program, or R text that holds one")
+    add("model", metavar="MODEL", help="a BUGS, JAGS or Stan program, or R text that holds one")
     add("data", metavar="DATA", nargs="*", help="CSV, JSON, R dump or BUGS files, which combine")
     add("--set", action="append", default=[], metavar="NAME=EXPR", help="add a number or a column")
-    add("--dialect", choices=["bugs", "jags"], help="needed only where the two differ")
+    add("--dialect", choices=["bugs", "jags"], help="needed only where BUGS and JAGS differ")
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="lacewing",
-        description="Runs BUGS and JAGS programs, and says whether to trust the answer.",
+        description="Runs BUGS, JAGS and Stan programs, and says whether to trust the answer.",
     )
     parser.add_argument("--version", action="version", version=f"lacewing {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -59,6 +62,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _spare_collector() -> None:
+    """Loading makes many objects and no garbage, and what is left at the end needs no search."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options, extra = parser.parse_known_args(arguments)
@@ -66,6 +75,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognised option: {unknown[0]}")
     options.data += extra  # files that follow an option
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # chains are the threads; these only idle
+    if arguments is None:
+        _spare_collector()
     try:
         from lacewing.cli import commands
 

@@ -9,7 +9,6 @@ from lacewing.data.dataset import Contents, Data, combine
 from lacewing.data.delimited import read_delimited
 from lacewing.data.json_text import read_json
 from lacewing.data.objects import is_pandas, read_frame, read_mapping
-from lacewing.data.r_text import read_r_text
 from lacewing.data.rectangular import HEADING
 from lacewing.data.source import read_source
 from lacewing.errors import ModelError, Source
@@ -57,9 +56,11 @@ def _read_text(source: Source) -> Contents:
         return read_json(source)
     if re.match(rf"{_COMMENTS}(?:model|data)\s*\{{", text):
         raise ModelError(source.name, "This is a model, not data.", "The model is named first.")
-    if re.match(rf"{_COMMENTS}(?!sep=.\n)(?:{_R_TEXT})", text):
-        return read_r_text(source)
     # Under a title such as "Data", the R reader can name the line that is in the way.
-    if re.search(rf"(?m)^\s*(?:list\s*\(|[\w.]+\s*<-|{HEADING})", text[:2000]):
+    if re.match(rf"{_COMMENTS}(?!sep=.\n)(?:{_R_TEXT})", text) or re.search(
+        rf"(?m)^\s*(?:list\s*\(|[\w.]+\s*<-|{HEADING})", text[:2000]
+    ):
+        from lacewing.data.r_text import read_r_text  # the largest reader, so only on demand
+
         return read_r_text(source)
     return read_delimited(source)
