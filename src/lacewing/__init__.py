@@ -1,4 +1,4 @@
-"""Lacewing runs BUGS and JAGS programs on native code, and says whether to trust the answer."""
+"""Runs BUGS, JAGS and Stan programs on native code, and says whether to trust the answer."""
 
 from typing import TYPE_CHECKING
 

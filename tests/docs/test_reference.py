@@ -1,13 +1,21 @@
-"""The committed reference matches the code."""
+"""The committed references match the code."""
 
 import runpy
 from pathlib import Path
 
+import pytest
+
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_reference_is_current():
-    page = runpy.run_path(str(DOCS / "make_reference.py"))["page"]()
-    assert "| `dbin(probability, trials)` | `dbinom` |" in page
-    committed = (DOCS / "reference.md").read_text(encoding="utf-8")
-    assert committed == page, "Run python docs/make_reference.py"
+@pytest.mark.parametrize(
+    ("name", "row"),
+    [
+        ("reference.md", "| `dbin(probability, trials)` | `dbinom` |"),
+        ("stan-reference.md", "| `y ~ normal(mu, sigma)` | `_lpdf`, `_cdf`,"),
+    ],
+)
+def test_the_reference_is_current(name, row):
+    page = runpy.run_path(str(DOCS / "make_reference.py"))["PAGES"][name]()
+    assert row in page
+    assert (DOCS / name).read_text(encoding="utf-8") == page, "Run python docs/make_reference.py"
