@@ -90,6 +90,8 @@ class Outputs:
             varying = [
                 v.name for v in self.graph.variables.values() if self.varying[v.elements].any()
             ]
+            if not varying and self.graph.declares_unknowns:  # a program that only calculates
+                varying = list(self.graph.variables)
             if not varying:
                 raise ModelError(
                     None, "The model has no unknowns: the data give every node a value."
