@@ -34,7 +34,8 @@ def words(program, data=None):
     [
         "a Stan program, has 3 observed values, 4 unknowns and 1 simulated value.",
         "3 a flat; improper",
-        "11 s normal, mean 0, sd 2, truncated to at least 0 95% between 0.0627 and 4.48; it is the sd",
+        "11 s normal, mean 0, sd 2, truncated to at least 0 95% between 0.0627 and 4.48",
+        "4.48; it is the sd of b",
         "12 b standardised: 2 effects",
         "3 a 1 NUTS",
         "never uses In the data: spare.",
@@ -49,7 +50,11 @@ def test_declared_sizes_make_the_plates():
     kinds = {g.find(f"{SVG}text").text: g.get("class") for g in root.iter(f"{SVG}g")}
     assert kinds == {
         **dict.fromkeys("asb", "unknown"),
-        **{"level": "derived", "mu": "derived", "x": "data", "y": "observed", "fresh": "simulated"},
+        "level": "derived",
+        "mu": "derived",
+        "x": "data",
+        "y": "observed",
+        "fresh": "simulated",
     }
     assert {"1:N (N = 3)", "1:J (J = 2)"} <= {text.text for text in root.iter(f"{SVG}text")}
 
@@ -61,6 +66,12 @@ def test_declared_sizes_make_the_plates():
         ("simplex[3] p;", "", "p flat, declared as simplex Samplers"),
         ("vector[3] p;", "p[1] ~ std_normal();", "p flat, for 2 of its elements; improper"),
         ("real p;", "for (k in 1:2) target += -k * p^2;", "has 1 unknown and 2 other terms."),
+        (
+            "real<lower=0> p;",
+            "target += normal_lpdf(p | 0, 1) - normal_lccdf(0 | 0, 1);",
+            "p normal, mean 0, sd 1, truncated to at least 0",
+        ),
+        ("real p; } transformed parameters { real<lower=0> q = p^2;", "", "has 1 unknown."),
         ("real p, q;", "p ~ std_normal();", "q flat; improper"),
     ],
 )

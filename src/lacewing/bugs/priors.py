@@ -62,7 +62,8 @@ class PriorWriter:
         call = statement.distribution
         parts = [_WORDS.get(call.function, call.function), *self._parameters(call)]
         for bounds in statement.bounds:
-            limits = limits_in_words(*(e and self._shown(e) for e in (bounds.lower, bounds.upper)))
+            ends = bounds.lower, bounds.upper
+            limits = limits_in_words(*(self._shown(end) if end else None for end in ends))
             is_censored = bounds.kind != "T" and isinstance(first.distribution, Censored)
             parts += [f"{'censored' if is_censored else 'truncated'} to {limits}"] * bool(limits)
         return Prior(

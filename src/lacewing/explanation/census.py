@@ -43,9 +43,10 @@ class Tally:
 
     @property
     def is_observed(self) -> bool:
-        """A density of the program's own counts too, if it is not a prior."""
-        is_own = self.counts[Role.TERM] and self.statement.caption and not self.statement.prior
-        return bool(self.counts[Role.OBSERVED] or is_own)
+        """Data under a density of the program's own count too."""
+        return bool(
+            self.counts[Role.OBSERVED] or (self.counts[Role.TERM] and self.statement.caption)
+        )
 
 
 def size_of(draw: Draw) -> int:
@@ -76,9 +77,11 @@ def take_census(outline: Outline, translation: Translation, plan: Plan) -> list[
                 tally.missing += size_of(draw) * (tally.statement.form is Form.DRAW)
         elif not graph.declares_unknowns:
             tally.counts[Role.OBSERVED] += int(graph.memory.known(draw.target.body.payload).sum())
+        elif tally.statement.prior or tally.statement.form is not Form.DRAW:
+            continue  # a prior, or the check of a declared constraint
         elif isinstance(draw.distribution, LogLikelihood):
             tally.counts[Role.TERM] += count(draw.plate)
-        elif not tally.statement.prior:
+        else:
             tally.counts[Role.OBSERVED] += count(draw.plate) * count(draw.given.axes)
     for role, draws in ((Role.CENSORED, roles.integrated), (Role.SIMULATED, roles.simulated)):
         for draw in draws:

@@ -46,7 +46,8 @@ class ChainView:
         spread = (self.sd[one] + self.sd[other]) / 2
         chance = 8 * np.hypot(self.mcse[one], self.mcse[other])
         apart: Flags = np.abs(self.mean[one] - self.mean[other]) > np.maximum(spread, chance)
-        return apart | (self.low[one] > self.high[other]) | (self.low[other] > self.high[one])
+        apart |= (self.low[one] > self.high[other]) | (self.low[other] > self.high[one])
+        return apart
 
     def tolerance(self, chain: int) -> Floats:
         """How far a mean may be from its counterpart in a mirror image."""

@@ -188,15 +188,7 @@ class Outliner:
             yield self._draw(node.span, node.value, node.distribution, node.truncation, tests)
         elif isinstance(node, syntax.Increment):
             for term in _summands(node.value):
-                # As generators write a truncated prior: its density, less a constant.
-                while (
-                    isinstance(term, syntax.Call)
-                    and term.function == "-"
-                    and term.arguments[1:]
-                    and not self.varying.intersection(_names(term.arguments[1:]))
-                ):
-                    term = term.arguments[0]
-                if density := _as_density(term):
+                if density := _as_density(self._without_constants(term)):
                     yield self._draw(term.span, *density, None, tests)
                 else:
                     yield self._statement(term.span, Form.DRAW, _TARGET, [term, *tests])
@@ -210,6 +202,14 @@ class Outliner:
                 form = Form.SIMULATION if name in self.random else Form.DEFINITION
             if name in self.varying or form is not Form.ASSIGNMENT:
                 yield self._statement(node.span, form, name, [*values, *tests], caption=caption)
+
+    def _without_constants(self, term: syntax.Expression) -> syntax.Expression:
+        """Generated programs write a truncated prior as its density, less a constant."""
+        match term:
+            case syntax.Call(function="-", arguments=(first, second)):
+                if not self.varying.intersection(_names([second])):
+                    return self._without_constants(first)
+        return term
 
     def _draw(
         self,
