@@ -8,6 +8,7 @@ import numpy as np
 
 from lacewing.data import Data
 from lacewing.distributions.graph import Graph
+from lacewing.distributions.location_scale import LogLikelihood
 from lacewing.errors import ModelError, did_you_mean
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import Step, count, row_numbers
@@ -204,7 +205,8 @@ class Starts:
                 name = graph.name_of(element)
                 if graph.variable_of(element) is None:
                     name = "this term" + (f", in row {row + 1:,}," if count(draw.plate) > 1 else "")
-                    if draw.given and draw.given.body.is_data and not draw.given.axes:
+                    has_value = not isinstance(draw.distribution, LogLikelihood)
+                    if has_value and draw.given and draw.given.body.is_data and not draw.given.axes:
                         name += (
                             f" where the value is {draw.given.body.over(draw.plate).flat[row]:g},"
                         )
