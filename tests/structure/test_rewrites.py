@@ -10,7 +10,7 @@ from lacewing.distributions.location_scale import Laplace, Logistic, Normal, Stu
 from lacewing.distributions.positive import Gamma, LogNormal
 from lacewing.ir import functions as f
 from lacewing.ir.expr import Axis, real, table
-from lacewing.ir.forms import Subscript, gather, subscript, walk
+from lacewing.ir.forms import Subscript, gather, pick, subscript, walk
 from lacewing.ir.ops import Op
 from lacewing.ir.plates import NODES, Memory, Step
 from lacewing.ir.special import normal_cdf
@@ -20,6 +20,8 @@ from lacewing.structure.rewrites import RULES, function_of_few, simplify
 
 GROUP, ROW = Axis(2), Axis(6)
 BY_GROUP = gather(GROUP, f.exp(X + table([0.0, 1.0], [GROUP])), table([0, 1, 1, 0, 0, 1], [ROW]))
+CHOICE = subscript(1 + (Y > table(np.linspace(-1, 1, 6), [ROW])), Subscript(None, 2))
+BY_UNKNOWN = pick(GROUP, X + table([0.0, 1.0], [GROUP]), CHOICE)
 IS_EVEN = table(np.arange(6) % 2 == 0, [ROW])
 
 
@@ -58,6 +60,7 @@ STABLE = [
     (-(2 * (X * 3)), lambda x: -6 * x),
 ]
 OTHERS = [
+    f.exp(BY_UNKNOWN),
     (3 * f.exp(X)) ** 2,
     f.logistic(X) ** Y,
     f.times(X, Y),

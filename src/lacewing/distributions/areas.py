@@ -79,6 +79,10 @@ class Neighbours:
             laplacian = np.diag(weight_sums) - self.matrix()
             stiffness, rotation = np.linalg.eigh(columns.T @ laplacian @ columns)
             basis = DenseBasis(columns @ rotation)
-        # The prior is flat in some directions, such as the gap between two pieces of the map.
-        largest = stiffness.max(initial=1e-100)
-        return basis, np.where(stiffness > 1e-11 * largest, stiffness, 1e-6 * largest)
+        return basis, np.where(stiffness > 1e-11 * stiffness.max(initial=0), stiffness, 0)
+
+    @property
+    def scales(self) -> Values:
+        """Of the contrasts. Some are flat, such as the gap between two pieces of the map."""
+        stiffness = self.contrasts[1]
+        return np.where(stiffness > 0, stiffness, 1e-6 * stiffness.max(initial=1e-100)) ** -0.5

@@ -53,7 +53,7 @@ class Intrinsic(Vector):
         return self.neighbours.contrasts[0].coordinates(x)
 
     def _spread(self, scale: Expr) -> tuple[Tensor, Tensor]:
-        unit = Tensor.of(self.neighbours.contrasts[1] ** -0.5)
+        unit = Tensor.of(self.neighbours.scales)
         return Tensor(unit.axes, real(0)), unit.map(lambda value: value * scale)
 
 
@@ -62,7 +62,15 @@ class IntrinsicNormal(Intrinsic):
     precision: Expr = parameter(POSITIVE)
 
     def log_density(self, x: Tensor) -> Expr:
-        roughness = self.neighbours.over_pairs(lambda i, j: square(x[i] - x[j]))
+        return self._given(self.neighbours.over_pairs(lambda i, j: square(x[i] - x[j])))
+
+    def log_density_of_free(self, free: Tensor) -> Expr | None:
+        basis, stiffness = self.neighbours.contrasts
+        if not isinstance(basis, DenseBasis) or not basis.size:
+            return None
+        return self._given(total(basis.size, lambda k: Tensor.of(stiffness)[k] * square(free[k])))
+
+    def _given(self, roughness: Expr) -> Expr:
         return 0.5 * self.neighbours.rank * log(self.precision) - 0.5 * self.precision * roughness
 
     @property
@@ -131,7 +139,7 @@ class IntrinsicMultiNormal(Intrinsic):
 
     @property
     def location_and_scale(self) -> tuple[Tensor, Tensor]:
-        stiffness = Tensor.of(self.neighbours.contrasts[1])
+        stiffness = Tensor.of(self.neighbours.scales**-2)
         scale = self._by_coordinate(lambda a, k: 1 / sqrt(self.precision[a, a] * stiffness[k]))
         return Tensor(scale.axes, real(0)), scale
 

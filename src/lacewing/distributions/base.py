@@ -227,6 +227,10 @@ class Vector(Distribution):
         """The value for a vector of unconstrained coordinates, and the log Jacobian."""
         return Tensor.of(np.arange(self.free_size).reshape(self.shape)).map(free.flat), real(0)
 
+    def log_density_of_free(self, free: Tensor) -> Expr | None:
+        """`log_density` of the value that the coordinates give, if they give it more cheaply."""
+        return None
+
     def unconstrain(self, x: Tensor) -> Tensor:
         return Tensor.build((self.free_size,), x.flat)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
 
 from lacewing.ir.expr import Array, Axis, Expr, apply, lift, table
 from lacewing.ir.forms import Fold, rebuild, substitute, walk
@@ -29,6 +30,7 @@ At = Mapping[Axis, Expr]  # the run-time position along each axis
 Ranges = Mapping[Axis, tuple[Expr, Expr, float]]  # start, stop and the usual number of rows
 
 _FEWEST_LANES = 2.5
+_TERMS_PER_PASS, _CHEAP_TERM = 8, 8
 
 
 def plan(steps: Sequence[Step], memory: Memory) -> list[Stage]:
@@ -98,13 +100,36 @@ class Loops:
         kind, body = value.payload.kind, value.args[0]
         if kind is not Fold.SUM and body.op is not Op.FIXED:
             return nest(axes, lambda at: self.running_fold(step, at), lanes=False)
-        return [
-            *nest(axes, lambda at: [self.write(step, at, lift(kind.identity))]),
-            *nest(
-                [*axes, *value.payload.axes],
-                lambda at: [Accumulate(*self.place(step, at), self.expression(body, at), kind.op)],
-            ),
-        ]
+        start = nest(axes, lambda at: [self.write(step, at, lift(kind.identity))])
+        return [*start, *self.accumulation(step, axes, at, ranges)]
+
+    def accumulation(self, step: Step, axes: list[Axis], at: At, ranges: Ranges) -> list[Statement]:
+        """Where rows fill the lanes, each pass over them takes several terms of their sums."""
+        kind, (axis,), body = step.value.payload.kind, step.value.payload.axes, step.value.args[0]
+
+        def take(terms: Callable[[At], list[Expr]], outer: list[Axis]) -> list[Statement]:
+            def accumulate(at: At) -> list[Statement]:
+                values = [self.expression(body, {**at, axis: k}) for k in terms(at)]
+                return [
+                    Accumulate(
+                        *self.place(step, at), reduce(partial(apply, kind.op), values), kind.op
+                    )
+                ]
+
+            return self.nest([*axes, *outer], at, ranges, accumulate, True)
+
+        rows = max([ranges[a][2] if a in ranges else a.size for a in axes], default=0)
+        if rows < axis.size or axis.size < _TERMS_PER_PASS or cost_of(body) > _CHEAP_TERM:
+            return take(lambda at: [at[axis]], [axis])
+        passes, spare = Axis(axis.size // _TERMS_PER_PASS), axis.size % _TERMS_PER_PASS
+        first = self.layout.integer(axis.size - spare)
+        whole = take(
+            lambda at: [
+                at.get(passes, lift(0)) * _TERMS_PER_PASS + k for k in range(_TERMS_PER_PASS)
+            ],
+            [passes],
+        )
+        return whole + (take(lambda at: [first + k for k in range(spare)], []) if spare else [])
 
     def nest(
         self,

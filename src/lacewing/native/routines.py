@@ -88,10 +88,34 @@ def cholesky_adjoint(
         return
     inner, inverted = _matrix(n, scratch, 0), _matrix(n, scratch, 1)
     copy(n * n, d_out, inner)
+    if n <= LARGEST_FOR_LOOPS:
+        _undo_factorisation(n, out, inner, d_a)
+        return
     apply_lower(n, out, True, inner, scratch, lapack)
     copy(n * n, out, inverted)
     invert_lower(n, inverted, scratch, lapack)
     _through_factor(n, 1.0, inverted, inner, d_a, scratch, lapack)
+
+
+@helper(contract=True)
+def _undo_factorisation(n: int, lower: Reals, d_lower: Reals, d_a: Reals) -> None:
+    """The loops of the factorisation in reverse, a column at a time (Murray 2016)."""
+    for j in range(n - 1, -1, -1):
+        column, d_column = offset(lower, j * n), offset(d_lower, j * n)
+        reciprocal = 1 / column[j]
+        for i in range(j + 1, n):
+            row, d_row = offset(lower, i * n), offset(d_lower, i * n)
+            slope = d_row[j] * reciprocal
+            d_a[i * n + j] += 0.5 * slope
+            d_a[j * n + i] += 0.5 * slope
+            d_column[j] -= slope * row[j]
+            for k in range(j):
+                d_row[k] -= slope * column[k]
+                d_column[k] -= slope * row[k]
+        slope = 0.5 * d_column[j] * reciprocal
+        d_a[j * n + j] += slope
+        for k in range(j):
+            d_column[k] -= 2 * slope * column[k]
 
 
 @compiled

@@ -57,7 +57,11 @@ def blanket_kernel(
         lengths = np.bincount(owners, minlength=sites)
         touched += lengths
         is_dense = lengths > starts[-1] - 1 if term.target is None else 2 * lengths > starts[-1]
-        body.append(If(for_site(np.concatenate([[True], is_dense])), loops.stage(stage)))
+        if is_dense.all():
+            body += loops.stage(stage)
+        else:
+            is_due = for_site(np.concatenate([[True], is_dense])) if is_dense.any() else site < 1
+            body.append(If(is_due, loops.stage(stage)))
         rows, lengths = rows[~is_dense[owners]], np.where(is_dense, 0, lengths)
         if not len(rows):
             continue

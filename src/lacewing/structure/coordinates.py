@@ -13,7 +13,7 @@ from lacewing.distributions.base import Scalar, Support, Vector
 from lacewing.distributions.graph import Draw
 from lacewing.ir.expr import Array, Axis, Expr, lift, real
 from lacewing.ir.forms import Fold, fold
-from lacewing.ir.functions import fixed, log
+from lacewing.ir.functions import fixed, guard, log
 from lacewing.ir.layout import loop_order
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import Plate, Step, count, row_numbers
@@ -128,6 +128,16 @@ class Block:
         assert self.support is not None
         number, stretch = self.support.constrain(free)
         return Tensor((), number), jacobian + stretch
+
+    def log_density(self) -> Expr:
+        """The prior's term, with the Jacobian."""
+        (value, jacobian), family = self.at_position, self.prior.distribution
+        if isinstance(family, Vector):
+            direct = family.log_density_of_free(Tensor(self.own, self.free(self.coordinate)[0]))
+            if direct is not None:
+                return guard(family.valid(), direct) + jacobian
+            value = self.prior.value()  # its elements may be read many times each
+        return self.prior.log_density(value, self.is_enforced) + jacobian
 
     def coordinate_of(self, value: Tensor) -> Expr:
         """The inverse of `value`: NaN or infinite for a value outside the support."""

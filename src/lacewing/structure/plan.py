@@ -156,11 +156,7 @@ class Plan:
             (draw, draw.log_density(draw.value())) for draw in [*roles.likelihoods, *self.discrete]
         ]
         terms += [(draw, mass_of(draw)) for draw in roles.integrated]
-        for block in self.blocks:
-            value, jacobian = block.at_position
-            terms.append(
-                (block.prior, block.prior.log_density(value, block.is_enforced) + jacobian)
-            )
+        terms += [(block.prior, block.log_density()) for block in self.blocks]
         return [Step(draw.plate, value, span=draw.span) for draw, value in terms]
 
     def _place_discrete(self, steps: list[Step]) -> list[Step]:

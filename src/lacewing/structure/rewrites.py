@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lacewing.ir.expr import Axis, Expr, lift, real, table
-from lacewing.ir.forms import gather, rebuild, walk
+from lacewing.ir.forms import gather, pick, rebuild, walk
 from lacewing.ir.functions import exp, expm1, log, logistic, softplus, times, where
 from lacewing.ir.ops import DISCONTINUOUS, Op, Type
 from lacewing.ir.plates import NODES, count, distinct, is_node
@@ -309,3 +309,12 @@ def zero_times_setting(node: Expr) -> Expr | None:
         if zero.is_constant(0) and is_finite:
             return zero
     return None
+
+
+@rewrite(Op.LOG, Op.EXP, Op.LGAMMA, Op.SOFTPLUS)
+def function_of_pick(node: Expr) -> Expr | None:
+    """f(x[k]) = f(x)[k] at an unknown k, where x has fewer elements than there are rows."""
+    picked = node.args[0]
+    if picked.op is not Op.PICK or count(picked.args[0].axes) >= count(picked.axes):
+        return None
+    return pick(picked.payload.axes[0], rebuild(node, picked.args[:1]), picked.args[1])

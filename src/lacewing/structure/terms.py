@@ -18,19 +18,26 @@ from lacewing.structure.regression import compressed
 
 _ONE = real(1)
 _FEWEST_COLLAPSED = 16
+_NEEDING = (Op.EXP, Op.SOFTPLUS)
 
 Collapse = tuple[Span | None, int, int]  # a term's rows, and the most that any part of it keeps
 
 
 def linear_pieces(
-    root: Expr, weight: Expr = _ONE, opening: bool = True
+    root: Expr, weight: Expr = _ONE, opening: bool = True, sparing: bool = False
 ) -> list[tuple[Expr, Expr, Plate]]:
     """`weight * root` as data times other expressions; if `opening`, summed over further axes."""
     found: dict[tuple[Expr, Plate], Expr] = {}
     stack: list[tuple[Expr, Expr, Plate]] = [(root, weight, ())]
+    # A sum that a function needs anyway, such as a linear predictor, is cheapest left whole.
+    needed = (
+        {arg for part in walk([root]) if part.op in _NEEDING for arg in part.args}
+        if sparing
+        else set()
+    )
     while stack:
         expr, factor, axes = stack.pop()
-        op, args = expr.op, expr.args
+        op, args = (None if expr in needed and expr.axes else expr.op), expr.args
         if op in (Op.MULTIPLY, Op.TIMES) and (args[0].is_data or args[1].op is Op.REDUCE):
             args = args[::-1]
         if op in (Op.ADD, Op.SUBTRACT):
@@ -41,7 +48,7 @@ def linear_pieces(
             stack += [(guard(args[0], 0), factor, axes), (args[1], factor, axes)]
         elif op in (Op.MULTIPLY, Op.TIMES) and args[1].is_data and range_of(args[1]).finite:
             stack.append((args[0], factor * args[1], axes))
-        elif opening and (inner := _as_sum(expr, args, [*factor.axes, *root.axes, *axes])):
+        elif opening and op and (inner := _as_sum(expr, args, [*factor.axes, *root.axes, *axes])):
             stack.append((inner[1], factor, (*axes, inner[0])))
         else:
             factor, expr = (times(factor, expr), _ONE) if expr.is_data else (factor, expr)
@@ -94,7 +101,7 @@ def reduced(
 ) -> list[Step]:
     """Terms with the same sum, up to a constant, each on just the axes that it varies along."""
     by_plate: dict[Plate, list[tuple[Expr, Expr]]] = {}
-    for factor, expr, axes in linear_pieces(term.value):
+    for factor, expr, axes in linear_pieces(term.value, sparing=True):
         for axis in (*term.plate, *axes):
             if axis not in expr.axes:
                 factor = fold(Fold.SUM, axis, factor)
