@@ -54,12 +54,16 @@ class Program:
         """Use it or, if its loops were traced too few times for that, a longer version."""
         try:
             return use(self)
-        except (UnrollMore, NoStart):
-            alarms = self.translation.graph.alarms
-            if self._unrolled >= MOST_UNROLLED or not any(
-                isinstance(a.error, UnrollMore) for a in alarms
-            ):
+        except UnrollMore:
+            if self._unrolled >= MOST_UNROLLED:
                 raise
+        except NoStart as error:  # a loop in the density that is cut short rejects the point
+            graph = self.translation.graph
+            terms = {draw.span for draw in graph.draws}
+            errors = [alarm.error for alarm in graph.alarms if alarm.error.where in terms]
+            cuts = [each for each in errors if isinstance(each, UnrollMore)]
+            if not cuts or self._unrolled >= MOST_UNROLLED:
+                raise next((cut for cut in cuts if cut.where == error.where), error) from None
         self._longer = self._longer or Program(*self._inputs, self._seed, 4 * self._unrolled)
         return self._longer.unrolled_enough(use)
 

@@ -27,6 +27,11 @@ class Column:
     def __init__(self, values: Values) -> None:
         self.values = values
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """In one pass."""
+        return self.values.shape[1:]
+
     def _refuse(self, *arguments: object, **options: object) -> NoReturn:
         raise Varies(self)
 

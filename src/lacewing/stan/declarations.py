@@ -17,10 +17,10 @@ from lacewing.ir.ops import Values
 from lacewing.ir.tensor import Tensor
 from lacewing.stan import syntax
 from lacewing.stan.constrained import CONSTRAINED
-from lacewing.stan.recorder import MOST_ELEMENTS
 from lacewing.stan.registry import SizeError
 from lacewing.stan.types import INT, Type
 from lacewing.stan.values import (
+    MOST_ELEMENTS,
     Frame,
     Getter,
     Value,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from lacewing.errors import ModelError, Span, did_you_mean
@@ -106,7 +106,9 @@ class Expressions:
         types = [argument.type for argument in arguments]
         if (own := self.functions.find(span, name, types)) is not None:
             getters = [self.tracer.getter(argument) for argument in arguments]
-            return Leaf(span, own.result, lambda frame: own(span, [get(frame) for get in getters]))
+            return Leaf(
+                span, own.result, lambda frame: own.call(span, [get(frame) for get in getters])
+            )
         for builtin in FUNCTIONS.get(name, []):
             for signature in builtin.signatures:
                 if (result := result_type(signature, types)) is not None:
@@ -120,11 +122,10 @@ class Expressions:
             raise ModelError(span, f"{name} does not take arguments of type {given}.", advice)
         if name in NOT_SUPPORTED:
             raise ModelError(span, f"{name} ({NOT_SUPPORTED[name]}) is not supported.")
-        raise ModelError(
-            span,
-            f"there is no function called {name}.",
-            did_you_mean(name, [*FUNCTIONS, *self.functions]),
-        )
+        advice = did_you_mean(name, [*FUNCTIONS, *self.functions])
+        if densities := [name + end for end in ("_lpdf", "_lpmf") if name + end in FUNCTIONS]:
+            advice = f"It goes after ~. Its log density is {densities[0]}(value | ...)."
+        raise ModelError(span, f"there is no function called {name}.", advice)
 
     def _builtin(self, span: Span, builtin: Builtin, result: Type, given: Sequence[Typed]) -> Typed:
         kinds = [kind for kind in builtin.annotations if kind is not Random]
@@ -152,11 +153,9 @@ class Expressions:
             if self.tracer.recorder.sweep:
                 each_member(_verify_single, values)
             try:
-                value = build(*values)
+                value = _rearranged(build, values) if result.members else build(*values)
             except SizeError as error:
                 raise Forbidden(span, str(error)) from None
-            except MemoryError:
-                raise ModelError(span, f"{span.text} is too large to hold.") from None
             return as_scalar(float(value), is_int) if is_scalar else value
 
         return Leaf(span, result, rearranged)
@@ -216,6 +215,17 @@ class Expressions:
             return int(value) if is_int and value == value else value
 
         return Leaf(node.span, result, single)
+
+
+def _rearranged(build: Callable[..., Value], values: list[Value]) -> Value:
+    """An array of tuples is rearranged member by member."""
+    members = next((value for value in values if isinstance(value, list)), None)
+    if members is None:
+        return build(*values)
+    return [
+        _rearranged(build, [value[k] if isinstance(value, list) else value for value in values])
+        for k in range(len(members))
+    ]
 
 
 def _verify_single(value: Value) -> None:

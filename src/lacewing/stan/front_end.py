@@ -105,7 +105,11 @@ class _Run:
                 steps.append(statements.step(node))
         self.frame += [None] * (self.scope.slots - len(self.frame))
         for node, step in zip(body, steps, strict=True):
-            if step(self.frame):
+            try:
+                stops = step(self.frame)
+            except (MemoryError, RecursionError):
+                raise ModelError(node.span, "this is too large to work out.") from None
+            if stops:
                 raise ModelError(node.span, "the program stops here, whichever way it goes.")
         return own
 

@@ -29,6 +29,13 @@ def arguments_of(expressions: Expressions, call: syntax.Call, fewest: int) -> li
     return [expressions.leaf(argument) for argument in call.arguments[1:]]
 
 
+def verify_types(call: syntax.Call, given: Sequence[Leaf], wanted: Sequence[Type]) -> None:
+    for leaf, kind in zip(given, wanted, strict=False):
+        if not kind.accepts(leaf.type):
+            problem = f"{call.function} needs {kind} here, but {leaf.span.text} is {leaf.type}."
+            raise ModelError(leaf.span, problem)
+
+
 def function_of(
     expressions: Expressions, call: syntax.Call, types: Sequence[Type], result: Type
 ) -> UserFunction:
@@ -49,7 +56,9 @@ def function_of(
 
 def _reduce_sum(expressions: Expressions, call: syntax.Call) -> Leaf:
     """Chains are already threads, so the whole array is one slice."""
-    sliced, _, *shared = arguments_of(expressions, call, 2)
+    sliced, grain, *shared = arguments_of(expressions, call, 2)
+    if not sliced.type.dimensions or grain.type != INT:
+        raise ModelError(call.span, f"{call.function} takes a function, then an array and an int.")
     function = function_of(
         expressions, call, [sliced.type, INT, INT, *[each.type for each in shared]], REAL
     )
@@ -59,7 +68,7 @@ def _reduce_sum(expressions: Expressions, call: syntax.Call) -> Leaf:
         while isinstance(some, list):
             some = some[0]
         return (
-            function(call.span, [whole, 1, len(some), *[each.get(frame) for each in shared]])
+            function.call(call.span, [whole, 1, len(some), *[each.get(frame) for each in shared]])
             if len(some)
             else 0.0
         )
@@ -69,6 +78,7 @@ def _reduce_sum(expressions: Expressions, call: syntax.Call) -> Leaf:
 
 def _map_rect(expressions: Expressions, call: syntax.Call) -> Leaf:
     shared, *jobs = arguments_of(expressions, call, 4)
+    verify_types(call, [shared, *jobs], [VECTOR, VECTOR.array(), REAL.array(2), INT.array(2)])
     function = function_of(
         expressions, call, [shared.type, *[each.type.array(-1) for each in jobs]], VECTOR
     )
@@ -80,7 +90,7 @@ def _map_rect(expressions: Expressions, call: syntax.Call) -> Leaf:
                 call.span, "the last three arguments of map_rect must be of one length."
             )
         return np.concatenate(
-            [[], *[function(call.span, [common, *job]) for job in zip(*parts, strict=True)]]
+            [[], *[function.call(call.span, [common, *job]) for job in zip(*parts, strict=True)]]
         )
 
     return Leaf(call.span, VECTOR, get)

@@ -18,6 +18,8 @@ from lacewing.stan.registry import Rows
 
 _Position = dict[Axis, int]
 _LOWER, _UPPER = "at least", "at most"
+_POSITIVE = {"lognormal", "loglogistic", "inv_gamma", "inv_chi_square", "frechet", "rayleigh"}
+_MOSTLY_POSITIVE = {"gamma", "weibull", "chi_square", "beta", "beta_proportion"}
 
 
 @dataclass
@@ -44,9 +46,29 @@ class Statement:
                     "It is missing from the data, or was never assigned, or comes from arithmetic "
                     "such as 0.0 / 0 or the log of a negative number.",
                 )
-        for requirement, is_of_value in _requirements(found):
+        for requirement, is_of_value in self._requirements(found):
             if requirement.holds.is_data and (at := _first(~requirement.holds)) is not None:
                 raise self._error(found, requirement, is_of_value, at)
+
+    def _requirements(self, found: Rows) -> Iterator[tuple[Requirement, bool]]:
+        """Each, and whether it is about the value."""
+        family, value = found.distribution, found.value
+        for requirement in family.requirements():
+            yield requirement, False
+        if isinstance(family, Vector):
+            for requirement in family.support_requirements(value):
+                yield requirement, True
+        elif isinstance(family, Scalar):
+            if (lower := family.support.lower) is not None:
+                yield Requirement(value.body >= lower, _LOWER), True
+            if (upper := family.support.upper) is not None:
+                yield Requirement(value.body <= upper, _UPPER), True
+            # These have a density at their ends only for particular shapes.
+            is_open = self.family in _MOSTLY_POSITIVE and not self.given[1].body.is_data
+            if is_open or self.family in _POSITIVE:
+                yield Requirement(value.body > 0, "above 0"), True
+            if is_open and self.family.startswith("beta") and not self.given[2].body.is_data:
+                yield Requirement(value.body < 1, "below 1"), True
 
     def _error(self, found: Rows, broken: Requirement, of_value: bool, at: _Position) -> ModelError:
         known = [k for k, argument in enumerate(self.given) if argument.body.is_data]
@@ -77,7 +99,7 @@ class Statement:
         others = [*self.given[:k], Tensor(axes, NODES[row_numbers(axes)]), *self.given[k + 1 :]]
         return any(
             each.description == broken.description and _first(~each.holds) is not None
-            for each, _ in _requirements(self.rows(others))
+            for each, _ in self._requirements(self.rows(others))
             if each.holds.is_data
         )
 
@@ -96,21 +118,6 @@ class Statement:
         subscripts = ",".join(str(k + 1) for k in index)
         is_plain = re.fullmatch(r"[\w.]+(\[[\d, ]+\])*", text)
         return f"{text}[{subscripts}]" if is_plain else f"element {subscripts} of {text}"
-
-
-def _requirements(found: Rows) -> Iterator[tuple[Requirement, bool]]:
-    """Each, and whether it is about the value."""
-    family, value = found.distribution, found.value
-    for requirement in family.requirements():
-        yield requirement, False
-    if isinstance(family, Vector):
-        for requirement in family.support_requirements(value):
-            yield requirement, True
-    elif isinstance(family, Scalar):
-        if (lower := family.support.lower) is not None:
-            yield Requirement(value.body >= lower, _LOWER), True
-        if (upper := family.support.upper) is not None:
-            yield Requirement(value.body <= upper, _UPPER), True
 
 
 def _is_nan(value: Expr, memory: Memory) -> Expr:

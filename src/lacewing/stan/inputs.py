@@ -48,7 +48,9 @@ def missing_size(name: str, program: syntax.Program, data: Data) -> Values | Non
 
 def first_gap(program: syntax.Program, data: Data) -> str:
     """A clause that names the first missing value in the data, which is legal until it is used."""
-    for name in [each.name for each in program.data if each.name in data.arrays]:
+    blocks = program.transformed_data, program.transformed_parameters, program.model
+    read = {node.name for node in syntax.walk(blocks) if isinstance(node, syntax.Name)}
+    for name in [each.name for each in program.data if each.name in read & data.arrays.keys()]:
         if (is_gap := np.isnan(data.arrays[name])).any():
             element = element_name(name, np.argwhere(is_gap)[0].tolist())
             return f"; {element} is missing in {data.origins.get(name, 'the data')}"

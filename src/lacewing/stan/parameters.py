@@ -55,6 +55,8 @@ def parameter(declared: Declared, frame: Frame) -> Value:
         )
     recorder, shape = declared.tracer.recorder, declared.shape(frame)
     variable = Variable(declared.name, shape, recorder.memory.reserve(math.prod(shape)))
+    if declared.sized.kind in CONSTRAINED and all(shape[: declared.outer]):
+        declared.family(shape)  # which refuses some sizes
     if variable.size:
         recorder.graph.variables[declared.name] = variable
         recorder.graph.draws += _priors(declared, frame, variable)

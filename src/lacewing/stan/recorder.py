@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -24,9 +23,8 @@ from lacewing.stan.instances import Batches, Group, Instances, Tables
 from lacewing.stan.ragged import Parts
 from lacewing.stan.registry import Rows as Observed
 from lacewing.stan.sums import Additions
-from lacewing.stan.values import Value, describe_shape, shape_of, unknown, unknowns
+from lacewing.stan.values import MOST_ELEMENTS, Value, describe_shape, shape_of, unknown, unknowns
 
-MOST_ELEMENTS = 200_000_000
 _SHORTEST_PADDED = 4
 _MOST_SHAPES = 3  # that a formula is built for whole
 
@@ -42,7 +40,7 @@ class Recorder(Tables):
         self._groups: dict[Any, Group] = {}
         self._batches: list[tuple[Any, list[Value], Values]] = []
         self._batch_shapes: dict[Any, _Shapes] = {}
-        self._forms: Counter[Formula] = Counter()
+        self._forms: dict[Formula, set[object]] = {}
         self._parts: dict[Formula, Parts] = {}
         self._nothing = Tensor((), self.memory.allocate(()))
         self.memory.fix(self._nothing.body.payload, np.array(0.0))
@@ -94,15 +92,11 @@ class Recorder(Tables):
                 key.append(value)
         if spreads and 0 in shape:
             return np.empty(shape)
-        if may_part and self._forms[formula] > _MOST_SHAPES:
-            if formula not in self._parts:
-                self._parts[formula] = Parts(formula)
-            return self._parts[formula].record(self, values)
+        if may_part and shape and not spreads and (parts := self._in_parts(formula, values)):
+            return parts.record(self, values)
         if (group := self._groups.get(found := tuple(key))) is None:
             shapes = None if spreads else self._shapes(formula, values)
             group = self._groups[found] = Group(formula, shapes)
-        if shape and not spreads and len(group.instances) < 8 * _MOST_SHAPES:
-            self._count_form(formula, group, values)
         group.instances.append(values)
         if not (shape or group.shapes):  # one number from numbers
             group.starts.append(start := self.memory.reserve(not formula.is_term))
@@ -115,10 +109,13 @@ class Recorder(Tables):
             results.append(unknowns(elements.reshape(shape)) if shape else unknown(start - 1))
         return results if formula.type.members else results[0]
 
-    def _count_form(self, formula: Formula, group: Group, values: list[Value]) -> None:
-        shapes = list(map(shape_of, values))
-        if not group.instances or shapes != list(map(shape_of, group.instances[0])):
-            self._forms[formula] += 1
+    def _in_parts(self, formula: Formula, values: list[Value]) -> Parts | None:
+        """Once it has met too many shapes."""
+        if formula not in self._parts:
+            (forms := self._forms.setdefault(formula, set())).add(tuple(map(shape_of, values)))
+            if len(forms) > _MOST_SHAPES:
+                self._parts[formula] = Parts(formula)
+        return self._parts.get(formula)
 
     def record_rows(self, formula: Formula, values: list[Value], width: int) -> Value:
         """The same for many instances, whose leaves and result are columns."""

@@ -19,7 +19,8 @@ from lacewing.ir.statements import INPUT, OUTPUT
 from lacewing.ir.tensor import Tensor
 from lacewing.stan import syntax
 from lacewing.stan.formulas import Leaf
-from lacewing.stan.higher_order import HIGHER_ORDER, arguments_of, function_of
+from lacewing.stan.higher_order import HIGHER_ORDER, arguments_of, function_of, verify_types
+from lacewing.stan.indexing import Forbidden
 from lacewing.stan.recorder import Recorder
 from lacewing.stan.tracer import Tracer
 from lacewing.stan.types import REAL, VECTOR, Type
@@ -142,14 +143,9 @@ def _differential(expressions: Expressions, call: syntax.Call) -> Leaf:
     elif name.endswith("_tol"):
         controls, shared = shared[:3], shared[3:]
     state = REAL.array() if is_old else VECTOR
-    if not (
-        state.accepts(initial.type)
-        and REAL.accepts(start.type)
-        and REAL.array().accepts(times.type)
-    ):
-        raise ModelError(span, f"{name} takes a function, then {state}, real and array[] real.")
+    verify_types(call, [initial, start, times], [state, REAL, REAL.array()])
     function = function_of(expressions, call, [REAL, state, *[each.type for each in shared]], state)
-    systems = _Systems(tracer, span, shared, lambda t, y, rest: function(span, [t, y, *rest]))
+    systems = _Systems(tracer, span, shared, lambda t, y, rest: function.call(span, [t, y, *rest]))
     tolerance = 1e-10 if is_stiff else 1e-6
     defaults = {
         "relative": tolerance,
@@ -161,20 +157,20 @@ def _differential(expressions: Expressions, call: syntax.Call) -> Leaf:
         return solve(system, start.body, *others, stiff=is_stiff, **options)
 
     def get(frame: Frame) -> Value:
-        first = initial.get(frame)
-        solver, parameters = systems.solver(
-            frame, len(first), solution, **_options(frame, controls, defaults)
-        )
-        return tracer.apply(
-            span,
-            state.array(),
-            solver,
-            start.get(frame),
-            first,
-            times.get(frame),
-            parameters,
-            kind=Tensor,
-        )
+        first, begins, ends = initial.get(frame), start.get(frame), times.get(frame)
+        if not (len(first) and len(ends)):
+            raise Forbidden(span, f"the state and the times of {name} must not be empty.")
+        if (wrong := np.append(ends[0] <= begins, ends[1:] < ends[:-1])).any():
+            k = int(np.argmax(wrong))
+            raise Forbidden(
+                times.span,
+                f"the times must rise from the initial time, but time {k + 1} is {ends[k]:g}, "
+                f"after {ends[k - 1] if k else begins:g}.",
+            )
+        options = _options(frame, controls, defaults)
+        solver, parameters = systems.solver(frame, len(first), solution, **options)
+        given = begins, first, ends, parameters
+        return tracer.apply(span, state.array(), solver, *given, kind=Tensor)
 
     return Leaf(span, state.array(), get)
 
@@ -188,16 +184,16 @@ def _algebraic(expressions: Expressions, call: syntax.Call) -> Leaf:
         shared, controls = shared[:3], shared[3:]
     elif name.endswith("_tol"):
         controls, shared = shared[:3], shared[3:]
+    verify_types(call, [guess], [VECTOR])
     function = function_of(expressions, call, [guess.type, *[each.type for each in shared]], VECTOR)
-    systems = _Systems(tracer, span, shared, lambda _, y, rest: function(span, [y, *rest]))
+    systems = _Systems(tracer, span, shared, lambda _, y, rest: function.call(span, [y, *rest]))
     defaults = {"relative": 1e-10, "absolute": 1e-6, "most_steps": 1000}
 
     def get(frame: Frame) -> Value:
         first = guess.get(frame)
         options = _options(frame, controls, defaults)
-        options["relative"] = min(
-            options["relative"], defaults["relative"]
-        )  # Stan's is for scaling
+        # Stan's first control is for scaling. Steps must get small enough to meet its second.
+        options["relative"] = min(defaults["relative"], 1e-4 * options["absolute"])
         solver, parameters = systems.solver(frame, len(first), solve_algebraic, **options)
         return tracer.apply(span, VECTOR, solver, first, parameters, kind=Tensor)
 
@@ -207,10 +203,11 @@ def _algebraic(expressions: Expressions, call: syntax.Call) -> Leaf:
 def _integral(expressions: Expressions, call: syntax.Call) -> Leaf:
     tracer, span = expressions.tracer, call.span
     lower, upper, *rest = arguments_of(expressions, call, 5)
+    verify_types(call, [lower, upper], [REAL, REAL])
     shared, controls = rest[:3], rest[3:]
     function = function_of(expressions, call, [REAL, REAL, *[each.type for each in shared]], REAL)
     systems = _Systems(
-        tracer, span, shared, lambda x, _, rest: function(span, [x, math.nan, *rest])
+        tracer, span, shared, lambda x, _, rest: function.call(span, [x, math.nan, *rest])
     )
 
     def area(

@@ -20,7 +20,7 @@ from lacewing.stan.control import Step
 from lacewing.stan.scopes import Scope
 from lacewing.stan.tracer import Tracer
 from lacewing.stan.types import INT
-from lacewing.stan.values import Frame, as_scalar, is_unknown
+from lacewing.stan.values import Frame, as_scalar, copied, is_unknown
 
 SHORTEST = 256  # passes of a loop that is worth trying
 _NARROWEST, _MOST_KINDS = 32, 16
@@ -35,9 +35,10 @@ class Independent:
     body: Step
     arrays: list[int]
     totals: dict[int, bool]  # whether each is an integer
+    scratch: list[int]
 
     def run(self, frame: Frame, passes: Values, singly: Callable[[list[int]], object]) -> None:
-        pending = [passes]
+        pending = [passes[-1:], passes[:-1]]  # the last pass leaves its values in the scratch
         while pending:
             passes = pending.pop()
             if len(passes) >= _NARROWEST:
@@ -58,6 +59,8 @@ class Independent:
         frame[self.counter] = Column(passes.astype(float))
         for slot in self.totals:
             frame[slot] = 0
+        for slot in self.scratch:
+            frame[slot] = copied(frame[slot])
         sweep = recorder.sweep = Sweep(len(passes), [frame[slot] for slot in self.arrays])
         mark, exits, made = recorder.mark(), len(tracer.exits), tracer.passes
         try:
@@ -88,32 +91,67 @@ def _agreeing(passes: Values, column: Column | None) -> list[Values]:
 
 
 def independent(node: syntax.For, scope: Scope, tracer: Tracer, body: Step) -> Independent | None:
-    """Each outer variable that it assigns must be a total, or have an element for each pass."""
+    """Each outer variable that it assigns must be a total, scratch, or split among the passes."""
     if syntax.can_leave(node.body):
         return None
-    nodes = list(syntax.walk(node.body))
-    assignments = [each for each in nodes if isinstance(each, syntax.Assignment)]
-    found = Independent(tracer, scope.bindings[node.counter].slot, body, [], {})
-    for name in sorted(syntax.assigned(node.body) & scope.bindings.keys()):
-        binding = scope.bindings[name]
-        uses = {each for each in nodes if syntax.is_name(each, name)}
-        if binding.type.is_scalar:
-            if uses - {use for each in assignments for use in _accumulating(each)}:
-                return None
-            found.totals[binding.slot] = binding.type == INT
-            continue
+    nodes, assigned = list(syntax.walk(node.body)), syntax.assigned(node.body)
+    sums = {use for each in nodes for use in _accumulating(each)}
+    fixed = scope.bindings.keys() - assigned - {node.counter}
+    found = Independent(tracer, scope.bindings[node.counter].slot, body, [], {}, [])
+    for name in sorted(assigned & scope.bindings.keys()):
+        binding, uses = scope.bindings[name], _uses(node.body, name)
         places: dict[syntax.Node, set[int]] = {use: set() for use in uses}
         for root, dimension in _counted(nodes, node.counter):
             places.get(root, set()).add(dimension)
-        if binding.type.members or not set.intersection(*places.values()):
+        if binding.type.is_scalar and uses <= sums:
+            found.totals[binding.slot] = binding.type == INT
+        elif set.intersection(*places.values()) and not binding.type.members:
+            found.arrays.append(binding.slot)
+        elif _is_scratch(node.body, name, fixed):
+            found.scratch.append(binding.slot)
+        else:
             return None
-        found.arrays.append(binding.slot)
     return found
 
 
-def _accumulating(node: syntax.Assignment) -> list[syntax.Node]:
+def _uses(node: syntax.Node, name: str) -> set[syntax.Node]:
+    return {each for each in syntax.walk(node) if syntax.is_name(each, name)}
+
+
+def _first_use(body: syntax.Statement, name: str) -> syntax.Statement:
+    while isinstance(body, syntax.Block):
+        body = next(each for each in body.body if _uses(each, name))
+    return body
+
+
+def _is_scratch(body: syntax.Statement, name: str, fixed: set[str]) -> bool:
+    """Whether every pass begins by overwriting all of it that any pass writes."""
+    nodes, first = list(syntax.walk(body)), _first_use(body, name)
+    if any(isinstance(each, syntax.Jump) for each in nodes):
+        return False
+    if isinstance(first, syntax.For):  # for (k in 1:K) v[k] = ...
+        ends = {each.name for each in syntax.walk(first.over) if isinstance(each, syntax.Name)}
+        inside = list(syntax.walk(first))
+        own = {root for root, dimension in _counted(inside, first.counter) if dimension == 0}
+        others = [each for each in set(nodes) - set(inside) if isinstance(each, syntax.Assignment)]
+        if any(name in syntax.assigned(each) for each in others):
+            return False
+        if not (ends <= fixed and _uses(first, name) <= own):
+            return False
+        first, depth = _first_use(first.body, name), 1
+    else:
+        depth = 0
+    if not isinstance(first, syntax.Assignment) or first.operator or _uses(first.value, name):
+        return False
+    target = first.target
+    if depth and isinstance(target, syntax.Index) and len(target.subscripts) == 1:
+        target = target.base
+    return syntax.is_name(target, name)
+
+
+def _accumulating(node: syntax.Node) -> list[syntax.Node]:
     """The mentions of the total in `total += term` or `total = total + term`."""
-    if as_compound(node)[0] not in ("+", "-"):
+    if not isinstance(node, syntax.Assignment) or as_compound(node)[0] not in ("+", "-"):
         return []
     if node.operator or not isinstance(node.value, syntax.Call):
         return [node.target]

@@ -17,6 +17,7 @@ from lacewing.stan.types import VOID, Type
 from lacewing.stan.values import Value
 
 _DEEPEST = 1_000
+MOST_RECURSIVE_CALLS = 300_000
 
 
 class UserFunction:
@@ -25,6 +26,7 @@ class UserFunction:
         self.types = [kind for _, kind in node.parameters]
         self._scope = Scope(node.name, node.result)
         self._body: Step | None = None
+        self._calls = 0  # since the outermost began
         self._callers: list[object] = []  # the mask of each call under way
 
     def check(self, functions: UserFunctions) -> None:
@@ -35,19 +37,26 @@ class UserFunction:
             self.node.body
         )
 
-    def __call__(self, span: Span, arguments: Sequence[Value]) -> Value:
+    def _recur(self, span: Span) -> None:
+        tracer, name, depth = self.tracer, self.node.name, len(self._callers)
+        is_uncertain = tracer.mask is not self._callers[0]  # an unknown decides how deep it goes
+        self._calls += 10 if is_uncertain else 1
+        if depth > _DEEPEST:
+            raise ModelError(span, f"{name} calls itself more than {_DEEPEST:,} deep.")
+        if self._calls > MOST_RECURSIVE_CALLS:
+            raise ModelError(span, f"{name} calls itself too many times.", "Write it as a loop.")
+        if is_uncertain and depth == tracer.unrolled // 2:
+            tracer.alarm(tracer.mask, UnrollMore(span))
+        if is_uncertain and depth > tracer.unrolled:
+            raise Forbidden(span, UnrollMore(span).problem)
+
+    def call(self, span: Span, arguments: Sequence[Value]) -> Value:
         tracer, callers = self.tracer, self._callers
         outer, first = tracer.mask, len(tracer.exits)
-        if len(callers) > _DEEPEST:
-            raise ModelError(span, f"{self.node.name} calls itself more than {_DEEPEST:,} deep.")
-        if callers and outer is not callers[0]:  # an unknown decides how deep it goes
-            tracer.count_passes(span, 1_000)
-            if len(callers) == tracer.unrolled // 2:
-                tracer.alarm(outer, UnrollMore(span))
-            if len(callers) > tracer.unrolled:
-                raise Forbidden(span, UnrollMore(span).problem)
-        elif callers:
-            tracer.count_passes(span, 20)  # recursion that branches can be as long as any loop
+        if callers:
+            self._recur(span)
+        else:
+            self._calls = 0
         frame: list[Value] = [None] * self._scope.slots
         frame[: 2 * len(arguments) : 2] = arguments
         assert self._body is not None

@@ -18,6 +18,9 @@ Value: TypeAlias = Any
 Frame: TypeAlias = list[Value]
 Getter: TypeAlias = Callable[[Frame], Value]
 
+MOST_ELEMENTS = 200_000_000
+
+_SHAPED = (np.ndarray, Column)
 _TAG = 0x7FFC << 48
 _REAL, _BITS = struct.Struct("d"), struct.Struct("q")
 
@@ -47,9 +50,7 @@ def is_unknown(value: Value) -> bool:
 
 
 def shape_of(value: Value) -> tuple[int, ...]:
-    if isinstance(value, np.ndarray):
-        return value.shape
-    return tuple(value.values.shape[1:]) if isinstance(value, Column) else ()
+    return value.shape if isinstance(value, _SHAPED) else ()
 
 
 def each_member(function: Callable[..., Value], *values: Value) -> Value:

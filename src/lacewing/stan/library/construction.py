@@ -12,6 +12,7 @@ from lacewing.stan.library.signatures import Rule
 from lacewing.stan.library.sizes import count, order_of, position, require
 from lacewing.stan.registry import SizeError, function
 from lacewing.stan.types import INT, Type
+from lacewing.stan.values import MOST_ELEMENTS
 
 _SEQUENCES = {
     "int_array": "int[]",
@@ -22,7 +23,10 @@ _SEQUENCES = {
 
 
 def _repeated(x: Values | float, name: str, *sizes: int) -> Values:
-    result = np.empty((*[count(size, name) for size in sizes], *np.shape(x)))
+    shape = (*[count(size, name) for size in sizes], *np.shape(x))
+    if math.prod(shape) > MOST_ELEMENTS:
+        raise SizeError(f"The result of {name} is too large: {math.prod(shape):,} elements.")
+    result = np.empty(shape)
     result[...] = x
     return result
 
