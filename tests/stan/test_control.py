@@ -81,9 +81,8 @@ CASES = {
         (1 + stats.norm.logpdf(x)) @ np.cumprod(x > 0)
     ),
     "for (i in 1:9) { if (i == 2) continue; if (i > 3) break; s += x[i]; }": lambda x: x[0] + x[2],
-    "int i = 0; while (1) { i += 1; if (i > 3) break; if (x[i] > 0) continue; s += x[i]; }": lambda x: (
-        x[x < 0].sum()
-    ),
+    "int i = 0; while (1) { i += 1; if (i > 3) break; "
+    "if (x[i] > 0) continue; s += x[i]; }": lambda x: x[x < 0].sum(),
     "int i = 1; while (i <= 3 && x[i] < 0) i += 1; s = i * x[1];": lambda x: (
         (1 + np.cumprod(x < 0).sum()) * x[0]
     ),

@@ -31,9 +31,9 @@ def program_of(body):
         data {{ int N; vector[N] y; array[N] int k; array[N] int g; matrix[N, 3] X; }}
         parameters {{ vector[3] b; }}
         model {{
-          vector[N] mu = y; matrix[N, 3] m = X; real s = 0; int c = 0;
+          vector[N] mu = y; matrix[N, 3] m = X; vector[3] w = b; real s = 0; int c = 0;
           {body}
-          target += s + c * b[1] + dot_product(y, mu) + sum(m .* X);
+          target += s + c * b[1] + dot_product(y, mu) + sum(m .* X) + sum(w);
         }}"""
 
 
@@ -51,7 +51,7 @@ INDEPENDENT = [
     "g[n] ~ categorical_logit(b * y[n]);",
     "int j = g[n] / 2; real r = g[n]; s += b[1] * (j + r / 2);",
     "s = b[1] * y[n]; if (k[n]) s *= 2; mu[n] = s;",
-    "for (j in 1:2) { m[j] = b' * y[n]; m[j] += 1; } target += m[2] * m[3]';",
+    "for (j in 1:2) { w[j] = b[j] * y[n]; w[j] += 1; } target += prod(w);",
 ]
 DEPENDENT = [
     "if (k[n]) s = b[1] * y[n]; mu[n] = s;",

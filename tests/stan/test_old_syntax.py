@@ -58,7 +58,8 @@ real[] corner(int[,] k, vector[] v) { real r[1]; r[1] <- k[2, 2] * v[2, 1]; retu
         ("target += cov_exp_quad(y, 1, m + 2);", "target += gp_exp_quad_cov(y, 1, m + 2);"),
         (
             "real offset; real lower; real array; real jacobian; offset <- m; "
-            "lower <- offset; array <- lower; jacobian <- array; jacobian += m; target += jacobian;",
+            "lower <- offset; array <- lower; jacobian <- array; "
+            "jacobian += m; target += jacobian;",
             "target += 2 * m;",
         ),
         ("print(get_lp()); lp__ <- lp__ + m;", "target += m;"),

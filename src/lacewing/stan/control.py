@@ -8,12 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from lacewing.distributions.graph import UnrollMore
-from lacewing.errors import Span
+from lacewing.errors import ModelError, Span
 from lacewing.stan.indexing import Forbidden
 from lacewing.stan.tracer import Mask, Tracer
 from lacewing.stan.values import Frame, Getter, Value, is_unknown
 
 Step = Callable[[Frame], bool | None]
+
+_MOST_UNCERTAIN, _MOST_NESTED = 700_000, 70_000  # passes in all, and within one such loop
 
 
 def sequence(steps: Sequence[Step]) -> Step:
@@ -70,6 +72,16 @@ def _go_on(
         frame[1::2] = [tracer.mask if mask is outer else mask for mask in frame[1::2]]
 
 
+def _count_uncertain(tracer: Tracer, span: Span, earlier: int) -> None:
+    tracer.uncertain_passes += 1
+    if tracer.uncertain_passes > min(_MOST_UNCERTAIN, earlier + _MOST_NESTED):
+        raise ModelError(
+            span,
+            "the unknowns decide when this loop ends, and it may make too many passes in all.",
+            "Check that it ends. A draw by inverting the CDF needs no loop.",
+        )
+
+
 def loop(
     tracer: Tracer,
     span: Span,
@@ -85,7 +97,7 @@ def loop(
     """
     outer, exits, first = tracer.mask, tracer.exits, len(tracer.exits)
     leaving: list[Mask] = []
-    uncertain, goes_on = 0, True
+    uncertain, goes_on, earlier = 0, True, tracer.uncertain_passes
     for condition in passes:
         if condition != condition and is_unknown(condition):
             leaving.append(tracer.narrowed(span, tracer.mask, condition, holds=False))
@@ -94,6 +106,7 @@ def loop(
             break
         if tracer.mask is not outer and not (bounded and condition == 1):
             uncertain += 1
+            _count_uncertain(tracer, span, earlier)
             if uncertain == tracer.unrolled // 2:
                 tracer.alarm(tracer.mask, UnrollMore(span))
             if uncertain > tracer.unrolled:

@@ -30,6 +30,13 @@ if TYPE_CHECKING:
 
 Action = Callable[[Frame], None]
 _SUFFIXES = ("_lpdf", "_lpmf", "_lupdf", "_lupmf", "_log")
+_NEEDED_TYPES = {  # a sampler could never stay on these sets by chance
+    "dirichlet": "simplex",
+    "lkj_corr": "corr_matrix",
+    "lkj_corr_cholesky": "cholesky_factor_corr",
+    "wishart": "cov_matrix",
+    "inv_wishart": "cov_matrix",
+}
 
 
 def _find(name: str, types: list[Type]) -> Density | None:
@@ -77,6 +84,11 @@ def _observing(
     scalars = [INT if each.type.base == "int" else REAL for each in arguments]
     spreads = _find(density.name, scalars) is density
     counters = _counters(expressions, span)
+    name = arguments[0].span.text.partition("[")[0]
+    is_plain = isinstance(arguments[0], Leaf) and name in expressions.scope.unconstrained
+    if is_plain and (needed := _NEEDED_TYPES.get(density.name)):
+        problem = f"{density.name} is a distribution of a {needed}, but {name} is not declared so."
+        raise ModelError(span, problem, f"Declare {name} as a {needed}.")
 
     def observed(values: Sequence[Tensor]) -> Rows:
         found, limits = density.rows(*values[: len(arguments)]), iter(values[len(arguments) :])

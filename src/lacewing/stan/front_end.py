@@ -140,6 +140,8 @@ class _Run:
         for node in program.parameters:
             declared = Declared(self.expressions, node)
             self._declare(declared, parameter(declared, self.frame))
+            if declared.sized.kind == declared.type.base:
+                self.scope.unconstrained.add(node.name)
             order.append(listing(declared, self.frame, recorder.graph))
         recorder.graph.listing = np.concatenate(order)
         self._publish(self._block("transformed parameters", program.transformed_parameters))

@@ -1,4 +1,4 @@
-"""Names the datum that makes a `~` statement impossible whatever the parameters are."""
+"""Names the datum that makes a `~` statement or a draw impossible whatever the parameters are."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from lacewing.distributions.base import Requirement, Scalar, Vector
 from lacewing.errors import ModelError, Span, listed, show_result
 from lacewing.ir.expr import Axis, Expr, table
-from lacewing.ir.ops import Values
+from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import NODES, Memory, is_node, row_numbers
 from lacewing.ir.tensor import Tensor
 from lacewing.stan.registry import Rows
@@ -118,6 +118,21 @@ class Statement:
         subscripts = ",".join(str(k + 1) for k in index)
         is_plain = re.fullmatch(r"[\w.]+(\[[\d, ]+\])*", text)
         return f"{text}[{subscripts}]" if is_plain else f"element {subscripts} of {text}"
+
+
+def verify_drawn(span: Span, name: str, drawn: Expr) -> None:
+    """A generator gives NaN where its parameters are invalid, which data alone may decide."""
+    is_invalid = table(np.isnan(drawn.payload), drawn.axes) if drawn.is_data else table(False)
+    is_checked = drawn.op is Op.WHERE and drawn.args[2].is_data
+    conditions = [drawn.args[0]] if is_checked and np.isnan(drawn.args[2].payload).all() else []
+    while conditions:
+        if (holds := conditions.pop()).is_data:
+            is_invalid |= ~holds
+        elif holds.op is Op.AND:
+            conditions += holds.args
+    if is_invalid.payload.any():
+        row = f" in row {np.argmax(is_invalid.payload) + 1:,}" if is_invalid.axes else ""
+        raise ModelError(span, f"the arguments of {name} are not valid parameters{row}.")
 
 
 def _is_nan(value: Expr, memory: Memory) -> Expr:

@@ -37,6 +37,8 @@ class Parts:
             given = [found[argument] for argument in part.arguments]
             lengths = {shape_of(value)[0] for value in given if shape_of(value)}
             by_row = self._by_row[part]
+            if self.whole in recorder.conditional:
+                recorder.conditional |= {alone, by_row or alone}
             if by_row is None or not lengths or not all(map(np.size, given)):
                 found[part] = recorder.record(alone, given, may_part=False)
             elif part.name == "*":

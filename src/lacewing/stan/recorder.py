@@ -19,6 +19,7 @@ from lacewing.ir.plates import Plate, Step, count, in_groups, row_numbers
 from lacewing.ir.tensor import Tensor
 from lacewing.stan.columns import Column, Sweep, Varies
 from lacewing.stan.formulas import Formula
+from lacewing.stan.impossible import verify_drawn
 from lacewing.stan.instances import Batches, Group, Instances, Tables
 from lacewing.stan.ragged import Parts
 from lacewing.stan.registry import Rows as Observed
@@ -36,6 +37,7 @@ class Recorder(Tables):
         super().__init__(graph.memory)
         self.graph = graph
         self.sweep: Sweep | None = None
+        self.conditional: set[Formula] = set()  # draws that were made under a mask
         self.additions = Additions(self.memory)
         self._groups: dict[Any, Group] = {}
         self._batches: list[tuple[Any, list[Value], Values]] = []
@@ -177,6 +179,8 @@ class Recorder(Tables):
         if formula.is_term:
             self.add_term((*rows, *result.axes[: len(result.shape)]), result.body, span)
             return
+        if formula.name.endswith("_rng") and formula not in self.conditional:
+            verify_drawn(span, formula.name, result.body)
         members = result if formula.type.members else [result]
         offset = instances.starts
         for member, size in [(member, member.size) for member in members]:

@@ -27,6 +27,7 @@ class Scope:
         self.block = block  # a block's name, or a function's
         self.result = result  # of the function, if it is one
         self.bindings: dict[str, Binding] = {}
+        self.unconstrained: set[str] = set()  # parameters whose type is not like simplex
         self.slots = 0
         self.loops = 0
 

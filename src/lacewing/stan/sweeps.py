@@ -38,7 +38,8 @@ class Independent:
     scratch: list[int]
 
     def run(self, frame: Frame, passes: Values, singly: Callable[[list[int]], object]) -> None:
-        pending = [passes[-1:], passes[:-1]]  # the last pass leaves its values in the scratch
+        # The last pass must leave its values in the scratch.
+        pending = [passes[-1:], passes[:-1]] if self.scratch else [passes]
         while pending:
             passes = pending.pop()
             if len(passes) >= _NARROWEST:

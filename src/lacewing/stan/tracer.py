@@ -24,7 +24,6 @@ from lacewing.stan.types import INT, REAL, VOID, Type
 from lacewing.stan.values import Frame, Getter, Value, as_scalar, each_member, is_unknown
 
 MOST_PASSES = 50_000_000
-MOST_MASKS = 1_000_000
 _MOST_PRINTED = 20
 
 Mask = float | None  # an unknown that is 1 where this part of the program runs, or None for always
@@ -43,9 +42,9 @@ class Tracer:
         self.mask: Mask = None
         self.exits: list[tuple[str, Mask, Value]] = []  # breaks, continues and returns under way
         self.passes = 0
+        self.uncertain_passes = 0  # of loops that unknowns end
         self.printed: list[str] = []
         self.settle: Callable[[Value], Value] = lambda value: value  # works out an unknown size
-        self._masks = 0
         self._formulas: dict[Any, Formula] = {}
 
     def getter(self, typed: Leaf | Formula) -> Getter:
@@ -66,6 +65,8 @@ class Tracer:
                         return quick(values)
                     except (ArithmeticError, ValueError):
                         pass  # the general way gives an infinity or NaN
+            if draws and self.mask is not None:
+                self.recorder.conditional.add(typed)
             if draws or any(map(is_unknown, values)):
                 return self.recorder.record(typed, values)
             return self._worked_out(typed, values)
@@ -133,13 +134,6 @@ class Tracer:
         return self.recorder.record(formula, list(values), may_part=False)
 
     def narrowed(self, span: Span, mask: Mask, condition: Value, holds: bool = True) -> float:
-        self._masks += 1
-        if self._masks > MOST_MASKS:
-            raise ModelError(
-                span,
-                f"parameters or draws decide more than {MOST_MASKS // 2:,} branches.",
-                "Check that the loops and recursion around this end, and bound them by data.",
-            )
         outer = 1 if mask is None else mask
         narrow: float = self.apply(span, INT, _and if holds else _and_not, outer, condition)
         return narrow
