@@ -177,7 +177,9 @@ class Plan:
             if part := prior.take(lookup(as_site, prior.target.body)):
                 self.blocks.append(Block(part, self.size, True, None))
         sites = [block.definition() for block in self.blocks[first:]]
-        return inline([*sites, *steps], memory, stored=self.cuts) if sites else steps
+        tables = self.elimination.tables if self.elimination else []  # drawing back reads them
+        stored = np.concatenate([self.cuts, *[weights.payload.ravel() for _, weights in tables]])
+        return inline([*sites, *steps], memory, stored=stored) if sites else steps
 
     @cached_property
     def sites(self) -> SiteTable:
