@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from lacewing.ir.ops import Values
+from lacewing.model.frozen import starts_apart
 from lacewing.model.outputs import Outputs
 from lacewing.model.progress import Progress
 from lacewing.model.run import FEWEST_DRAWS, Run
@@ -21,13 +22,16 @@ _FIRST_DRAWS, _FIRST_SECONDS = 1000, 4.0
 _BUDGET_SECONDS, _BUDGET_FIRST_RUNS = 60.0, 12  # by an estimate of the work, never by a clock
 _MOST_TRANSITIONS = 2_000_000
 _MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS = 20_000, 60_000_000  # beyond these a growing run is thinned
-_LARGEST_TAIL = 1e-6
 _REPEATING_SECONDS = 3.0
 _MOST_SCOUTINGS, _SCOUTING_SECONDS, _PRECAUTION_SECONDS = 2, 10.0, 0.5
 
 _WALLS = (
     "The posterior reaches values that the model forbids, where gradients are no guide, so the run "
     "was repeated with one unknown updated at a time."
+)
+_FROZEN = (
+    "Some discrete unknowns can change only together, which updates of one at a time cannot do. "
+    "One chain was restarted in a state that the others could not reach."
 )
 _LOST = (
     "The posterior has several modes. Chains that had settled in ones with less than "
@@ -63,7 +67,7 @@ def sample(
             continue
         resumed = None
         for _ in _grow(run):
-            if run.outputs.tail_chance(run.chains, run.positions, settings.seed) > _LARGEST_TAIL:
+            if run.outputs.needs_wider_windows(run.chains, run.positions, settings.seed):
                 passes = dataclasses.replace(passes, reach=3 * passes.reach)
             elif (
                 scoutings < _MOST_SCOUTINGS
@@ -71,6 +75,12 @@ def sample(
             ):
                 resumed, scoutings = (run, starts), scoutings + 1
                 notes["modes"] = _LOST
+            elif (
+                run.stages == 1
+                and "frozen" not in notes
+                and (starts := starts_apart(run, acceptances[0])) is not None
+            ):
+                resumed, notes["frozen"] = (run, starts), _FROZEN
             elif scoutings < _MOST_SCOUTINGS and settings.warmup is None and run.began_too_soon():
                 resumed, scoutings = (run, run.sampler.positions), scoutings + 1
             elif run.too_divergent and run.meets_walls():

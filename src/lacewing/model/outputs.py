@@ -19,9 +19,11 @@ from lacewing.model.simulated import invalid_rows, verify_simulated
 from lacewing.native.batches import Batch, stream_number
 from lacewing.samplers.ensemble import available_cores
 from lacewing.structure.terms import total_of
+from lacewing.structure.windows import overshoot_steps
 
 DEVIANCE = "deviance"
 LARGEST_DEFAULT = 1_000  # elements of a derived array that is monitored unasked
+_LARGEST_TAIL, _LARGEST_OVERSHOOT = 1e-6, 1e-3
 
 
 @dataclass(frozen=True)
@@ -167,12 +169,20 @@ class Outputs:
             self.plan.behind([Step((), total_of(self.plan.tails), lift(0), OUTPUT)]), 1
         )
 
-    def tail_chance(self, chains: Chains, positions: Values, seed: int) -> float:
-        """How likely, on average, some count is to be at the end of the range that was summed."""
+    @cached_property
+    def _overshoots(self) -> Batch | None:
+        steps = overshoot_steps(self.plan)
+        return self.engine.batch(steps, 1) if steps else None
+
+    def needs_wider_windows(self, chains: Chains, positions: Values, seed: int) -> bool:
+        """Whether some count may lie beyond the range that was summed."""
         if not (self.plan.elimination and self.plan.elimination.is_cut_short.any()):
-            return 0.0
+            return False
         spaced = positions[:, :: max(1, positions.shape[1] // 500)]
-        return float(_run(self._tails, chains, spaced, seed, 0).mean())
+        if _run(self._tails, chains, spaced, seed, 0).mean() > _LARGEST_TAIL:
+            return True
+        batch = self._overshoots
+        return bool(batch and _run(batch, chains, spaced, seed, 0).mean() > _LARGEST_OVERSHOOT)
 
     def raise_alarms(self, chains: Chains, positions: Values, seed: int) -> None:
         if self.graph.alarms:

@@ -170,7 +170,7 @@ class Run:
             self.verdict = assess(self.posterior(), self.settings.ess)
         return self.verdict
 
-    def _negligible(self, positions: Values, log_densities: Values) -> Values:
+    def negligible(self, positions: Values, log_densities: Values) -> Values:
         is_discrete = np.append(
             np.zeros(self.engine.dimension, bool), self.engine.plan.sites.is_discrete
         )
@@ -182,7 +182,7 @@ class Run:
         if np.ptp(levels) < 1 + math.sqrt(self.engine.size):
             return False
         return bool(
-            self._negligible(self.positions[:, recent], self.statistics["lp"][:, recent]).any()
+            self.negligible(self.positions[:, recent], self.statistics["lp"][:, recent]).any()
         )
 
     def began_too_soon(self) -> bool:
@@ -207,7 +207,7 @@ class Run:
             found = sampler.draw(SCOUT_DRAWS)
             positions = np.concatenate([positions, found.positions])
             levels = np.concatenate([levels, found.log_density])
-        kept = ~self._negligible(positions, levels)
+        kept = ~self.negligible(positions, levels)
         return None if kept[:chains].all() else spread_over(positions[kept], levels[kept], chains)
 
     def meets_walls(self) -> bool:

@@ -163,12 +163,25 @@ class Starts:
         value, gradient = self.chains.log_density(position)
         return bool(np.isfinite(value) and np.isfinite(gradient).all())
 
-    def _repair(self, position: Values) -> bool:
+    def beyond_reach(self, position: Values, changed: Values) -> Values | None:
+        """A possible point at which these discrete sites differ, and no one update leads."""
+        sites, places, moved = self.plan.sites, self.engine.dimension + changed, position.copy()
+        steps = self.random.choice([-1, 1], len(changed))
+        values = position[places] + steps
+        is_inside = (sites.lower[changed] <= values) & (values <= sites.upper[changed])
+        moved[places] += np.where(is_inside, steps, -steps)
+        is_found = len(changed) > 1 if self._is_possible(moved) else self._repair(moved, changed[0])
+        self.chains.frames[0].take_fault()
+        return moved if is_found else None
+
+    def _repair(self, position: Values, held: int | None = None) -> bool:
         engine, frame = self.engine, self.chains.frames[0]
         if PENALTY not in frame.arrays or engine.sites is None:
             return False
         sites = self.plan.sites
         limits = np.append(np.column_stack([sites.lower, sites.upper, sites.is_discrete]), 0.0)
+        if held is not None:
+            limits[3 * held : 3 * held + 2] = position[engine.dimension + held]
         key = int(self.random.integers(2**62))
         frame.arrays[PENALTY][0] = CONFLICT
         repair(

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lacewing.distributions.base import Scalar
+from lacewing.distributions.bounded import Bounded
+from lacewing.distributions.categories import Categorical, CategoricalLogit
 from lacewing.distributions.graph import Draw
 from lacewing.ir.expr import Expr
 from lacewing.ir.ops import Values
@@ -12,6 +14,12 @@ from lacewing.ir.plates import Memory, Plate, is_node
 from lacewing.ir.ranges import range_of
 
 MOST_ENUMERATED = 64  # values of a site; one with more is slice sampled
+
+
+def _is_categorical(family: Scalar) -> bool:
+    while isinstance(family, Bounded):
+        family = family.base
+    return isinstance(family, Categorical | CategoricalLogit)
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,8 @@ class Discretes:
     number: Values  # of each element of memory, or -1
     lower: Values
     upper: Values
+    is_category: Values  # its values are labels, so the last are as likely to matter as the first
+    is_thinned: Values  # it is a count of which a part was seen
 
     @classmethod
     def of(cls, priors: list[Draw], likelihoods: list[Draw], memory: Memory) -> "Discretes":
@@ -29,12 +39,12 @@ class Discretes:
         elements = np.sort(np.concatenate([np.empty(0, np.int64), *parts]))
         number = np.full(memory.size, -1, np.int32)
         number[elements] = np.arange(len(elements))
-        found = cls(
-            elements, number, np.full(len(elements), -np.inf), np.full(len(elements), np.inf)
-        )
+        fills = (-np.inf, np.inf, False, False)
+        found = cls(elements, number, *[np.full(len(elements), fill) for fill in fills])
         for prior in [*priors, *priors]:  # twice, so that a bound can follow another unknown's
             assert isinstance(prior.distribution, Scalar)
             own, support = number[prior.target.body.over(prior.plate)], prior.distribution.support
+            found.is_category[own] = _is_categorical(prior.distribution)
             if support.lower is not None:
                 found.lower[own] = np.ceil(found._extreme(support.lower, prior.plate, False))
             if support.upper is not None:
@@ -46,6 +56,7 @@ class Discretes:
                 which = number[total.args[0].over(seen.plate)]
                 least = np.ceil(seen.value().body.over(seen.plate))
                 np.maximum.at(found.lower, which[which >= 0], least[which >= 0])
+                found.is_thinned[which[which >= 0]] = True
         np.maximum(found.upper, found.lower, out=found.upper)
         return found
 

@@ -89,12 +89,13 @@ def eliminate(
 
 
 def _states(discretes: Discretes, reach: int) -> Values:
-    """How many values of each unknown to sum over. Long ranges share one window."""
+    """How many values of each unknown to sum over. Long ranges of counts share one window."""
     ranges = discretes.upper - discretes.lower + 1
-    long = np.abs(discretes.lower[(ranges > _WHOLE_RANGE) & np.isfinite(discretes.lower)])
+    is_long = (ranges > _WHOLE_RANGE) & ~discretes.is_category
+    long = np.abs(discretes.lower[is_long & np.isfinite(discretes.lower)])
     first = 8 * math.ceil(3 + long.max(initial=0) / 4)
     window = LARGEST_TABLE if first * reach / 3 < LARGEST_TABLE < first * reach else first * reach
-    return np.asarray(np.where(ranges <= max(_WHOLE_RANGE, window), ranges, window), np.int64)
+    return np.asarray(np.where(is_long, np.minimum(ranges, window), ranges), np.int64)
 
 
 def _out_of_sight(steps: Sequence[Step], memory: Memory, discretes: Discretes) -> Values:

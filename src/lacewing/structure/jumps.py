@@ -53,7 +53,7 @@ def _is_not_fixed(expr: Expr) -> bool:
 
 
 def behind_jumps(roles: Roles, size: int) -> Values:
-    """Marks the elements that reach a step, a comparison, a subscript or an observed value's bound."""
+    """Marks what reaches a step, a comparison, a subscript or an observation's bound."""
     marked = np.zeros(size, bool)
     steps = only_needed([*roles.definitions, *hard_edges(roles)], size)
     jumping = [

@@ -1,4 +1,4 @@
-"""Value numbering: stored elements that must be equal become one, so that like subjects look alike."""
+"""Value numbering: stored elements that must be equal become one, so like subjects look alike."""
 
 from collections.abc import Sequence
 

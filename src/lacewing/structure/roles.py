@@ -1,4 +1,4 @@
-"""Decides what happens to each unobserved node: sampled, integrated out, or simulated afterwards."""
+"""Decides whether each unobserved node is sampled, integrated out, or simulated afterwards."""
 
 import dataclasses
 from dataclasses import dataclass
