@@ -27,6 +27,14 @@ def test_a_run_grows_until_it_has_the_ess_asked_for(normal_means):
     assert_moments(total, 1, 1.5**0.5)
 
 
+def test_a_run_grows_once_for_a_long_tail():
+    fit = lw.Model("model { x ~ dlnorm(0, 0.2)  y ~ dnorm(log(x), 0.01) }", data={"y": 0}).sample(
+        seed=1
+    )
+    assert fit["x"].shape == (4, 4000)
+    assert "the sd, and perhaps the mean, of x" in fit.verdict.explain()
+
+
 def test_a_slowly_mixing_run_grows_and_is_thinned():
     """One unknown at a time, a correlation of -0.9995 takes thousands of transitions to cross."""
     model = lw.Model(

@@ -183,3 +183,14 @@ def test_an_unidentified_product_names_its_pair():
 def test_many_factor_scores_change_sign_rather_than_trade_places():
     scores = np.outer([1, -1, 1, -1], np.linspace(-2, 2, 20))
     assert "f changes sign" in assess(posterior_of({"f": settled_at(scores)})).explain()
+
+
+def test_a_long_tail_is_noted_but_a_rare_event_is_not():
+    variables = {"x": GOOD, "wide": np.exp(2 * GOOD), "rare": 1.0 * (GOOD > 3)}
+    verdict = assess(posterior_of(variables), 400)
+    assert verdict.converged
+    assert [note.split(" of ")[1] for note in verdict.notes] == [
+        "wide. Report the median and quantiles."
+    ]
+    error = array_stats.mcse(variables["wide"], method="sd") / variables["wide"].std()
+    assert verdict.summary.figures.sd_error[1] == pytest.approx(error, rel=1e-3)

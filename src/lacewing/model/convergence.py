@@ -13,6 +13,7 @@ from lacewing.model.progress import Progress
 from lacewing.model.run import FEWEST_DRAWS, Run
 from lacewing.model.scouting import NEGLIGIBLE, SCOUT_DRAWS
 from lacewing.model.settings import Settings
+from lacewing.model.spikes import starts_in_spike
 from lacewing.model.starts import NoStart
 from lacewing.posterior import Provenance
 from lacewing.structure import Passes
@@ -23,6 +24,7 @@ _BUDGET_SECONDS, _BUDGET_FIRST_RUNS = 60.0, 12  # by an estimate of the work, ne
 _MOST_TRANSITIONS = 2_000_000
 _MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS = 20_000, 60_000_000  # beyond these a growing run is thinned
 _REPEATING_SECONDS = 3.0
+_LONG_TAIL_GROWTH, _LONG_TAIL_SECONDS = 4.0, 5.0
 _MOST_SCOUTINGS, _SCOUTING_SECONDS, _PRECAUTION_SECONDS = 2, 10.0, 0.5
 
 _WALLS = (
@@ -32,6 +34,10 @@ _WALLS = (
 _FROZEN = (
     "Some discrete unknowns can change only together, which updates of one at a time cannot do. "
     "One chain was restarted in a state that the others could not reach."
+)
+_SPIKE = (
+    "A prior has a spike too narrow for the chains to find, so one was restarted inside it. If "
+    "they disagree, widen the spike, or multiply the coefficient by its indicator."
 )
 _LOST = (
     "The posterior has several modes. Chains that had settled in ones with less than "
@@ -75,12 +81,8 @@ def sample(
             ):
                 resumed, scoutings = (run, starts), scoutings + 1
                 notes["modes"] = _LOST
-            elif (
-                run.stages == 1
-                and "frozen" not in notes
-                and (starts := starts_apart(run, acceptances[0])) is not None
-            ):
-                resumed, notes["frozen"] = (run, starts), _FROZEN
+            elif "unreached" not in notes and (found := _unreached(run, acceptances[0])):
+                resumed, notes["unreached"] = (run, found[0]), found[1]
             elif scoutings < _MOST_SCOUTINGS and settings.warmup is None and run.began_too_soon():
                 resumed, scoutings = (run, run.sampler.positions), scoutings + 1
             elif run.too_divergent and run.meets_walls():
@@ -105,8 +107,17 @@ def _is_worth_repeating(run: Run) -> bool:
     return is_cheap and bool(run.statistics["diverging"].any())
 
 
+def _unreached(run: Run, acceptance: float) -> tuple[Values, str] | None:
+    """Starts that include a region which matters and which no chain has entered, and a note."""
+    if run.stages > 1 or run.length < SCOUT_DRAWS:
+        return None
+    if (starts := starts_apart(run, acceptance)) is not None:
+        return starts, _FROZEN
+    return None if (starts := starts_in_spike(run)) is None else (starts, _SPIKE)
+
+
 def _scout(run: Run, acceptance: float, earlier: int) -> Values | None:
-    """Looks hard if a chain is lost. A little also where all might be, unless the length is fixed."""
+    """Looks hard if a chain is lost. A little where all might be, unless the length is fixed."""
     if run.length < SCOUT_DRAWS or run.engine.period > 1:
         return None
     if run.has_lost_chains():
@@ -133,22 +144,24 @@ def _grow(run: Run) -> Iterator[None]:
     run.thin *= (spacing := math.ceil(first / most))
     run.extend(int(first / spacing))
     budget = max(_BUDGET_SECONDS, _BUDGET_FIRST_RUNS * run.seconds) * max(1, settings.ess / 400)
-    times_separated = 0
+    times_separated, may_follow_tail = 0, True
     while True:
         yield
         run.progress.begin("Checking", None)
         verdict = run.judge()
         times_separated = times_separated + 1 if verdict.separated else 0
-        if (
-            verdict.converged
-            or verdict.growth == 1
-            or times_separated > (3 if run.seconds < 2 else 1)
-        ):
+        growth = 1.3 * verdict.growth
+        if verdict.converged and verdict.long_tailed and may_follow_tail:
+            # Once only, since an sd may be infinite.
+            growth, may_follow_tail = _LONG_TAIL_GROWTH, False
+            if run.seconds > _LONG_TAIL_SECONDS:
+                return
+        elif verdict.growth == 1 or times_separated > (3 if run.seconds < 2 else 1):
             return
         transitions = run.length * run.thin
         affordable = (budget - run.seconds) / (run.seconds / run.sampler.iterations)
         more = min(
-            np.clip(1.3 * verdict.growth - 1, 0.5, 3) * transitions,
+            np.clip(growth - 1, 0.5, 3) * transitions,
             affordable,
             _MOST_TRANSITIONS - transitions,
         )

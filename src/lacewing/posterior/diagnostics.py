@@ -19,6 +19,7 @@ _VALUES_IN_A_CHUNK = 1 << 17  # a megabyte, so that a chunk's working arrays sta
 _MOST_THREADS = 8
 _RELATIVE_ROUNDING = 256 * np.finfo(np.float64).eps
 _LARGEST_RESIDUE = 1e-9
+_LIGHT_KURTOSIS = 9  # an exponential distribution's
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class Diagnostics:
     ess_bulk: Floats
     ess_tail: Floats
     r_hat: Floats
+    sd_error: Floats  # the MCSE of the sd, as a share of it; NaN where the tails are light
     constant: Flags  # up to rounding; such a column has R-hat 1 and an ESS of all its draws
     nan_draws: Indices
     infinite_draws: Indices
@@ -55,7 +57,7 @@ def diagnose_in_chunks(
 ) -> Diagnostics:
     """Summarise `count` columns, which `fetch(start, stop)` gives as (column, chain, draw)."""
     if not count or not draws_in_all:
-        figures: list[Any] = [np.full(count, np.nan) for _ in range(9)]
+        figures: list[Any] = [np.full(count, np.nan) for _ in range(10)]
         tallies: list[Any] = [np.zeros(count, kind) for kind in (bool, np.intp, np.intp)]
         return Diagnostics(*figures, *tallies)
     width = max(1, _VALUES_IN_A_CHUNK // draws_in_all)
@@ -101,17 +103,19 @@ def _diagnose_chunk(values: Floats) -> Diagnostics:
     scaled = rows * (1 / scale)[:, np.newaxis]
     centre = np.where(ordered[:, 0] == ordered[:, -1], scaled[:, 0], scaled.mean(axis=1))
     scaled -= centre[:, np.newaxis]
-    sd = np.sqrt(np.einsum("cd,cd->c", scaled, scaled) / (chains * length - 1)) * scale
+    squares = scaled * scaled
+    sd = np.sqrt(squares.sum(axis=1) / (chains * length - 1)) * scale
 
     if length >= FEWEST_DRAWS:
         mcse = sd / np.sqrt(Series(_split(scaled.reshape(values.shape))).effective_size())
         ess_bulk, ess_tail, r_hat = _mixing(_split(values), ordered)
+        sd_error = _sd_error(squares.reshape(values.shape))
     else:
-        mcse, ess_bulk, ess_tail, r_hat = np.full((4, count), np.nan)
+        mcse, ess_bulk, ess_tail, r_hat, sd_error = np.full((5, count), np.nan)
     ess_bulk[constant] = ess_tail[constant] = chains * length
     r_hat[constant] = 1
     low, middle, high = (_quantile(ordered, p) for p in (0.025, 0.5, 0.975))
-    figures = (centre * scale, sd, mcse, low, middle, high, ess_bulk, ess_tail, r_hat)
+    figures = (centre * scale, sd, mcse, low, middle, high, ess_bulk, ess_tail, r_hat, sd_error)
     for figure in figures:
         figure[nan_draws > 0] = np.nan
     return Diagnostics(*figures, constant, nan_draws, infinite_draws)
@@ -128,6 +132,17 @@ def _mixing(halves: Floats, ordered: Floats) -> tuple[Floats, Floats, Floats]:
         ordered = np.sort(rows, axis=1)
     bulk, folded = (Series(z.reshape(halves.shape)) for z in normal_scores(rows, ordered))
     return bulk.effective_size(), np.minimum(lower, upper), np.maximum(bulk.r_hat(), folded.r_hat())
+
+
+def _sd_error(squares: Floats) -> Floats:
+    """From the ESS of the squared deviations, which visits to a tail can make very low."""
+    total = squares.sum(axis=(1, 2))
+    kurtosis = np.einsum("qcd,qcd->q", squares, squares) * squares[0].size / total**2
+    error = np.full(len(squares), np.nan)
+    if (heavy := kurtosis > _LIGHT_KURTOSIS).any():
+        ess = Series(_split(squares[heavy])).effective_size()
+        error[heavy] = np.sqrt((kurtosis[heavy] - 1) / (4 * ess))
+    return error
 
 
 def _split(values: Floats) -> Floats:

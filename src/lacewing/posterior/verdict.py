@@ -19,6 +19,7 @@ UNMONITORED_ESS = 100
 _MOST_GROWTH = 1000.0
 _LEAST_GROWTH = 1.01
 _QUANTITIES_SHOWN = 5
+_LARGEST_SD_ERROR = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Verdict:
         growth: The factor by which the run must grow to meet the rules on R-hat and ESS, by a
             point estimate with no margin: 1 if they are met, and never above 1,000.
         separated: More draws will not help: the chains sit in different modes, or do not move.
+        long_tailed: The sd of some monitored, sampled unknown rests on a few extreme draws.
         shortfalls: The quantities that miss a rule, worst first.
         causes: The likely reasons for not converging, a paragraph each.
         notes: What the user should know, but does not count against the run.
@@ -63,6 +65,7 @@ class Verdict:
     too_divergent: bool
     growth: float
     separated: bool
+    long_tailed: bool
     shortfalls: tuple[Shortfall, ...]
     causes: tuple[str, ...]
     notes: tuple[str, ...]
@@ -98,6 +101,14 @@ def assess(posterior: Posterior, ess: float = 400) -> Verdict:
     found = find_causes(posterior, quantities, figures, failing) if len(failing) else []
     causes = [cause.text for cause in found]
     notes = _notes(quantities, figures, np.flatnonzero(~broken).tolist())
+    is_spread = (figures.q97_5 > figures.q2_5) & ~figures.constant  # a rare event is not a tail
+    long_tailed = monitored & met & is_spread & (figures.sd_error > _LARGEST_SD_ERROR)
+    if long_tailed.any():
+        names = [quantities.names[row] for row in np.flatnonzero(long_tailed)]
+        notes.append(
+            f"A few extreme draws decide the sd, and perhaps the mean, of {listed(names)}. "
+            "Report the median and quantiles."
+        )
     if broken.any():
         names = [quantities.names[row] for row in np.flatnonzero(broken)]
         causes.append(
@@ -117,6 +128,7 @@ def assess(posterior: Posterior, ess: float = 400) -> Verdict:
         too_divergent=posterior.too_divergent,
         growth=float(np.clip(growth[failing[0]], _LEAST_GROWTH, _MOST_GROWTH)) if found else 1.0,
         separated=any(cause.lasting for cause in found),
+        long_tailed=bool((long_tailed & quantities.sampled).any()),
         shortfalls=tuple(Shortfall(quantities.names[i], *judged[i].tolist()) for i in failing),
         causes=tuple(causes),
         notes=tuple(notes),
