@@ -6,9 +6,13 @@ from discrete_programs import random_case
 from posteriors import assert_mean, fit
 from scipy import special, stats
 
+from lacewing import Model, ModelError
+from lacewing.model.engine import Chains
+from lacewing.model.starts import Starts
 from lacewing.structure import Passes
 
 COUNTS = np.arange(2000)
+SITES = Passes(summing_out=False)
 
 
 @pytest.mark.parametrize(
@@ -64,4 +68,37 @@ def test_chains_frozen_in_one_state_do_not_pass(program, y, z):
 
 def test_sites_that_the_data_settle_do_pass():
     program = "for (i in 1:20) { z[i] ~ dbern(0.5); y[i] ~ dbern(0.5 * z[i]) }"
-    assert fit(program, {"y": [0, 1] * 10}, passes=Passes(summing_out=False)).converged
+    assert fit(program, {"y": [0, 1] * 10}, passes=SITES).converged
+
+
+def test_a_thinned_count_with_other_evidence_beyond_its_window():
+    program = "N ~ dpois(100); v ~ dbin(0.001, N); y ~ dbern(equals(N / 2, trunc(N / 2)))"
+    assert_mean(fit(program, {"v": 0, "y": 1})["N"], 99.9)
+
+
+def test_a_one_hot_multinomial_whose_last_cell_is_ruled_out():
+    program = "z[1:5] ~ dmulti(p[], 1); y ~ dnorm(inprod(z[], m[]), 1)"
+    result = fit(program, {"y": 1, "p": [0.2] * 5, "m": [1, 1, 1, 1, 50]})
+    assert_mean(result["z"], [0.25] * 4 + [0])
+
+
+def test_a_repair_keeps_counts_near_their_bounds():
+    program = "for (i in 1:20) { A[i] ~ dpois(2); G[i] ~ dpois(2); y[i] ~ dbin(0.9, A[i] + G[i]) }"
+    chains = Chains(Model(f"model {{ {program} }}", {"y": [9] * 20}).compiled(SITES).engine, 4)
+    assert Starts(chains, 1, []).find([]).max() < 30
+
+
+def test_a_spike_that_no_chain_meets_does_not_pass():
+    program = "g ~ dbern(0.5); b ~ dnorm(0, 1 / (100 * g + 1e-14 * (1 - g))); y ~ dnorm(b, 1)"
+    result = fit(program, {"y": 2})
+    assert not result.converged
+    assert any("spike" in note for note in result.notes)
+
+
+@pytest.mark.filterwarnings("ignore::lacewing.errors.ConvergenceWarning")
+def test_a_spike_that_no_chain_stays_in_does_not_pass():
+    program = "g ~ dbern(0.5); b ~ dnorm(0, 1 / (g * 100 + (1 - g) * 1e-10)); y ~ dnorm(b, 1)"
+    try:  # which of the two happens depends on the warm-up
+        assert not fit(program, {"y": 2}, draws=None, seed=3).converged
+    except ModelError as error:
+        assert "no chain can enter" in str(error)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 from lacewing.model.frozen import starts_apart
 from lacewing.model.outputs import Outputs
@@ -35,10 +36,9 @@ _FROZEN = (
     "Some discrete unknowns can change only together, which updates of one at a time cannot do. "
     "One chain was restarted in a state that the others could not reach."
 )
-_SPIKE = (
-    "A prior has a spike too narrow for the chains to find, so one was restarted inside it. If "
-    "they disagree, widen the spike, or multiply the coefficient by its indicator."
-)
+_SPIKE = "A prior has a spike too narrow for the chains to find, so one was restarted inside it."
+_SPIKE_MISSED = "A prior has a spike that holds much of the probability, and no chain can enter it."
+_SPIKE_ADVICE = "Widen the spike, or multiply the coefficient by its indicator."
 _LOST = (
     "The posterior has several modes. Chains that had settled in ones with less than "
     f"{NEGLIGIBLE:.1%} of the probability were restarted, after a search for others."
@@ -97,6 +97,8 @@ def sample(
                 continue
             break
         else:
+            if _SPIKE in notes.values() and starts_in_spike(run) is not None:
+                raise ModelError(None, _SPIKE_MISSED, _SPIKE_ADVICE)
             run.notes += notes.values()
             return run
 

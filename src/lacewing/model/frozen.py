@@ -18,7 +18,7 @@ def starts_apart(run: Run, acceptance: float) -> Values | None:
     Chains that agree because none can move would pass any test of convergence.
     """
     engine, sites, seed = run.engine, run.engine.plan.sites, run.settings.seed
-    if not sites.is_discrete.any() or engine.period > 1 or run.length < SCOUT_DRAWS:
+    if not sites.is_discrete.any() or engine.period > 1:
         return None
     drawn, starts = run.positions[:, :, engine.dimension :], run.sampler.positions
     is_still = drawn.min(axis=(0, 1)) == drawn.max(axis=(0, 1))

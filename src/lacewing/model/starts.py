@@ -31,6 +31,7 @@ _RADII: list[float | None] = [
 ]
 _NEARBY = (0.3, 0.1, 0.03, 0.003, 0.0)
 _MOST_REPAIRS = 20
+_REACHES = (8, 64, np.inf)  # how far a repair may move a discrete site
 _ROUNDING = 0.02  # shares written as 0.33 are rescaled, which needs no note
 
 
@@ -175,13 +176,22 @@ class Starts:
         return moved if is_found else None
 
     def _repair(self, position: Values, held: int | None = None) -> bool:
+        """Near first: a count that leaps far to meet a bound takes very long to come back."""
+        sites = self.plan.sites
+        has_counts = (sites.is_discrete & (sites.upper - sites.lower > _REACHES[0])).any()
+        reaches = _REACHES if has_counts else _REACHES[-1:]
+        return any(self._repair_within(position, reach, held) for reach in reaches)
+
+    def _repair_within(self, position: Values, reach: float, held: int | None) -> bool:
         engine, frame = self.engine, self.chains.frames[0]
         if PENALTY not in frame.arrays or engine.sites is None:
             return False
         sites = self.plan.sites
-        limits = np.append(np.column_stack([sites.lower, sites.upper, sites.is_discrete]), 0.0)
+        here, reaches = position[engine.dimension :], np.where(sites.is_discrete, reach, np.inf)
+        ends = np.fmax(sites.lower, here - reaches), np.fmin(sites.upper, here + reaches)
+        limits = np.append(np.column_stack([*ends, sites.is_discrete]), 0.0)
         if held is not None:
-            limits[3 * held : 3 * held + 2] = position[engine.dimension + held]
+            limits[3 * held : 3 * held + 2] = here[held]
         key = int(self.random.integers(2**62))
         frame.arrays[PENALTY][0] = CONFLICT
         repair(

@@ -12,7 +12,7 @@ from lacewing.errors import Span
 from lacewing.ir.expr import Array, Expr, Storage
 from lacewing.ir.forms import walk
 from lacewing.ir.knots import CycleError
-from lacewing.ir.ops import Op
+from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import Rows, Step, any_within, in_groups, lookup, reads, written_by
 from lacewing.ir.schedule import Dependencies, only_needed
 from lacewing.structure.adoption import adopt_priors
@@ -126,10 +126,6 @@ class Plan:
     def _effect_candidates(self) -> list[Draw]:
         """Location-scale priors with an unknown scale, which no recurrence or discrete feeds."""
         roles, size = self.roles, self.memory.size
-        on_discrete = np.zeros(size, bool)
-        on_discrete[self.discretes.elements] = True
-        if self.discrete:
-            Dependencies(roles.definitions, size).downstream(on_discrete)
         steps: list[Rows] = [*roles.definitions, *roles.sampled]
         recurrent = [
             step for group, knot in Dependencies(steps, size).groups if knot for step in group
@@ -143,9 +139,20 @@ class Plan:
                 or getattr(spread[1], "body", spread[1]).is_data
             ):
                 continue
-            if not any(on_discrete[read.payload].any() for read in reads(prior.expressions())):
+            if not self.reads_discrete(prior.expressions()):
                 found.append(prior)
         return found
+
+    @cached_property
+    def _on_discrete(self) -> Values:
+        marked = np.zeros(self.memory.size, bool)
+        marked[self.discretes.elements] = True
+        if self.discrete:
+            Dependencies(self.roles.definitions, self.memory.size).downstream(marked)
+        return marked
+
+    def reads_discrete(self, exprs: list[Expr]) -> bool:
+        return any(self._on_discrete[read.payload].any() for read in reads(exprs))
 
     def definitions(self) -> list[Step]:
         return [*self.roles.definitions, *[block.definition() for block in self.blocks]]

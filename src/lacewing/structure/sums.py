@@ -23,8 +23,8 @@ def solve_sums(graph: Graph) -> tuple[list[Step], list[Draw]]:
     draws, gaps = [], []
     for draw in graph.draws:
         if isinstance(family := draw.distribution, Sum):
-            gap = family.total - draw.value().body
-            gaps.append(Step(draw.plate, gap, draw.target.body, OUTPUT, span=draw.span))
+            excess = family.total - draw.value().body
+            gaps.append(Step(draw.plate, excess, draw.target.body, OUTPUT, span=draw.span))
         else:
             draws.append(draw)
     if not gaps:
