@@ -78,7 +78,8 @@ def hidden_chains(random):
     return {"stay": stay, "p": p, "occupied": z[-1].sum()}, {"y": y}
 
 
-@model("""model { m ~ dgamma(5, 1); p ~ dbeta(4, 4); k ~ dpois(m); rest ~ dpois(3); both ~ dsum(k, rest)
+@model("""model { m ~ dgamma(5, 1); p ~ dbeta(4, 4); k ~ dpois(m); rest ~ dpois(3)
+  both ~ dsum(k, rest)
   for (i in 1:5) { N[i] ~ dpois(m); for (j in 1:2) { y[i, j] ~ dbin(p, N[i]) } }
   total <- sum(N[]) }""")
 def unbounded_counts_and_an_observed_sum(random):

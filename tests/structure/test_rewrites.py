@@ -20,7 +20,7 @@ from lacewing.structure.rewrites import RULES, function_of_few, simplify
 
 GROUP, ROW = Axis(2), Axis(6)
 BY_GROUP = gather(GROUP, f.exp(X + table([0.0, 1.0], [GROUP])), table([0, 1, 1, 0, 0, 1], [ROW]))
-CHOICE = subscript(1 + (Y > table(np.linspace(-1, 1, 6), [ROW])), Subscript(None, 2))
+CHOICE = subscript(1 + (table(np.linspace(-1, 1, 6), [ROW]) < Y), Subscript(None, 2))
 BY_UNKNOWN = pick(GROUP, X + table([0.0, 1.0], [GROUP]), CHOICE)
 IS_EVEN = table(np.arange(6) % 2 == 0, [ROW])
 

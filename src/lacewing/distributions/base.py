@@ -90,7 +90,7 @@ class Support:
 
 
 @dataclass(frozen=True, eq=False)
-class Distribution(ABC):
+class Distribution:
     """Fields are expressions, tensors or other distributions, and may vary along a plate's rows.
 
     Fields of any other type are fixed structure, the same in every row.
@@ -151,7 +151,7 @@ class Distribution(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Scalar(Distribution):
+class Scalar(Distribution, ABC):
     """A distribution of one number. Its methods may assume valid parameters and x in support."""
 
     @property
@@ -196,7 +196,7 @@ class Scalar(Distribution):
 
 
 @dataclass(frozen=True, eq=False)
-class Vector(Distribution):
+class Vector(Distribution, ABC):
     """A distribution of a vector or matrix. By default it lives on all of real space."""
 
     @property

@@ -43,7 +43,7 @@ class Variable:
 
 @dataclass(frozen=True, eq=False)
 class Draw(Rows):
-    """`target ~ distribution` in each row: a likelihood if the value is `given`, or else a prior."""
+    """`target ~ distribution` in each row: a likelihood if the value is `given`, else a prior."""
 
     target: Tensor
     distribution: Distribution

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -78,6 +79,6 @@ class Linkage:
         self.symbols["lacewing_reallocate"] = address or 0
         return "lacewing_reallocate"
 
-    def link(self, compiled: Compiled[..., object]) -> str:
+    def link(self, compiled: Compiled[..., Any]) -> str:
         self.symbols[compiled.name] = compiled.address
         return compiled.name
