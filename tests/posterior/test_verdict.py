@@ -192,5 +192,7 @@ def test_a_long_tail_is_noted_but_a_rare_event_is_not():
     assert [note.split(" of ")[1] for note in verdict.notes] == [
         "wide. Report the median and quantiles."
     ]
-    error = array_stats.mcse(variables["wide"], method="sd") / variables["wide"].std()
+    # ArviZ's own MCSE of an sd differs between its versions; its MCSE of a mean does not.
+    squares = (variables["wide"] - variables["wide"].mean()) ** 2
+    error = array_stats.mcse(squares, method="mean") / (2 * squares.mean())
     assert verdict.summary.figures.sd_error[1] == pytest.approx(error, rel=1e-3)
