@@ -11,7 +11,7 @@ try:
 except ImportError:
     stanli = None
 
-needs_stanli = pytest.mark.skipif(stanli is None, reason="stanli needs Python 3.12 or later")
+needs_stanli = pytest.mark.skipif(stanli is None, reason="stanli, the oracle, is not installed")
 
 
 def points(size, count=4):
