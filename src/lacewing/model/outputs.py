@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lacewing.cores import available_cores
 from lacewing.errors import ModelError, did_you_mean
 from lacewing.ir.expr import Axis, lift, real, table
 from lacewing.ir.ops import Values
@@ -17,7 +18,6 @@ from lacewing.ir.statements import OUTPUT
 from lacewing.model.engine import Chains, Engine
 from lacewing.model.simulated import invalid_rows, verify_simulated
 from lacewing.native.batches import Batch, stream_number
-from lacewing.samplers.ensemble import available_cores
 from lacewing.structure.terms import total_of
 from lacewing.structure.windows import overshoot_steps
 

@@ -1,6 +1,5 @@
 """Means, quantiles, rank-normalised split R-hat and effective sample sizes, column by column."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Self
@@ -8,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from lacewing.cores import available_cores
 from lacewing.posterior.autocorrelation import Series
 from lacewing.posterior.draws import Flags, Floats, Indices
 from lacewing.posterior.ranks import normal_scores
@@ -69,7 +69,7 @@ def diagnose_in_chunks(
 
     parts = [work(0)]  # alone, so that the table of normal scores is built once
     rest = range(width, count, width)
-    if len(rest) > 2 and (threads := min(_usable_cores(), _MOST_THREADS)) > 1:
+    if len(rest) > 2 and (threads := min(available_cores(), _MOST_THREADS)) > 1:
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(threads) as pool:
@@ -79,12 +79,6 @@ def diagnose_in_chunks(
     return Diagnostics(
         *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Diagnostics))
     )
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _diagnose_chunk(values: Floats) -> Diagnostics:

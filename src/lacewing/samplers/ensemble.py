@@ -1,13 +1,13 @@
 """Runs the chains side by side, in batches short enough for progress and Ctrl-C."""
 
 import hashlib
-import os
 import threading
 import time
 from collections.abc import Callable
 
 import numpy as np
 
+from lacewing.cores import available_cores
 from lacewing.native.compiled import Reals
 from lacewing.samplers.chain import STATISTICS, Chain, Stretch
 from lacewing.samplers.metric import leapfrog_cost
@@ -15,12 +15,6 @@ from lacewing.samplers.target import Target
 
 BATCH_SECONDS = 0.1
 _UNTHREADED_SECONDS = 0.002
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Ensemble:
