@@ -9,5 +9,5 @@ def sampling_sections(fit: Fit) -> list[Section]:
     verdict = fit.verdict.explain()
     return [
         Section("Convergence", [verdict if fit.converged else Caution(verdict), *fit.notes]),
-        Section("The program", [Code(fit._run.posterior().program)]),
+        Section("The program", [Code(fit._run.provenance.program)]),
     ]
