@@ -2,7 +2,17 @@
 
 from lacewing.data.dataset import Data
 from lacewing.data.levels import number_levels
-from lacewing.data.reading import DataSource, read_data
+from lacewing.data.reading import DataSource, TableSource, read_data, read_table
 from lacewing.data.source import read_source
+from lacewing.data.table import Table
 
-__all__ = ["Data", "DataSource", "number_levels", "read_data", "read_source"]
+__all__ = [
+    "Data",
+    "DataSource",
+    "Table",
+    "TableSource",
+    "number_levels",
+    "read_data",
+    "read_source",
+    "read_table",
+]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +10,20 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.float64]
 Text = NDArray[np.str_]
 
+LARGEST_EXACT = 2**53 - 1  # of the whole numbers that a float tells from their neighbours
+
 # "none", "-" and "?" are left out: they may mean zero or be a level, so the user must decide.
 _MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", ".", "\\n"])
 _LOGICAL = {"true": 1.0, "false": 0.0}
+_FLAGS = {
+    **dict.fromkeys(
+        ["+", "+ve", "pos", "positive", "yes", "y", "t", "present", "detected", "reactive"], 1.0
+    ),
+    **dict.fromkeys(
+        ["-", "-ve", "neg", "negative", "no", "n", "f", "absent", "undetected", "nonreactive"], 0.0
+    ),
+    **dict.fromkeys(["not detected", "non-reactive", "\u2013"], 0.0),
+}
 _TYPOGRAPHIC = str.maketrans("\u2212\uff0d\uff0e", "--.")
 
 DECIMAL_COMMA = re.compile(r"[-+\u2212]?\d*,\d+([eE][-+]?\d+)?")
@@ -38,19 +48,55 @@ def cell_number(cell: str) -> float | None:
         return None
 
 
-def interpret_cells(cells: Sequence[str]) -> NDArray[Any]:
-    """Numbers if every cell is a number or missing, and otherwise text."""
+def cell_flag(cell: str) -> float | None:
+    """1 or 0 for a word or number that says yes or no, NaN if it is missing, and otherwise None."""
+    flag = _FLAGS.get(cell.strip().lower().translate(_TYPOGRAPHIC))
+    flag = cell_number(cell.replace(",", ".")) if flag is None else flag
+    return flag if flag in (0, 1) or flag != flag else None
+
+
+def interpret_cells(cells: Sequence[str]) -> Numbers | None:
+    """Numbers if every cell is a number or missing."""
+    if cells and cell_number(cells[0]) is None:
+        return None
     if "_" not in "".join(cells):  # Python reads the label 1_2 as twelve
         with suppress(ValueError):
             return np.array(["nan" if cell in ("", "NA") else cell for cell in cells], np.float64)
     numbers = {}
     for cell in set(cells):
         if (number := cell_number(cell)) is None:
-            return as_text(cells)
+            return None
         numbers[cell] = number
     return np.array([numbers[cell] for cell in cells], np.float64)
 
 
-def as_text(cells: Sequence[str]) -> Text:
-    labels = {cell: "" if is_missing(cell) else cell.strip() for cell in set(cells)}
-    return np.array([labels[cell] for cell in cells], np.str_)
+def with_decimal_comma(cells: Sequence[str]) -> Numbers | None:
+    with_points = [cell.strip() for cell in cells if "." in cell and not is_missing(cell)]
+    if with_points and all(POINT_GROUPS.fullmatch(cell) for cell in with_points):
+        return None  # 1.234 may be over a thousand
+    return interpret_cells([cell.replace(",", ".") for cell in cells])
+
+
+def as_text(labels: Sequence[str]) -> Text:
+    return np.array(labels, np.str_)
+
+
+def first_non_number(cells: list[str]) -> tuple[int, str] | None:
+    """The position of the cell that keeps a column from being numbers, and a clause on why."""
+    wrong = [cell for cell in dict.fromkeys(cells) if cell_number(cell) is None]
+    # Decimal commas are read where the rest of the column allows, so they are blamed last.
+    wrong = (
+        [cell for cell in wrong if not DECIMAL_COMMA.fullmatch(cell)]
+        or [cell for cell in cells if POINT_GROUPS.fullmatch(cell)]
+        or wrong
+    )
+    if not wrong:
+        return None
+    reason = "which is not a number"
+    if COMMA_GROUPS.fullmatch(wrong[0]) or POINT_GROUPS.fullmatch(wrong[0]):
+        reason = "which may have a thousands separator: write numbers without one"
+    return cells.index(wrong[0]), reason
+
+
+def number_label(value: float) -> str:
+    return repr(value + 0.0).removesuffix(".0")

@@ -7,14 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from lacewing.data.cells import (
-    COMMA_GROUPS,
-    DECIMAL_COMMA,
-    POINT_GROUPS,
-    Numbers,
-    Text,
-    cell_number,
-)
+from lacewing.data.cells import Numbers, Text, first_non_number
 from lacewing.errors import ModelError, element_name, listed, show_number
 
 _GENERATOR_SETTINGS = (".RNG.name", ".RNG.seed", ".RNG.state")
@@ -48,21 +41,14 @@ class Data:
         """A sentence that names the value which keeps `name` from being numbers."""
         values = self.text[name]
         cells: list[str] = values.ravel().tolist()
-        wrong = [cell for cell in dict.fromkeys(cells) if cell_number(cell) is None]
-        # Decimal commas are read where the rest of the column allows, so they are blamed last.
-        wrong = [cell for cell in wrong if not DECIMAL_COMMA.fullmatch(cell)] or wrong
-        wrong = wrong or [cell for cell in cells if POINT_GROUPS.fullmatch(cell)]
         origin = self.origins.get(name, "the data")
-        if not wrong:
+        if not (found := first_non_number(cells)):
             return f"In {origin}, {name} is text, not numbers."
-        position = cells.index(wrong[0])
+        position, reason = found
         place = element_name(name, map(int, np.unravel_index(position, values.shape)))
         if name in self.columns:
             place = f"row {position + 1} of {name}"
-        reason = "which is not a number"
-        if COMMA_GROUPS.fullmatch(wrong[0]) or POINT_GROUPS.fullmatch(wrong[0]):
-            reason = "which may have a thousands separator: write numbers without one"
-        return f'In {origin}, {place} is "{wrong[0]}", {reason}.'
+        return f'In {origin}, {place} is "{cells[position]}", {reason}.'
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,46 +13,50 @@ from numpy.typing import NDArray
 from lacewing.data.cells import (
     COMMA_GROUPS,
     DECIMAL_COMMA,
-    POINT_GROUPS,
-    as_text,
     interpret_cells,
-    is_missing,
 )
-from lacewing.data.dataset import Contents, Variable
-from lacewing.data.headings import model_names
-from lacewing.data.table_layout import Layout, find_layout, is_remark
+from lacewing.data.columns import Column
+from lacewing.data.table import Table
+from lacewing.data.table_layout import Layout, Row, find_layout, is_remark
 from lacewing.errors import ModelError, Source
 
 _SAMPLED_ROWS = 1000
 _ROWS_IN_A_BLOCK = 20_000
 _TOTAL = re.compile(r"(?i)\s*((grand )?totals?|sum):?\s*")
 
-Column = NDArray[Any] | list[str]
+Cells = NDArray[Any] | list[str]
 
 
-def read_delimited(source: Source) -> Contents:
-    contents = Contents(source.name)
-    layout = find_layout(source, contents.notes)
-    columns = _read_regular_rows(layout) or _read_any_rows(layout, contents.notes)
+def read_delimited(source: Source, delimiter: str | None = None) -> Table:
+    notes: list[str] = []
+    layout = find_layout(source, notes, delimiter)
+    columns = _read_regular_rows(layout) or _read_any_rows(layout, notes)
     _refuse_totals(layout, columns)
-    kept = []
-    for number, (heading, column) in enumerate(zip(layout.headings, columns, strict=True), 1):
+    kept = {}
+    for number, (heading, cells) in enumerate(zip(layout.headings, columns, strict=True)):
         if heading:
-            kept.append((heading, column))
-        elif number > 1 and (isinstance(column, np.ndarray) or any(map(str.strip, column))):
-            contents.notes.append(f"column {number} has no heading and was left out.")
-    names = model_names([name for name, _ in kept], layout.span(layout.line), contents.notes)
-    decimal_comma = _uses_decimal_comma([column for _, column in kept], layout.delimiter)
+            kept[number] = cells
+        elif number and (isinstance(cells, np.ndarray) or any(map(str.strip, cells))):
+            notes.append(f"column {number + 1} has no heading and was left out.")
+    decimal_comma = _uses_decimal_comma(list(kept.values()), layout.delimiter)
     if decimal_comma:
-        contents.notes.append("commas in numbers were read as decimal points.")
-    for name, (_, column) in zip(names, kept, strict=True):
-        if isinstance(column, list):
-            column = _with_decimal_comma(column) if decimal_comma else interpret_cells(column)
-        contents.variables.append(Variable(name, column, is_column=True))
-    return contents
+        notes.append("commas in numbers were read as decimal points.")
+    named = [
+        Column(layout.headings[k], cells, decimal_comma, reread=partial(_reread, layout, k))
+        for k, cells in kept.items()
+    ]
+    return Table(source.name, named, notes, partial(_place, layout), None, layout.span(layout.line))
 
 
-def _read_regular_rows(layout: Layout) -> list[Column] | None:
+def _reread(layout: Layout, column: int) -> list[str]:
+    return [row[column] for _, row in _data_rows(layout, [])]
+
+
+def _place(layout: Layout, row: int) -> str:
+    return f"line {next(islice(_data_rows(layout, []), row, None))[0]}"
+
+
+def _read_regular_rows(layout: Layout) -> list[Cells] | None:
     """A long table through NumPy's C reader, or None if any row needs a closer look."""
     sample = [row for _, row in islice(layout.rows(), _SAMPLED_ROWS)]
     width = len(layout.headings)
@@ -110,9 +115,9 @@ def _fill_gaps(columns: list[NDArray[Any]], numeric: list[int], full: set[int]) 
     if not (strings := [number for number in numeric if columns[number].dtype == object]):
         return True
     for number in strings:
-        columns[number] = interpret_cells(columns[number].tolist())
-        if columns[number].dtype.kind == "U":
+        if (values := interpret_cells(columns[number].tolist())) is None:
             return False
+        columns[number] = values
         if np.isnan(columns[number]).any():
             full.discard(number)
     for position in np.flatnonzero(np.isnan([columns[number] for number in numeric]).all(axis=0)):
@@ -122,9 +127,9 @@ def _fill_gaps(columns: list[NDArray[Any]], numeric: list[int], full: set[int]) 
     return True
 
 
-def _read_any_rows(layout: Layout, notes: list[str]) -> list[Column]:
+def _read_any_rows(layout: Layout, notes: list[str]) -> list[Cells]:
     cells: list[str] = []
-    for row in _data_rows(layout, notes):
+    for _, row in _data_rows(layout, notes):
         cells += row
     if not cells:
         raise ModelError(
@@ -136,7 +141,7 @@ def _read_any_rows(layout: Layout, notes: list[str]) -> list[Column]:
     return [cells[column::width] for column in range(width)]
 
 
-def _data_rows(layout: Layout, notes: list[str]) -> Iterator[list[str]]:
+def _data_rows(layout: Layout, notes: list[str]) -> Iterator[Row]:
     width = len(layout.headings)
     named = max(number for number, heading in enumerate(layout.headings, 1) if heading)
     blank_line, noted = None, False
@@ -161,10 +166,10 @@ def _data_rows(layout: Layout, notes: list[str]) -> Iterator[list[str]]:
                     "separator, and start a remark with #.",
                 )
             row = (row + [""] * width)[:width]
-        yield row
+        yield line, row
 
 
-def _refuse_totals(layout: Layout, columns: list[Column]) -> None:
+def _refuse_totals(layout: Layout, columns: list[Cells]) -> None:
     """A spreadsheet's row of totals would otherwise be fitted as one more observation."""
     for column in columns:
         if (
@@ -179,7 +184,7 @@ def _refuse_totals(layout: Layout, columns: list[Column]) -> None:
             )
 
 
-def _uses_decimal_comma(columns: list[Column], delimiter: str) -> bool:
+def _uses_decimal_comma(columns: list[Cells], delimiter: str) -> bool:
     """1,5 settles it. 1,500 does so only between semicolons, where no number has a point."""
     with_commas = [c for c in columns if isinstance(c, list) and "," in "".join(c)]
     doubtful = False
@@ -190,11 +195,3 @@ def _uses_decimal_comma(columns: list[Column], delimiter: str) -> bool:
             doubtful = True
     cells = (cell for column in columns if isinstance(column, list) for cell in column)
     return doubtful and delimiter == ";" and not any(re.fullmatch(r"-?\d*\.\d+", c) for c in cells)
-
-
-def _with_decimal_comma(cells: list[str]) -> NDArray[Any]:
-    with_points = [cell.strip() for cell in cells if "." in cell and not is_missing(cell)]
-    if with_points and all(POINT_GROUPS.fullmatch(cell) for cell in with_points):
-        return as_text(cells)  # 1.234 may be over a thousand
-    values = interpret_cells([cell.replace(",", ".") for cell in cells])
-    return as_text(cells) if values.dtype.kind == "U" else values

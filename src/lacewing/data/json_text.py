@@ -5,10 +5,11 @@ from typing import Any
 
 from lacewing.data.dataset import Contents
 from lacewing.data.objects import read_columns, read_mapping
+from lacewing.data.table import Table
 from lacewing.errors import ModelError, Source, Span
 
 
-def read_json(source: Source) -> Contents:
+def read_json(source: Source) -> Contents | Table:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         members = dict(pairs)
         if len(members) < len(pairs):

@@ -1,10 +1,11 @@
 """Numbers the distinct values of a column, as R's `factor` does."""
 
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 
-from lacewing.data.cells import Numbers
+from lacewing.data.cells import Numbers, Text, number_label
 from lacewing.data.dataset import Data
 from lacewing.errors import ModelError, did_you_mean
 
@@ -13,13 +14,7 @@ def number_levels(data: Data, name: str) -> tuple[Numbers, list[str]]:
     """Each value's level, counted from 1 (NaN where it is missing), and the levels' labels."""
     declared = data.levels.get(name)
     if name in data.text:
-        text = data.text[name]
-        found = set(text.ravel().tolist()) - {""}
-        labels = [level for level in declared or [] if level in found]
-        labels += sorted(found.difference(labels), key=dictionary_order)
-        code_of = {label: code for code, label in enumerate(labels, 1)} | {"": np.nan}
-        codes = np.array([code_of[cell] for cell in text.ravel().tolist()], np.float64)
-        return codes.reshape(text.shape), labels
+        return number_texts(data.text[name], declared or [])
     if name not in data.arrays:
         advice = did_you_mean(name, [*data.arrays, *data.text])
         raise ModelError(None, f"The data have no column {name}.", advice)
@@ -31,8 +26,14 @@ def number_levels(data: Data, name: str) -> tuple[Numbers, list[str]]:
     return codes, [number_label(value) for value in distinct.tolist()]
 
 
-def number_label(value: float) -> str:
-    return repr(value + 0.0).removesuffix(".0")
+def number_texts(text: Text, order: Sequence[str]) -> tuple[Numbers, list[str]]:
+    """The labels in `order` come first, and the rest follow alphabetically."""
+    cells = text.ravel().tolist()
+    found = set(cells) - {""}
+    labels = [level for level in dict.fromkeys(order) if level in found]
+    labels += sorted(found.difference(labels), key=dictionary_order)
+    code_of = {label: code for code, label in enumerate(labels, 1)} | {"": np.nan}
+    return np.array([code_of[cell] for cell in cells], np.float64).reshape(text.shape), labels
 
 
 def dictionary_order(label: str) -> tuple[list[tuple[int, str]], str, str]:

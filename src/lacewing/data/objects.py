@@ -1,16 +1,18 @@
 """Variables from Python objects: mappings, nested lists, arrays and data frames."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lacewing.data.cells import interpret_cells
-from lacewing.data.dataset import Contents, Variable
-from lacewing.data.headings import model_names
+from lacewing.data.cells import LARGEST_EXACT, number_label
+from lacewing.data.columns import Column
+from lacewing.data.dataset import Contents
+from lacewing.data.table import Table
+from lacewing.data.variables import as_variable
 from lacewing.errors import ModelError, element_name
 
 _ROWS = (list, tuple, range, np.ndarray)
@@ -28,7 +30,7 @@ def read_mapping(mapping: Mapping[Any, Any], origin: str) -> Contents:
         if not isinstance(name, str):
             raise ModelError(origin, f"The name of a variable must be text, but one is {name!r}.")
         for part, values in _members(name.strip(), value):
-            contents.variables.append(_variable(part, values, origin, is_column=False))
+            contents.variables.append(as_variable(part, *_column(part, values, origin)))
     return contents
 
 
@@ -49,33 +51,46 @@ def _members(name: str, value: Any) -> list[tuple[str, Any]]:
     return [part for key in keys for part in _members(f"{name}.{key}", member(value, key))]
 
 
-def read_columns(columns: list[tuple[str, Any]], origin: str) -> Contents:
-    contents = Contents(origin)
-    names = model_names([heading for heading, _ in columns], origin, contents.notes)
-    for name, (_, values) in zip(names, columns, strict=True):
-        contents.variables.append(_variable(name, values, origin, is_column=True))
-    return contents
+def read_columns(columns: Iterable[tuple[Any, Any]], origin: str) -> Table:
+    """A table from each column's heading and values."""
+    read: list[Column] = []
+    for heading, values in columns:
+        column, shape = _column(str(heading).strip(), values, origin)
+        if len(shape) != 1:
+            found = "has more than one dimension" if shape else "is a single value"
+            raise ModelError(origin, f"{heading} {found}, so it is not a column of a table.")
+        if read and len(column) != len(read[0]):
+            raise ModelError(
+                origin,
+                f"{heading} has {len(column)} values, but {read[0].heading} has {len(read[0])}.",
+                "The columns of a table are equally long.",
+            )
+        read.append(column)
+    return Table(origin, read)
 
 
-def read_frame(frame: Any, origin: str) -> Contents:
+def read_frame(frame: Any, origin: str) -> Table:
     """A data frame's columns, and its index if that has a name, as after `groupby`."""
     indexes = [name for name in frame.index.names if name is not None and name not in frame]
-    columns = [(str(name), frame.index.get_level_values(name)) for name in indexes]
-    return read_columns(columns + [(str(name), column) for name, column in frame.items()], origin)
+    columns = [(name, frame.index.get_level_values(name)) for name in indexes]
+    return read_columns([*columns, *frame.items()], origin)
 
 
-def _variable(name: str, value: Any, origin: str, is_column: bool) -> Variable:
-    levels: tuple[str, ...] = ()
+def _column(name: str, value: Any, origin: str) -> tuple[Column, tuple[int, ...]]:
+    """The values in one long column, and the shape that they had."""
+    order: tuple[str, ...] = ()
     if is_pandas(value, "Series", "Index", "DataFrame", "Categorical"):
         if hasattr(getattr(value, "dtype", None), "categories"):
-            levels = tuple(str(level).strip() for level in value.dtype.categories)
+            order = tuple(_cell(name, level, origin).strip() for level in value.dtype.categories)
         plain = np.asarray(value)
         value = plain if plain.dtype.kind in "biuf" else np.ma.array(plain, mask=value.isna())
-    values = _array(name, value, origin)
-    return Variable(name, values, is_column, levels if values.dtype.kind == "U" else ())
+    array = _array(name, value, origin)
+    cells = array.ravel() if array.dtype.kind == "f" else array.ravel().tolist()
+    return Column(name, cells, order=order), array.shape
 
 
 def _array(name: str, value: Any, origin: str) -> NDArray[Any]:
+    """Numbers, or else strings."""
     if np.ma.isMaskedArray(value):
         if value.dtype.kind in "biuf":
             return np.array(np.ma.filled(value.astype(np.float64), np.nan), order="C")
@@ -85,6 +100,8 @@ def _array(name: str, value: Any, origin: str) -> NDArray[Any]:
         array = np.asarray(value)
     except ValueError:
         raise _ragged(name, value, origin) from None
+    if array.dtype.kind in "iu" and np.any(np.abs(array) > LARGEST_EXACT):
+        return array.astype(str)  # identifiers, which floats would run together
     if array.dtype.kind in "biuf":
         return np.array(array, np.float64, order="C")
     if array.dtype.kind == "O" and set(map(type, array.flat)) <= {float, int, bool, type(None)}:
@@ -93,8 +110,8 @@ def _array(name: str, value: Any, origin: str) -> NDArray[Any]:
     items = _dates_as_text(array).ravel().tolist()
     if any(isinstance(item, _ROWS) for item in items):
         return _array(name, array.tolist(), origin)
-    cells = [item if isinstance(item, str) else _cell(name, item, origin) for item in items]
-    return interpret_cells(cells).reshape(array.shape)
+    cells = [_cell(name, item, origin) for item in items]
+    return np.array(cells, object).reshape(array.shape)
 
 
 def _dates_as_text(array: NDArray[Any]) -> NDArray[Any]:
@@ -105,6 +122,10 @@ def _dates_as_text(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _cell(name: str, item: object, origin: str) -> str:
+    if isinstance(item, str):
+        return item
+    if isinstance(item, float):
+        return number_label(float(item))
     if item is None:
         return ""
     if isinstance(item, Mapping):
@@ -114,12 +135,12 @@ def _cell(name: str, item: object, origin: str) -> str:
             'Give every variable at the top level, as in {"N": 3, "y": [1, 0, 2]}.',
         )
     is_date = hasattr(item, "isoformat")
-    if isinstance(item, complex) or not (is_date or hasattr(item, "__float__") or _is_na(item)):
+    if isinstance(item, complex) or not (is_date or hasattr(item, "__float__") or is_na(item)):
         raise ModelError(origin, f"{name} holds a {type(item).__name__}, not numbers or text.")
-    return "" if _is_na(item) else str(item)
+    return "" if is_na(item) else str(item)
 
 
-def _is_na(item: object) -> bool:
+def is_na(item: object) -> bool:
     return type(item).__name__ in ("NAType", "NaTType", "MaskedConstant")
 
 

@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from lacewing.data.cells import as_text, interpret_cells
-from lacewing.data.levels import dictionary_order, number_label
+from lacewing.data.cells import number_label
+from lacewing.data.columns import Column
+from lacewing.data.levels import number_texts
 from lacewing.errors import ModelError, Span
 
 _LONGEST_GENERATED = 100_000_000
@@ -77,7 +78,7 @@ def settle_order(
     """The value's array. R fills one first index fastest, and BUGS last index fastest."""
     by_column = value.array
     if by_column.dtype.kind == "U":
-        by_column = interpret_cells(by_column.ravel().tolist()).reshape(by_column.shape)
+        by_column = Column(name, by_column.ravel().tolist()).values.reshape(by_column.shape)
     if value.written_by == "r" or setting == "dump":
         return by_column
     by_row = by_column.ravel(order="F").reshape(by_column.shape)
@@ -167,7 +168,7 @@ def _factor(call: Call) -> Value:
     if "levels" in bound:
         levels = _strings(bound["levels"].flat)
     elif values.dtype.kind == "U":
-        levels = sorted(set(as_text(values.tolist()).tolist()) - {""}, key=dictionary_order)
+        levels = number_texts(Column("", values.tolist()).labels, [])[1]
     else:
         levels = _strings(np.unique(values[~np.isnan(values)]))
     code_of = {level: code for code, level in enumerate(levels, 1)}

@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from lacewing.data.dataset import Contents, Data, combine
 from lacewing.data.delimited import read_delimited
 from lacewing.data.json_text import read_json
-from lacewing.data.objects import is_pandas, read_frame, read_mapping
+from lacewing.data.objects import is_pandas, read_columns, read_frame, read_mapping
 from lacewing.data.rectangular import HEADING
 from lacewing.data.source import read_source
+from lacewing.data.table import Table
+from lacewing.data.variables import as_contents, as_table
 from lacewing.errors import ModelError, Source
 
 if TYPE_CHECKING:
     import pandas as pd
 
 DataSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | pd.DataFrame"
+TableSource: TypeAlias = "DataSource | Table"
 
 _IN_MEMORY = "the data"
 _COMMENTS = r"(?:\s+|#[^\n]*)*+"
@@ -29,10 +32,23 @@ def read_data(sources: "DataSource | Sequence[DataSource] | None") -> Data:
     if sources is None:
         return Data()
     several = sources if isinstance(sources, list | tuple) else [sources]
-    return combine(_read_one(source) for source in several)
+    read = map(_read_one, several)
+    return combine(as_contents(each) if isinstance(each, Table) else each for each in read)
 
 
-def _read_one(source: object) -> Contents:
+def read_table(source: TableSource) -> Table:
+    """A table from a file in any format, a data frame, or a mapping of columns."""
+    if isinstance(source, Table):
+        return source
+    is_mapping = isinstance(source, Mapping)
+    read = read_columns(source.items(), _IN_MEMORY) if is_mapping else _read_one(source)
+    table = read if isinstance(read, Table) else as_table(read)
+    if not table.columns or not len(table):
+        raise ModelError(table.origin, "The table has no rows.")
+    return table
+
+
+def _read_one(source: object) -> Contents | Table:
     if isinstance(source, str | os.PathLike):
         return _read_text(read_source(source))
     if isinstance(source, Mapping):
@@ -46,7 +62,7 @@ def _read_one(source: object) -> Contents:
     )
 
 
-def _read_text(source: Source) -> Contents:
+def _read_text(source: Source) -> Contents | Table:
     if source.text.startswith("```"):  # pasted with its Markdown fence
         source = Source(source.name, re.sub(r"(?m)^```\w*[ \t]*$", "", source.text))
     text = source.text

@@ -55,7 +55,7 @@ def _read_rows(source: Source, start: int, end: int, width: int) -> Numbers:
     if len(cells) % width or not cells:
         raise _wrong_length(source, row_start, len(cells) % width, width)
     values = interpret_cells(cells)
-    if values.dtype.kind == "U":
+    if values is None:
         words = re.compile(r"#[^\n]*|[^\s#]+").finditer(source.text, start, end)
         word = next(w for w in words if w[0][0] != "#" and cell_number(w[0]) is None)
         raise ModelError(

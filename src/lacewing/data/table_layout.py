@@ -53,9 +53,9 @@ class Layout:
         return Span(self.source, start, len(self.source.text) if end < 0 else end)
 
 
-def find_layout(source: Source, notes: list[str]) -> Layout:
+def find_layout(source: Source, notes: list[str], known: str | None = None) -> Layout:
     declared = re.match(r'"?sep=(.)"?\n', source.text)  # Excel's hint
-    samples = {d: _sample(source, d) for d in (declared[1] if declared else _DELIMITERS)}
+    samples = {d: _sample(source, d) for d in (declared[1] if declared else known or _DELIMITERS)}
     delimiter = max(samples, key=lambda d: _plausibility(samples[d], d))
     rows = samples[delimiter][bool(declared) :]
     if not rows:

@@ -2,15 +2,14 @@
 
 import math
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lacewing.data.writing import write_table
 from lacewing.errors import did_you_mean
-from lacewing.posterior.atomic import replacing
 from lacewing.posterior.diagnostics import Diagnostics
 from lacewing.posterior.draws import Floats, Posterior
 from lacewing.posterior.quantities import Quantities
@@ -19,9 +18,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 COLUMNS = ("name", "mean", "sd", "mcse", "q2.5", "q50", "q97.5", "ess_bulk", "ess_tail", "r_hat")
-
-_PLAIN_NAME = re.compile(r"[\w.\[\]]+")
-_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,11 +42,8 @@ class Summary:
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         """Write UTF-8, with an empty cell for a figure that does not exist."""
-        lines = [",".join(COLUMNS)]
-        for name, row in self._rows():
-            lines.append(",".join([_text_cell(name), *_cells(row, digits=6, r_hat_decimals=5)]))
-        with replacing(path) as scratch:
-            scratch.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="")
+        rows = [[name, *_cells(row, digits=6, r_hat_decimals=5)] for name, row in self._rows()]
+        write_table({column: [row[k] for row in rows] for k, column in enumerate(COLUMNS)}, path)
 
     def to_frame(self) -> "pd.DataFrame":
         """The names are both a column and the index, so `frame.loc["beta[1]"]` works."""
@@ -118,14 +111,6 @@ def _rounded_down(value: float, decimals: int) -> str:
     if not math.isfinite(value):
         return _number(value, 1)
     return f"{math.floor(value * 10**decimals) / 10**decimals:.{decimals}f}"
-
-
-def _text_cell(text: str) -> str:
-    """A cell that a spreadsheet reads as text, whether it splits at commas or at semicolons."""
-    if _PLAIN_NAME.fullmatch(text):
-        return text
-    guard = "'" if text.lstrip().startswith(_FORMULA_STARTS) else ""
-    return '"' + guard + text.replace('"', '""') + '"'
 
 
 def _share_rows(names: list[str], most: int) -> list[int]:

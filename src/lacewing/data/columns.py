@@ -1,0 +1,86 @@
+"""One column of a table, which may be asked for as numbers or as labels."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lacewing.data.cells import (
+    Text,
+    as_text,
+    interpret_cells,
+    is_missing,
+    number_label,
+    with_decimal_comma,
+)
+
+_TWO_CAPITALS = re.compile("[A-Z]{2}")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """
+    Attributes:
+        cells: Numbers, or text as it was written.
+        order: The levels of a factor.
+        value_labels: What stored codes stand for, as in Stata and SPSS.
+        reread: Gives the text of cells that were read straight into numbers.
+    """
+
+    heading: str
+    cells: NDArray[np.float64] | list[str]
+    decimal_comma: bool = False
+    order: tuple[str, ...] = ()
+    value_labels: Mapping[float, str] = field(default_factory=dict)
+    reread: Callable[[], list[str]] | None = None
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @cached_property
+    def values(self) -> NDArray[Any]:
+        """Numbers if every cell is a number or missing, and otherwise the labels."""
+        if isinstance(self.cells, np.ndarray):
+            return self.cells
+        numbers = (with_decimal_comma if self.decimal_comma else interpret_cells)(self.cells)
+        return self.labels if numbers is None else numbers
+
+    @cached_property
+    def labels(self) -> Text:
+        """The cells as text, with "" for a missing one."""
+        written = self.written
+        counts = Counter(written)
+        label_of = {cell: "" if is_missing(cell) else cell.strip() for cell in counts}
+        if "NA" in counts and ("NA" in self.order or _na_is_a_code(counts)):
+            label_of["NA"] = "NA"
+        # A column of whole numbers with a gap is written by pandas as 1001.0, 1002.0.
+        if all(re.fullmatch(r"(-?\d+[.,]0)?", label) for label in label_of.values()):
+            label_of = {cell: label[:-2] for cell, label in label_of.items()}
+        return as_text([label_of[cell] for cell in written])
+
+    @cached_property
+    def written(self) -> list[str]:
+        if isinstance(self.cells, list):
+            return self.cells
+        if self.reread:
+            return self.reread()
+        distinct, positions = np.unique(self.cells, return_inverse=True)
+        labels = [
+            "" if value != value else self.value_labels.get(value) or number_label(value)
+            for value in distinct.tolist()
+        ]
+        return [labels[position] for position in positions.tolist()]
+
+
+def _na_is_a_code(counts: Counter[str]) -> bool:
+    """NA is Namibia or Naples among other such codes that all have as many rows as it has."""
+    return (
+        len(counts) > 2
+        and len(set(counts.values())) == 1
+        and all(_TWO_CAPITALS.fullmatch(cell) for cell in counts)
+    )
