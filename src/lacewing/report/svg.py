@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.collections import Collection
 from matplotlib.figure import Figure
 
@@ -40,6 +41,7 @@ def inline_svg(draw: Callable[[], Figure]) -> str:
     figure = draw()
     _rasterise_dense_layers(figure)
     text = io.StringIO()
-    figure.savefig(text, format="svg", dpi=_RASTER_DPI, metadata=_NO_METADATA)
+    figure.set_dpi(_RASTER_DPI)
+    FigureCanvasSVG(figure).print_svg(text, metadata=_NO_METADATA)  # savefig would draw it twice
     svg = text.getvalue()
     return _GLOBAL.sub("", svg[svg.index("<svg") :])
