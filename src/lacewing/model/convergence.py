@@ -2,21 +2,20 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 from lacewing.model.frozen import starts_apart
-from lacewing.model.outputs import Outputs
+from lacewing.model.program import Program
 from lacewing.model.progress import Progress
 from lacewing.model.run import FEWEST_DRAWS, Run
 from lacewing.model.scouting import NEGLIGIBLE, SCOUT_DRAWS
 from lacewing.model.settings import Settings
 from lacewing.model.spikes import starts_in_spike
 from lacewing.model.starts import NoStart
-from lacewing.posterior import Provenance
 from lacewing.structure import Passes
 
 _ACCEPTANCE = (0.8, 0.93, 0.995, 0.9995)  # each run that diverges moves one place along
@@ -45,13 +44,7 @@ _LOST = (
 )
 
 
-def sample(
-    outputs_for: Callable[[Passes], Outputs],
-    passes: Passes,
-    settings: Settings,
-    progress: Progress,
-    provenance: Provenance,
-) -> Run:
+def sample(program: Program, passes: Passes, settings: Settings, progress: Progress) -> Run:
     first = settings.target_accept or _ACCEPTANCE[0]
     acceptances = [first, *[each for each in _ACCEPTANCE if each > first + 0.01]]
     notes: dict[str, str] = {}
@@ -60,13 +53,13 @@ def sample(
     scoutings = 0
     while True:
         try:
-            run = Run(outputs_for(passes), settings, acceptances[0], progress, provenance, resumed)
+            run = Run(program, passes, settings, acceptances[0], progress, resumed)
         except NoStart as error:
             if not (passes.gradients or passes.summing_out):
                 raise no_start or error from None
             # One unknown at a time, a search can work its way into the possible region.
             no_start = no_start or error
-            if passes.summing_out and outputs_for(passes).plan.elimination:
+            if passes.summing_out and program.compiled(passes).plan.elimination:
                 passes = dataclasses.replace(passes, summing_out=False)
             else:
                 passes = dataclasses.replace(passes, summing_out=False, gradients=False)

@@ -8,14 +8,18 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lacewing.data.atomic import replacing
 from lacewing.errors import ConvergenceWarning, ModelError
 from lacewing.ir.ops import Values
 from lacewing.model.run import Run
-from lacewing.posterior import Verdict, to_datatree, write_fit
+from lacewing.posterior import Posterior, Verdict, to_datatree, write_fit
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
+
+    from lacewing.model.model import Model
+    from lacewing.report.document import Report
 
 RESULT_FILES = ("summary.csv", "fit.nc")
 
@@ -42,34 +46,44 @@ def prepare_folder(
 class Fit:
     """Draws from a posterior. `fit["name"]` is an array of shape (chain, draw, *shape)."""
 
-    def __init__(self, run: Run, notes: list[str]) -> None:
-        self._run = run
+    def __init__(self, model: Model, run: Run, notes: list[str]) -> None:
+        self.model, self.run = model, run
         self.notes = [*notes, *run.notes]
         """What was assumed or changed on the way, in words."""
 
     def __getitem__(self, name: str) -> Values:
         """Any node of the model, or `deviance`. One that was not monitored is computed now."""
         try:
-            output = self._run.outputs.named(name)
+            output = self.run.outputs.named(name)
         except ModelError as error:
             raise KeyError(" ".join(str(error).split())) from None
-        return self._run.values([output])[name]
+        return self.run.values([output])[name]
 
     def __contains__(self, name: str) -> bool:
-        return name in self._run.outputs.graph.variables
+        return name in self.run.outputs.graph.variables
 
     def keys(self) -> list[str]:
         """The monitored variables."""
-        return [output.name for output in self._run.monitored]
+        return [output.name for output in self.run.monitored]
+
+    @property
+    def posterior(self) -> Posterior:
+        """The stored draws, with their labels, the sampler's statistics and their provenance."""
+        return self.run.posterior()
+
+    @property
+    def has_model(self) -> bool:
+        """False for a fit that was shared without its data, whose `model` and `run` raise."""
+        return True
 
     @property
     def seed(self) -> int:
-        return self._run.settings.seed
+        return self.run.settings.seed
 
     @property
     def verdict(self) -> Verdict:
         """Whether the run has converged and, if not, why. `verdict.explain()` says it in words."""
-        return self._run.judge()
+        return self.run.judge()
 
     @property
     def converged(self) -> bool:
@@ -77,7 +91,7 @@ class Fit:
 
     @property
     def divergences(self) -> int:
-        return int(self._run.statistics["diverging"].sum())
+        return int(self.run.statistics["diverging"].sum())
 
     def summary(self) -> pd.DataFrame:
         """A row for each monitored quantity. It warns if the run has not converged."""
@@ -86,13 +100,13 @@ class Fit:
         return self.verdict.summary.to_frame()
 
     def to_arviz(self) -> xr.DataTree:
-        return to_datatree(self._run.posterior(), self._run.verdict)
+        return to_datatree(self.run.posterior(), self.run.verdict)
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
         """Write summary.csv, fit.nc and verdict.txt."""
         path = prepare_folder(folder, overwrite)
         try:
-            write_fit(self._run.posterior(), self.verdict, path / "fit.nc")
+            write_fit(self.run.posterior(), self.verdict, path / "fit.nc")
             self.verdict.summary.write_csv(path / "summary.csv")
             text = "\n".join([self.verdict.explain(), *self.notes, ""])
             (path / "verdict.txt").write_text(text, encoding="utf-8")
@@ -100,6 +114,26 @@ class Fit:
             raise ModelError(str(path), f"the results could not be written: {error}.") from None
         return path
 
+    def report(self, path: str | os.PathLike[str] | None = None) -> Report:
+        """The verdict, tables and plots. Given a path, they are written there as one HTML file."""
+        from lacewing.report.fit_report import fit_report
+
+        report = fit_report(self)
+        if path is not None:
+            page = report.html()
+            try:
+                with replacing(path) as scratch:
+                    scratch.write_text(page, encoding="utf-8")
+            except OSError as error:
+                problem = f"the report could not be written: {error.strerror}."
+                raise ModelError(os.fspath(path), problem) from None
+        return report
+
+    def _repr_html_(self) -> str:
+        from lacewing.report.notebook import display_html
+
+        return display_html(self)
+
     def __repr__(self) -> str:
-        chains, draws = self._run.positions.shape[:2]
+        chains, draws = self.run.positions.shape[:2]
         return f"<Fit of {', '.join(self.keys())}: {chains} chains of {draws:,} draws>"

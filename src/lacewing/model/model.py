@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import secrets
 import sys
@@ -11,18 +12,17 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from lacewing.data import DataSource, read_data, read_source
+from lacewing.data import Data, DataSource, read_data, read_source
 from lacewing.errors import ConvergenceWarning, ModelError, Source
 from lacewing.ir.ops import Values
 from lacewing.model.convergence import sample
 from lacewing.model.density import AS_WRITTEN, Density
 from lacewing.model.fit import Fit, prepare_folder
 from lacewing.model.outputs import Outputs
-from lacewing.model.program import Program
-from lacewing.model.progress import Progress
+from lacewing.model.program import Labels, Program
+from lacewing.model.progress import Listener, Progress
 from lacewing.model.run import Run
 from lacewing.model.settings import Settings
-from lacewing.posterior import Provenance
 from lacewing.structure import Passes, Plan
 
 if TYPE_CHECKING:
@@ -39,9 +39,10 @@ def load(
     *,
     set: Derived = None,
     dialect: Dialect | None = None,
+    labels: Labels | None = None,
 ) -> Model:
     """The model in a file: a program, or R text that holds one. See `Model` for the rest."""
-    return Model(read_source(path), data, set=set, dialect=dialect)
+    return Model(read_source(path), data, set=set, dialect=dialect, labels=labels)
 
 
 def _settings(derived: Derived) -> list[str]:
@@ -63,6 +64,7 @@ class Model:
         data: A path, a mapping or a data frame, or a list of them.
         set: Further data, as `"NAME=EXPRESSION"`, a list of those, or a mapping.
         dialect: "bugs" or "jags", needed only where the two differ and nothing shows which it is.
+        labels: Names for the rows of results: for a variable, a list (or None) for each axis.
 
     Raises:
         ModelError: With the line and the cause of a mistake in the program or the data.
@@ -71,32 +73,60 @@ class Model:
     def __init__(
         self,
         program: str | Source,
-        data: DataSources = None,
+        data: DataSources | Data = None,
         *,
         set: Derived = None,
         dialect: Dialect | None = None,
+        labels: Labels | None = None,
     ) -> None:
         if dialect not in (None, "bugs", "jags"):
             raise ModelError(None, f'The dialect must be "bugs" or "jags", not {dialect!r}.')
         source = program if isinstance(program, Source) else Source("the model", program)
-        self._program = Program(source, read_data(data), _settings(set), dialect)
+        data = data if isinstance(data, Data) else read_data(data)
+        names = {
+            name: [None if axis is None else list(map(str, axis)) for axis in axes]
+            for name, axes in (labels or {}).items()
+        }
+        self.program = Program(source, data, _settings(set), dialect, names)
         self._densities: dict[Program, Density] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"program": self.program, "_densities": {}}
+
+    def with_program(self, text: str) -> Model:
+        """Another program on the same data, with the same `set`, dialect, labels and includes."""
+        old = self.program
+        source = dataclasses.replace(old.source, text=text)
+        return Model(source, old.data, set=old.settings, dialect=old.dialect, labels=old.labels)
+
+    def with_data(
+        self, data: DataSources | Data, *, set: Derived = None, labels: Labels | None = None
+    ) -> Model:
+        """The same program on these data alone. `set` and `labels` are as before unless given."""
+        old = self.program
+        return Model(
+            old.source,
+            data,
+            set=old.settings if set is None else set,
+            dialect=old.translation.dialect or old.dialect,  # type: ignore[arg-type]
+            labels=old.labels if labels is None else labels,
+        )
 
     @property
     def notes(self) -> list[str]:
         """What was assumed in reading the program and its data, in words."""
-        return list(self._program.translation.data.notes)
+        return list(self.program.translation.data.notes)
 
     def explain(self, passes: Passes | None = None) -> Explanation:
         """What the model is and how it would be sampled, with its plate graph."""
         from lacewing.explanation import explain  # here, so that a fit never waits for it to load
 
-        translation = self._program.translation
+        translation = self.program.translation
         plan = Plan(translation.graph, passes or Passes())
-        return explain(translation, plan, self._program.settings)
+        return explain(translation, plan, self.program.settings)
 
     def compiled(self, passes: Passes) -> Outputs:
-        return self._program.compiled(passes)
+        return self.program.compiled(passes)
 
     def _density(self, program: Program) -> Density:
         if program not in self._densities:
@@ -110,15 +140,15 @@ class Model:
 
     def log_density_gradient(self, point: ArrayLike) -> tuple[float, Values]:
         """At an unconstrained point: with the Jacobian, up to a constant, and -inf if rejected."""
-        return self._program.unrolled_enough(lambda program: self._density(program)(point))
+        return self.program.unrolled_enough(lambda program: self._density(program)(point))
 
     def constrain(self, point: ArrayLike) -> dict[str, Values]:
         """The value of each unknown at an unconstrained point."""
-        return self._density(self._program).constrain(point)
+        return self._density(self.program).constrain(point)
 
     def unconstrain(self, values: Mapping[str, ArrayLike]) -> Values:
         """The point at which the unknowns have these values."""
-        return self._density(self._program).unconstrain(values)
+        return self._density(self.program).unconstrain(values)
 
     def sample(
         self,
@@ -134,7 +164,8 @@ class Model:
         monitor: str | Sequence[str] | None = None,
         out: str | os.PathLike[str] | None = None,
         overwrite: bool = False,
-        progress: bool = True,
+        report: bool = False,
+        progress: bool | Listener = True,
         passes: Passes | None = None,
     ) -> Fit:
         """Draw from the posterior.
@@ -150,7 +181,9 @@ class Model:
             inits: Starting values, a path or a mapping for each chain. They may be partial.
             monitor: The variables to summarise and hold to `ess`.
             out: A folder to save the results in; `overwrite` lets it hold earlier ones.
-            progress: Whether to print the notes, and show a bar in a terminal or notebook.
+            report: Whether to write report.html there too.
+            progress: Whether to print the notes, and show a bar in a terminal or notebook; or a
+                function to call instead, with the stage, the count done and the total or None.
             passes: Switches for the structure passes, which never change the posterior.
         """
         starts = inits if isinstance(inits, list | tuple) else [] if inits is None else [inits]
@@ -167,32 +200,29 @@ class Model:
             [read_data(each) for each in starts],
             monitor,
         )
+        if report and out is None:
+            raise ModelError(
+                "report", "there is no folder for it.", "Give out, or use fit.report()."
+            )
         if out is not None:
             prepare_folder(out, overwrite)
         bar = Progress(progress)
-        _tell(self.notes if progress else [])
+        _tell(self.notes if bar.prints else [])
 
         def attempt(program: Program) -> Run:
-            translation = program.translation
-            provenance = Provenance(
-                program.source.text,
-                translation.language,
-                translation.dialect or "",
-                {n: v for n, v in translation.data.arrays.items() if n in translation.used},
-                int(settings.seed),
-                settings.recorded(),
-            )
-            return sample(program.compiled, passes or Passes(), settings, bar, provenance)
+            return sample(program, passes or Passes(), settings, bar)
 
         try:
-            run = self._program.for_seed(settings.seed).unrolled_enough(attempt)
+            run = self.program.for_seed(settings.seed).unrolled_enough(attempt)
         finally:
             bar.close()
         run.values(run.monitored)
-        fit = Fit(run, self.notes)
-        _tell(run.notes if progress else [])
+        fit = Fit(self, run, self.notes)
+        _tell(run.notes if bar.prints else [])
         if out is not None:
-            fit.save(out, overwrite)
+            folder = fit.save(out, overwrite)
+            if report:
+                fit.report(folder / "report.html")
         if run.verdict is not None and not run.verdict.converged:
             warnings.warn(run.verdict.explain(), ConvergenceWarning, stacklevel=2)
         elif fit.divergences:

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
+
+Listener = Callable[[str, int, int | None], object]
+"""Takes the stage, the transitions done, and their total if that is known."""
 
 _QUIET_SECONDS = 0.4  # a run shorter than this shows nothing, and need not import the display
 
 
 class Progress:
-    def __init__(self, wanted: bool) -> None:
-        self._wanted = wanted and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    def __init__(self, wanted: bool | Listener) -> None:
+        self._listener = wanted if callable(wanted) else None
+        self.prints = bool(wanted) and self._listener is None
+        self._wanted = self.prints and (sys.stderr.isatty() or "ipykernel" in sys.modules)
         self._started = time.monotonic()
         self._display: Any = None
         self._state: dict[str, Any] = {}
@@ -19,6 +25,7 @@ class Progress:
     def begin(self, description: str, total: int | None, completed: int = 0) -> None:
         """Start a phase. Totals count the transitions of one chain."""
         self._state = {"description": description, "total": total, "completed": completed}
+        self._tell()
         if self._display is not None:
             for task in self._display.task_ids:
                 self._display.remove_task(task)
@@ -26,6 +33,7 @@ class Progress:
 
     def advance(self, transitions: int) -> None:
         self._state["completed"] += transitions
+        self._tell()
         if self._display is not None:
             self._display.advance(self._display.task_ids[0], transitions)
         elif self._wanted and time.monotonic() > self._started + _QUIET_SECONDS:
@@ -37,6 +45,10 @@ class Progress:
             )
             self._display.add_task(**self._state)
             self._display.start()
+
+    def _tell(self) -> None:
+        if self._listener is not None:
+            self._listener(*[self._state[key] for key in ("description", "completed", "total")])
 
     def close(self) -> None:
         if self._display is not None:

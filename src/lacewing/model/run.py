@@ -10,7 +10,8 @@ import numpy as np
 from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 from lacewing.model.engine import Chains
-from lacewing.model.outputs import Output, Outputs
+from lacewing.model.outputs import Output
+from lacewing.model.program import Program
 from lacewing.model.progress import Progress
 from lacewing.model.retuning import Retuning
 from lacewing.model.scouting import (
@@ -25,6 +26,7 @@ from lacewing.model.starts import Starts
 from lacewing.posterior import Posterior, Provenance, Verdict, assess
 from lacewing.samplers import Sampler
 from lacewing.samplers.metric import leapfrog_cost
+from lacewing.structure import Passes
 
 MOST_STORED = 2_000_000_000
 FEWEST_DRAWS = 250
@@ -46,15 +48,16 @@ class Run:
 
     def __init__(
         self,
-        outputs: Outputs,
+        program: Program,
+        passes: Passes,
         settings: Settings,
         acceptance: float,
         progress: Progress,
-        provenance: Provenance,
         resumed: tuple[Run, Values] | None = None,
     ) -> None:
-        self.outputs, self.settings, self.progress = outputs, settings, progress
-        self.engine, self.provenance = outputs.engine, provenance
+        self.program, self.settings, self.progress = program, settings, progress
+        self.outputs = outputs = program.compiled(passes)
+        self.engine = outputs.engine
         self.monitored, self.others = outputs.chosen(settings.monitor)
         self.width = self.engine.size + sum(
             math.prod(o.shape) for o in [*self.monitored, *self.others]
@@ -163,6 +166,18 @@ class Run:
             stats=statistics,
             thin=self.thin,
             provenance=self.provenance,
+        )
+
+    @property
+    def provenance(self) -> Provenance:
+        translation = self.program.translation
+        return Provenance(
+            self.program.source.text,
+            translation.language,
+            translation.dialect or "",
+            {n: v for n, v in translation.data.arrays.items() if n in translation.used},
+            int(self.settings.seed),
+            self.settings.recorded(),
         )
 
     def judge(self) -> Verdict:

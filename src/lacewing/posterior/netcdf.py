@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lacewing.data.atomic import replacing
 from lacewing.errors import ModelError
-from lacewing.posterior.atomic import replacing
 from lacewing.posterior.draws import Posterior
 from lacewing.posterior.layout import (
     FORMAT_VERSION,

@@ -1,0 +1,68 @@
+"""Runs many fits: on threads, on any `concurrent.futures.Executor`, or on a Dask cluster."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from typing import Any, TypeVar
+
+from lacewing.cores import available_cores
+from lacewing.errors import ModelError
+
+_Result = TypeVar("_Result")
+
+
+def run_all(
+    function: Callable[..., _Result],
+    arguments: Iterable[Sequence[Any]],
+    executor: Executor | None = None,
+) -> list[_Result]:
+    """`function(*each)` for each tuple, in order. The first failure cancels what has not begun.
+
+    `executor` may also be a Dask client. Unless it runs threads, the function, its arguments and
+    its results are pickled, as models and fits can be.
+    """
+    if executor is None:
+        with ThreadPoolExecutor(available_cores()) as threads:
+            return run_all(function, arguments, threads)
+    if hasattr(executor, "get_executor"):
+        executor = executor.get_executor(pure=False)
+    if not isinstance(executor, Executor):
+        raise ModelError(
+            "executor",
+            f"this is a {type(executor).__name__}.",
+            "Give a concurrent.futures.Executor or a dask.distributed.Client.",
+        )
+    futures: list[Future[_Result]] = []
+    try:
+        futures.extend(executor.submit(function, *each) for each in arguments)
+        for future in as_completed(futures):
+            future.result()
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+@contextlib.contextmanager
+def connect(address: str | None) -> Iterator[Executor | None]:
+    """The executor that `--scheduler ADDRESS` names, or None for threads."""
+    if address is None:
+        yield None
+        return
+    from lacewing.extras import require
+
+    require("dask", "distributed")
+    import distributed
+
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ModelError(
+            f"--scheduler {address}",
+            f"no Dask scheduler answers there ({error}).",
+            "Give the address that `dask scheduler` prints, such as tcp://10.0.0.5:8786.",
+        ) from None
+    with client:
+        yield client.get_executor(pure=False)
