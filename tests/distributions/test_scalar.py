@@ -102,6 +102,7 @@ CASES = [
     Case("dgamma", (2.5, 4), stats.gamma(2.5, scale=0.25)),
     Case("dchisqr", (3,), stats.chi2(3)),
     Case("dnchisqr", (3, 4.5), stats.ncx2(3, 4.5)),
+    Case("dinvgamma", (4.5, 2), stats.invgamma(4.5, scale=2)),
     Case("dgen.gamma", (2.5, 4, 1.5), stats.gengamma(2.5, 1.5, scale=0.25)),
     Case("df", (3, 7), stats.f(3, 7)),
     Case("df", (3, 7, -1, 4), stats.f(3, 7, -1, 0.5)),

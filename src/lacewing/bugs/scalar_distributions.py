@@ -109,6 +109,12 @@ def dnchisqr(degrees: Expr, noncentrality: Expr) -> Scalar:
     return positive.NoncentralChiSquare(degrees, noncentrality)
 
 
+@define("dinvgamma")
+def dinvgamma(shape: Expr, scale: Expr) -> Scalar:
+    """Inverse gamma: 1 / x is dgamma(shape, scale)."""
+    return positive.InverseGamma(shape, scale)
+
+
 @define("dgen.gamma", "dggamma")
 def dgen_gamma(shape: Expr, rate: Expr, power: Expr) -> Scalar:
     """Generalised gamma: (rate x)^power is dgamma(shape, 1)."""

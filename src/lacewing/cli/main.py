@@ -3,63 +3,75 @@
 import argparse
 import atexit
 import gc
+import importlib
 import os
 import sys
 from collections.abc import Sequence
+from typing import Protocol, cast
 
+from lacewing.analyses.registry import ANALYSES
 from lacewing.errors import ModelError
 from lacewing.version import VERSION
 
 TRUSTED, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 2, 3, 130
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
+# Each is a module of this package, which is imported only when it is chosen.
+_COMMANDS = {
+    "run": "fit a model",
+    "explain": "say what a model is, and how it would be sampled",
+    "resume": "finish a run that was stopped, or extend one",
+    "report": "write a fit's report",
+    "check": "score a fit, and check it against its data",
+    "predict": "draw predictions from a fit",
+    "compare": "compare fits of the same data",
+    "sensitivity": "show how much a fit depends on its priors",
+    "export": "write a fit as CODA or CSV, or without its data",
+    "serve": "open the analyses in a browser",
+}
 
-def _add_model(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("model", metavar="MODEL", help="a BUGS, JAGS or Stan program, or R text that holds one")
-    add("data", metavar="DATA", nargs="*", help="CSV, JSON, R dump or BUGS files, which combine")
-    add("--set", action="append", default=[], metavar="NAME=EXPR", help="add a number or a column")
-    add("--dialect", choices=["bugs", "jags"], help="needed only where BUGS and JAGS differ")
+
+class Command(Protocol):
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None: ...
+
+    def execute(self, options: argparse.Namespace) -> bool:
+        """Whether the answer can be trusted."""
 
 
-def _parser() -> argparse.ArgumentParser:
+def _summaries() -> dict[str, str]:
+    return _COMMANDS | {name: entry.summary for name, entry in ANALYSES.items()}
+
+
+def _overview() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="lacewing",
         description="Runs BUGS, JAGS and Stan programs, and says whether to trust the answer.",
     )
     parser.add_argument("--version", action="version", version=f"lacewing {VERSION}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    run = commands.add_parser(
-        "run",
-        help="fit a model",
-        description="Fit a model, and write summary.csv and fit.nc.",
-        epilog="Exit status: 0 the answer can be trusted; 2 bad input; 3 it has not converged.",
-    )
-    _add_model(run)
-    add = run.add_argument
-    add("--inits", action="append", default=[], metavar="FILE", help="start one chain from these")
-    add("--monitor", action="append", default=[], metavar="a,b", help="the variables to summarise")
-    add("--chains", type=int, default=4, metavar="N", help="default 4")
-    add("--draws", type=int, metavar="N", help="for each chain; by default, until converged")
-    add("--ess", type=float, default=400, metavar="N", help="effective draws needed; default 400")
-    add("--warmup", type=int, metavar="N", help="by default, as many iterations as are needed")
-    add("--thin", type=int, default=1, metavar="N", help="keep one transition in N")
-    add("--target-accept", type=float, metavar="P", help="default 0.8, raised after divergences")
-    add("--seed", type=int, metavar="S", help="the same seed gives the same draws")
-    add("--out", metavar="DIR", help="by default, a new folder named after the model")
-    add("--overwrite", action="store_true", help="replace an earlier result in DIR")
-    add("--report", action="store_true", help=argparse.SUPPRESS)
-
-    explain = commands.add_parser(
-        "explain",
-        help="say what a model is, and how it would be sampled",
-        description="Describe a model without fitting it, and draw its plate graph.",
-    )
-    _add_model(explain)
-    explain.add_argument("--out", metavar="DIR", help="by default, a new folder named after it")
-    explain.add_argument("--overwrite", action="store_true", help="replace an earlier one in DIR")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in _summaries().items():
+        commands.add_parser(name, help=summary)
     return parser
+
+
+def _command(name: str) -> Command:
+    if name in _COMMANDS:
+        return cast(Command, importlib.import_module(f"lacewing.cli.{name}"))
+    from lacewing.cli.analysis import AnalysisCommand
+
+    return AnalysisCommand(name)
+
+
+def _execute(name: str, arguments: Sequence[str]) -> bool:
+    summary = _summaries()[name]
+    parser = argparse.ArgumentParser(
+        prog=f"lacewing {name}",
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog="Exit status: 0 the answer can be trusted; 2 bad input; 3 it cannot be trusted.",
+    )
+    command = _command(name)
+    command.add_arguments(parser)
+    return command.execute(parser.parse_intermixed_args(arguments))
 
 
 def _spare_collector() -> None:
@@ -69,24 +81,20 @@ def _spare_collector() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _parser()
-    options, extra = parser.parse_known_args(arguments)
-    if unknown := [word for word in extra if word.startswith("-")]:
-        parser.error(f"unrecognised option: {unknown[0]}")
-    options.data += extra  # files that follow an option
+    words = sys.argv[1:] if arguments is None else list(arguments)
+    if not words or words[0] not in _summaries():
+        _overview().parse_args(words[:1])  # prints the help, the version or the mistake, and exits
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # chains are the threads; these only idle
     if arguments is None:
         _spare_collector()
     try:
-        from lacewing.cli import commands
-
-        return TRUSTED if getattr(commands, options.command)(options) else NOT_CONVERGED
+        return TRUSTED if _execute(words[0], words[1:]) else NOT_CONVERGED
     except ModelError as error:
         print(error, file=sys.stderr)
         return BAD_INPUT
     except MemoryError:
         print("This machine has too little memory for the model or its draws.", file=sys.stderr)
         return BAD_INPUT
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
+    except KeyboardInterrupt as stop:
+        print("Interrupted.", *getattr(stop, "__notes__", ()), file=sys.stderr)
         return INTERRUPTED

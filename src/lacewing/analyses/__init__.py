@@ -1,0 +1,1 @@
+"""Ready-made analyses: a table in, and a report out."""

@@ -1,0 +1,98 @@
+"""What every analysis does before and after its own work."""
+
+import contextlib
+import functools
+import os
+import secrets
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+
+from lacewing.analyses.fields import File, TableFile
+from lacewing.analyses.programs import ModelShown
+from lacewing.analyses.result import EARLIER_RESULT, Result
+from lacewing.analyses.signature import command_line, parameters
+from lacewing.data import read_table
+from lacewing.errors import ConvergenceWarning, ModelError, did_you_mean
+from lacewing.model.fit import prepare_folder
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result", bound=Result)
+
+
+def analysis(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Cleans the arguments, chooses a seed, saves to `out`, and warns if the result is doubtful.
+
+    Every parameter is `Annotated` with one of `fields`. Those before the `*` are positional on the
+    command line. An argument of None means its default.
+    """
+
+    @functools.wraps(function)
+    def wrapped(*ordered: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+        arguments = clean_arguments(function, ordered, named)
+        out, overwrite = arguments.get("out"), arguments.get("overwrite", False)
+        is_new = out is not None and not os.path.lexists(out)
+        try:
+            if out is not None:
+                prepare_folder(out, overwrite, EARLIER_RESULT)
+            result = _result_of(function, arguments)
+            result.command = command_line(function, arguments)
+            result.inputs = _input_files(function, arguments)
+            if out is not None:
+                result.write(Path(out), overwrite)
+        finally:
+            if out is not None and is_new:
+                with contextlib.suppress(OSError):  # it holds something
+                    Path(out).rmdir()
+        if not result.trusted:
+            warnings.warn("\n".join(result.all_doubts()), ConvergenceWarning, stacklevel=2)
+        return cast(_Result, result)
+
+    return wrapped
+
+
+def clean_arguments(
+    function: Callable[..., Any], ordered: tuple[Any, ...], named: dict[str, Any]
+) -> dict[str, Any]:
+    known = {each.name: each for each in parameters(function)}
+    positional = [name for name, each in known.items() if each.positional]
+    if len(ordered) > len(positional) or named.keys() & positional[: len(ordered)]:
+        raise TypeError(f"{function.__name__} takes only {positional} without their names")
+    arguments = {}
+    for name, value in (dict(zip(positional, ordered, strict=False)) | named).items():
+        if name not in known:
+            raise TypeError(f"{function.__name__} has no {name}. {did_you_mean(name, known)}")
+        if value is not None:
+            arguments[name] = known[name].clean(value)
+    for name, each in known.items():
+        if each.required and name not in arguments:
+            raise ModelError(each.flag, f"this is needed: {each.field.help}.")
+    if "seed" in known:
+        arguments.setdefault("seed", secrets.randbelow(2**31))
+    return arguments
+
+
+def _result_of(function: Callable[..., Result], arguments: dict[str, Any]) -> Result:
+    tables = {
+        each.name: read_table(arguments[each.name])
+        for each in parameters(function)
+        if isinstance(each.field, TableFile) and each.name in arguments
+    }
+    try:
+        result = function(**arguments | tables)
+    except ModelShown as shown:
+        print(shown.specification.program.rstrip())
+        return Result("The model", [], specification=shown.specification, is_model_only=True)
+    assumed = [note for table in tables.values() for note in table.notes]
+    result.notes = list(dict.fromkeys([*assumed, *result.notes]))
+    return result
+
+
+def _input_files(function: Callable[..., Any], arguments: dict[str, Any]) -> list[Path]:
+    return [
+        Path(word).resolve()
+        for each in parameters(function)
+        if isinstance(each.field, File) and each.name in arguments
+        for word in each.field.words(arguments[each.name])
+    ]

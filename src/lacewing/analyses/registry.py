@@ -1,0 +1,32 @@
+"""The analyses. One line here gives each its command, its `lw.` function and its web form."""
+
+import importlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+if TYPE_CHECKING:
+    from lacewing.analyses.result import Result
+
+
+class Entry(NamedTuple):
+    module: str
+    summary: str
+
+
+ANALYSES = {
+    "regress": Entry("regress", "fit a regression from a formula"),
+    "prevalence": Entry("prevalence", "estimate prevalence and accuracy with no gold standard"),
+    "roc": Entry("roc", "estimate the accuracy of continuous tests"),
+    "strata": Entry("strata", "estimate the accuracy of tests that varies between strata"),
+    "meta": Entry("meta", "pool studies of a test's accuracy"),
+    "sample-size": Entry("sample_size", "size a prevalence survey that uses an imperfect test"),
+    "bias": Entry("bias", "adjust a 2x2 table for misclassification, selection and confounding"),
+    "map": Entry("mapping", "map the risk of a disease by area, and over time"),
+    "survival": Entry("survival", "estimate relative survival by area and period"),
+    "cluster": Entry("cluster", "weigh a reported cluster of cases"),
+}
+
+
+def function_of(name: str) -> Callable[..., "Result"]:
+    module = importlib.import_module(f"lacewing.analyses.{ANALYSES[name].module}")
+    return cast(Callable[..., "Result"], getattr(module, name.replace("-", "_")))

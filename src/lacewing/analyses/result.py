@@ -1,0 +1,145 @@
+"""What an analysis gives back, and the folder that keeps it."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lacewing.analyses.programs import Specification
+from lacewing.data.atomic import replacing
+from lacewing.data.writing import write_table
+from lacewing.errors import ModelError
+from lacewing.model.fit import Fit, prepare_folder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lacewing.report.document import Report, Section
+
+EARLIER_RESULT = ("summary.csv", "fit.nc", "report.html")
+_MOST_PRINTED_ROWS = 40
+
+
+@dataclass(eq=False, repr=False)
+class Result:
+    """`result["areas"]` is the table that is saved as areas.csv.
+
+    Attributes:
+        title: Of the report.
+        findings: The answer in plain words, a sentence or two each.
+        tables: By the stem of their file. The first is the one that the command prints. One called
+            "summary" takes the place of the fit's own.
+        sections: Makes the body of the report, if one is wanted.
+        fit: The main fit.
+        specification: Its program and data, which are saved for `lacewing run`.
+        other_fits: By a description. They too must converge.
+        files: By name, a function that writes each further file to a path.
+        notes: What was assumed or changed on the way.
+        doubts: Reasons, other than convergence, not to trust the answer.
+        command: Repeats the analysis.
+    """
+
+    title: str
+    findings: list[str]
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    sections: Callable[[], list[Section]] = list
+    _: KW_ONLY
+    fit: Fit | None = None
+    specification: Specification | None = None
+    other_fits: Mapping[str, Fit] = field(default_factory=dict)
+    files: dict[str, Callable[[Path], object]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    command: str = ""
+    inputs: list[Path] = field(default_factory=list)
+    is_model_only: bool = False
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self.summary() if name == "summary" else self.tables[name]
+
+    def summary(self) -> pd.DataFrame:
+        """The table of summary.csv, indexed by name."""
+        if "summary" in self.tables or self.fit is None:
+            return self.tables["summary"].set_index("name", drop=False).rename_axis(None)
+        return self.fit.verdict.summary.to_frame()
+
+    def all_doubts(self) -> list[str]:
+        fits = [("", self.fit), *((f"{name}: ", fit) for name, fit in self.other_fits.items())]
+        failed = [name + fit.verdict.explain() for name, fit in fits if fit and not fit.converged]
+        return [*failed, *self.doubts]
+
+    @property
+    def trusted(self) -> bool:
+        return not self.all_doubts()
+
+    def report(self) -> Report:
+        from lacewing.report.document import Code, Report, Section
+        from lacewing.report.fit_report import sampling_sections
+
+        sections = self.sections()
+        if self.notes:
+            sections.append(Section("Notes", list(self.notes)))
+        if self.fit is not None:
+            sections += sampling_sections(self.fit)
+        sections.append(Section("To repeat this analysis", [Code(self.command)]))
+        return Report(self.title, [*self.all_doubts(), *self.findings], self.trusted, sections)
+
+    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
+        """Write the tables, the fit, its program and report.html."""
+        path = prepare_folder(folder, overwrite, EARLIER_RESULT)
+        if self.fit is not None:
+            self.fit.save(path, overwrite)
+        self.write(path, overwrite)
+        return path
+
+    def write(self, folder: Path, overwrite: bool) -> None:
+        """Everything but the fit, which is there already. The report is last, being the slowest."""
+        writers: dict[str, Callable[[Path], object]] = {
+            f"{stem}.csv": partial(write_table, table) for stem, table in self.tables.items()
+        }
+        if (specification := self.specification) is not None:
+            writers[specification.file_name] = partial(_write_text, lambda: specification.program)
+            writers["data.json"] = specification.write_data
+        writers |= self.files
+        if not self.is_model_only:
+            writers["report.html"] = partial(_write_text, lambda: self.report().html())
+        for name, write in writers.items():
+            try:
+                write(self._free_path(folder / name, overwrite or name in EARLIER_RESULT))
+            except OSError as error:
+                problem = f"this could not be written: {error.strerror or error}."
+                raise ModelError(str(folder / name), problem) from None
+
+    def _free_path(self, wanted: Path, overwrite: bool) -> Path:
+        """A user's own file of the same name is left alone, and an input always is."""
+        numbered = (wanted.with_stem(f"{wanted.stem}-{k}") for k in itertools.count(2))
+        path = next(
+            path
+            for path in itertools.chain([wanted], numbered)
+            if not path.exists() or (overwrite and path.resolve() not in self.inputs)
+        )
+        if path != wanted:
+            self.notes.append(f"{wanted.name} was there already, so the result is {path.name}.")
+        return path
+
+    def __repr__(self) -> str:
+        parts = [*self.all_doubts(), *self.findings]
+        return "\n\n".join(filter(None, [self.table_text(), "\n".join(parts)])) or self.title
+
+    def table_text(self) -> str:
+        name = next(iter(self.tables), None)
+        if name is None:
+            return self.fit.verdict.summary.to_text() if self.fit else ""
+        return self.tables[name].to_string(
+            index=False, max_rows=_MOST_PRINTED_ROWS, na_rep="", float_format="{:.4g}".format
+        )
+
+
+def _write_text(text: Callable[[], str], path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text(), encoding="utf-8")
