@@ -69,6 +69,8 @@ class Report:
     """Paragraphs in plain words, which come first."""
     trusted: bool
     sections: Sequence[Section]
+    kind: str = "analysis"
+    """Recorded in the page, so that a report of one kind never replaces one of another."""
 
     def html(self) -> str:
         """The whole page."""

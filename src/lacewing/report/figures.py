@@ -1,10 +1,12 @@
 """Figures in the house style, without pyplot, and the marks that many of them share."""
 
+import io
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
@@ -22,8 +24,23 @@ __all__ = [
     "forest",
     "forest_height",
     "house_style",
+    "name_rows",
+    "panels",
     "shorten",
 ]
+
+
+class _Figure(Figure):
+    """It keeps the house style when it is drawn later, and a notebook shows it without pyplot."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with house_style():
+            super().draw(renderer)
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        self.savefig(picture, format="png", dpi=100)
+        return picture.getvalue()
 
 
 @house_style()
@@ -31,8 +48,21 @@ def figure(
     rows: int = 1, columns: int = 1, width: float = 8.0, height: float | None = None, **grid: Any
 ) -> tuple[Figure, Any]:
     """A figure, in inches, and its axes as `Figure.subplots(rows, columns, **grid)` gives them."""
-    made = Figure(figsize=(width, height or 1.0 + 2.2 * rows), layout="constrained")
+    made = _Figure(figsize=(width, height or 1.0 + 2.2 * rows), layout="constrained")
     return made, made.subplots(rows, columns, **grid)
+
+
+def panels(titles: Sequence[str], columns: int, row_height: float) -> tuple[Figure, list[Axes]]:
+    """A small plot under each title, with few ticks, since ticks are most of the cost."""
+    rows = -(-len(titles) // columns)
+    columns = max(-(-len(titles) // rows), columns // 2)
+    made, grid = figure(rows, columns, height=0.45 + row_height * rows, squeeze=False)
+    for spare in grid.flat[len(titles) :]:
+        spare.remove()
+    for panel, title in zip(grid.flat, titles, strict=False):
+        panel.set_title(shorten(title, 96 // columns), parse_math=False)
+        panel.locator_params(nbins=4)
+    return made, list(grid.flat[: len(titles)])
 
 
 def shorten(label: object, most: int = 36) -> str:

@@ -17,6 +17,7 @@ _RASTER_DPI = 144
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 # These would reach, or clash with, the rest of the page.
 _GLOBAL = re.compile(r'<style type="text/css">[^<]*</style>|(?<=<g) id="[\w.]+_\d+"')
+_PATH, _UNSEEN_DIGITS = re.compile(r'<path d="[^"]*"'), re.compile(r"(?<=\.\d\d)\d+")
 
 
 def _is_dense(collection: Collection) -> bool:
@@ -44,4 +45,5 @@ def inline_svg(draw: Callable[[], Figure]) -> str:
     figure.set_dpi(_RASTER_DPI)
     FigureCanvasSVG(figure).print_svg(text, metadata=_NO_METADATA)  # savefig would draw it twice
     svg = text.getvalue()
-    return _GLOBAL.sub("", svg[svg.index("<svg") :])
+    svg = _GLOBAL.sub("", svg[svg.index("<svg") :])
+    return _PATH.sub(lambda path: _UNSEEN_DIGITS.sub("", path[0]), svg)

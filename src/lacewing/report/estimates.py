@@ -1,0 +1,82 @@
+"""The parts of a report that show the estimates."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lacewing.posterior.wording import listed
+from lacewing.report.document import Block, Grid, Plot
+from lacewing.report.selection import EXTREMES, MOST_ROWS, by_variable
+
+if TYPE_CHECKING:
+    from lacewing.model import Fit
+    from lacewing.report.interval_plots import Fits
+
+_MOST_ARRAYS = 5
+_MOST_SCALARS = 30
+FOREST = "Points are medians; thick and thin lines are central 50% and 95% intervals."
+BOX = "Boxes span the quartiles, and whiskers the central 95% interval."
+
+
+def summary_grid(fit: Fit, most: int) -> Grid:
+    """Short variables come first. Those that fail the verdict are the last to be left out."""
+    summary = fit.verdict.summary
+    variables = sorted(by_variable(summary.names).values(), key=len)
+    order = np.concatenate([np.empty(0, np.intp), *variables])
+    caption = (
+        "Posterior means, standard deviations and quantiles. From q2.5 to q97.5 is the central "
+        "95% interval, and mcse is the Monte Carlo error of the mean."
+    )
+    if len(order) > most:
+        turns = np.concatenate([np.arange(len(rows)) for rows in variables])
+        failing = {each.name for each in fit.verdict.shortfalls[: most // 4]}
+        turns[[summary.names[row] in failing for row in order]] = -1
+        order = order[np.sort(np.argsort(turns, kind="stable")[:most])]
+        caption += (
+            f" These are {most:,} of {len(summary):,} rows: the first of each variable"
+            f"{', and the worst that fail' * bool(failing)}. summary.csv has them all."
+        )
+    return Grid(summary.to_frame().iloc[order].reset_index(drop=True), caption)
+
+
+def plotted_groups(fit: Fit) -> tuple[list[str], dict[str, int]]:
+    """The scalars and the arrays, with their sizes, that vary. Indicators make no intervals."""
+    summary, posterior = fit.verdict.summary, fit.posterior
+    figures = summary.figures
+    is_indicator = np.isin(figures.q2_5, (0, 1)) & np.isin(figures.q97_5, (0, 1))
+    varies = ~figures.constant & ~is_indicator & (figures.nan_draws == 0)
+    places = {name: rows for name, rows in by_variable(summary.names).items() if varies[rows].any()}
+    scalars = [name for name, rows in places.items() if len(rows) == 1]
+    arrays = [name for name in places if name not in scalars]
+    arrays.sort(key=lambda name: not posterior.sampled_elements(name).any())
+    return scalars, {name: len(places[name]) for name in arrays}
+
+
+def interval_blocks(fits: Fits, scalars: list[str], arrays: dict[str, int]) -> list[Block]:
+    """A forest plot of the scalars and of each array, and a box plot of the shortest."""
+    from lacewing.report.interval_plots import box, forest
+
+    blocks: list[Block] = []
+    if scalars:
+        caption = f"{listed(scalars[:_MOST_SCALARS], 6)}. {FOREST}"
+        blocks.append(Plot(partial(forest, fits, scalars[:_MOST_SCALARS]), caption))
+    ends = f"The {EXTREMES} highest and lowest are named. "
+    for name, size in list(arrays.items())[:_MOST_ARRAYS]:
+        caption = f"The {size:,} elements of {name}. {ends * (size > MOST_ROWS)}{FOREST}"
+        blocks.append(Plot(partial(forest, fits, name), caption))
+    if not blocks:
+        return ["Nothing that was monitored has an interval to plot."]
+    boxed = [min(arrays, key=arrays.__getitem__)] if arrays else scalars[:_MOST_SCALARS]
+    is_long = arrays.get(boxed[0], 0) > MOST_ROWS
+    caption = f"Box plots of {listed(boxed, 6)}. {ends * is_long}{BOX}"
+    blocks.append(Plot(partial(box, fits, boxed), caption))
+    if others := [*scalars[_MOST_SCALARS:], *list(arrays)[_MOST_ARRAYS:]]:
+        blocks.append(f"Not plotted, for want of room: {listed(others, 12)}.")
+    return blocks
+
+
+def estimate_blocks(fit: Fit) -> list[Block]:
+    return interval_blocks(fit, *plotted_groups(fit))

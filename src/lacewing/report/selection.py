@@ -1,0 +1,134 @@
+"""Chooses which of a fit's quantities to show, and finds them by name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from lacewing.errors import ModelError, did_you_mean
+from lacewing.posterior import Posterior
+from lacewing.posterior.draws import Floats, Indices
+from lacewing.posterior.quantities import LOG_DENSITY, Quantities
+
+if TYPE_CHECKING:
+    from lacewing.model import Fit
+
+Names: TypeAlias = str | Sequence[str] | None
+MOST_ROWS, EXTREMES = 60, 10  # a longer forest plot names only so many at each end
+SMALL_ARRAY = 10  # elements; such an array is likely to hold coefficients, not random effects
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some scalars of a fit. Their draws are copied only when taken."""
+
+    quantities: Quantities
+    rows: Indices
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def names(self) -> list[str]:
+        return [self.quantities.names[row] for row in self.rows]
+
+    def part(self, places: slice | Indices) -> Selection:
+        return Selection(self.quantities, self.rows[places])
+
+    def draws(self) -> Floats:
+        """As (quantity, chain, draw)."""
+        return self.quantities.take(self.rows)
+
+    def quantiles(self, probabilities: Sequence[float]) -> Floats:
+        """As (probability, quantity). It is NaN for a quantity that is ever not a number."""
+        step = max(1, 2_000_000 // (self.quantities.chains * self.quantities.length))
+        parts = (self.part(slice(k, k + step)).draws() for k in range(0, len(self), step))
+        with np.errstate(invalid="ignore"):
+            return np.hstack([np.quantile(part, probabilities, axis=(1, 2)) for part in parts])
+
+
+def variable_of(name: str) -> str:
+    return name.partition("[")[0].strip()
+
+
+def select(fit: Fit, names: str | Sequence[str]) -> Selection:
+    """Whole variables (`theta`) or elements (`theta[2]`), whether or not they were monitored."""
+    wanted = [names] if isinstance(names, str) else list(names)
+    if not wanted:
+        raise ModelError(None, "No quantity was named.")
+    variables = list(dict.fromkeys(variable_of(name) for name in wanted if name != LOG_DENSITY))
+    quantities = Quantities(_holding(fit, variables), variables, LOG_DENSITY in wanted)
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(quantities.names):
+        for key in {name.replace(", ", ","), variable_of(name)}:
+            rows.setdefault(key, []).append(row)
+    chosen: list[int] = []
+    for name in wanted:
+        if not (found := rows.get(name.strip().replace(", ", ","))):
+            advice = did_you_mean(name, quantities.names[:2000])
+            raise ModelError(None, f"The fit has no {name}.", advice)
+        chosen += found
+    return Selection(quantities, np.array(list(dict.fromkeys(chosen)), np.intp))
+
+
+def _holding(fit: Fit, variables: list[str]) -> Posterior:
+    stored = fit.posterior
+    if not (absent := [name for name in variables if name not in stored.variables]):
+        return stored
+    if not fit.has_model:
+        advice = did_you_mean(absent[0], stored.variables)
+        raise ModelError(None, f"This fit was shared without {absent[0]}.", advice)
+    outputs = [fit.run.outputs.named(name) for name in absent]
+    return Posterior(
+        stored.variables | fit.run.values(outputs),
+        defined=stored.defined | {each.name: fit.run.outputs.shown(each) for each in outputs},
+        labels=stored.labels | {each.name: each.labels for each in outputs},
+        stats=stored.stats,
+    )
+
+
+def by_variable(names: Sequence[str]) -> dict[str, Indices]:
+    """The places of each variable's elements among `names`."""
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        places.setdefault(variable_of(name), []).append(place)
+    return {variable: np.array(own, np.intp) for variable, own in places.items()}
+
+
+def main_quantities(fit: Fit, most: int, sampled_only: bool = False) -> list[str]:
+    """Those that fail the verdict, then scalars and small arrays, then each large array's worst."""
+    summary, posterior = fit.verdict.summary, fit.posterior
+    figures = summary.figures
+    least_ess = np.nan_to_num(np.minimum(figures.ess_bulk, figures.ess_tail))
+    ranked: list[tuple[tuple[int, ...], str]] = []
+    for variable, rows in by_variable(summary.names).items():
+        is_sampled = bool(posterior.sampled_elements(variable).any())
+        if sampled_only and not is_sampled:
+            continue
+        if is_large := len(rows) > SMALL_ARRAY:
+            rows = rows[np.argsort(least_ess[rows], kind="stable")]
+        rows = rows[~figures.constant[rows] & (figures.nan_draws[rows] == 0)]
+        for turn, row in enumerate(rows[:most]):
+            key = (is_large, turn if is_large else 0, not is_sampled, len(rows) > 1)
+            ranked.append((key, summary.names[row]))
+    failing = [] if sampled_only else [each.name for each in fit.verdict.shortfalls[:most]]
+    others = [name for _, name in sorted(ranked, key=lambda each: each[0])]
+    ordered = [*failing[: max(1, most // 2)], *others, *failing]
+    return list(dict.fromkeys(ordered))[:most]
+
+
+def choose(fit: Fit, names: Names, usual: int, limit: int) -> Selection:
+    """What was named, up to `limit` scalars, or else the `usual` number of main ones."""
+    if names is None:
+        names = main_quantities(fit, usual) or fit.verdict.summary.names[:usual]
+    selection = select(fit, names)
+    if len(selection) > limit:
+        raise ModelError(
+            None,
+            f"That is {len(selection):,} quantities, and this plot has room for {limit}.",
+            f'Name single elements, such as "{selection.names[-1]}".',
+        )
+    return selection
