@@ -17,7 +17,6 @@ from lacewing.report.selection import Names, choose, main_quantities, select
 if TYPE_CHECKING:
     from lacewing.model import Fit
 
-MOST_PANELS = 60
 MOST_CHAINS = len(COLOURS)
 MOST_POINTS = 4000
 _STRETCHES = 130
@@ -43,7 +42,7 @@ def _name_chains(made: Figure, chains: int, *others: Line2D) -> None:
 @house_style()
 def trace(fit: Fit, names: Names = None) -> Figure:
     """Each chain's draws in order, with a mark under any that diverged."""
-    selection = choose(fit, names, 8, MOST_PANELS)
+    selection = choose(fit, names, 8)
     divergent = np.flatnonzero(fit.posterior.stats["diverging"].any(axis=0)) + 1
     marks = divergent[:: -(-len(divergent) // _MOST_MARKS) or 1]
     made, axes = panels(selection.names, columns=2, row_height=1.35)
@@ -70,7 +69,7 @@ def rank_counts(chains: Floats) -> Floats:
 @house_style()
 def rank(fit: Fit, names: Names = None) -> Figure:
     """Where each chain's draws rank among all the draws. Chains that agree give level bars."""
-    selection = choose(fit, names, 8, MOST_PANELS)
+    selection = choose(fit, names, 8)
     shown = min(fit.posterior.chains, MOST_CHAINS)
     made, axes = panels(selection.names, columns=4, row_height=0.4 + 0.28 * max(shown, 3))
     edges, floors = np.repeat(np.arange(_RANK_BINS + 1), 2), -np.arange(shown)

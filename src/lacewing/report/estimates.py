@@ -9,15 +9,14 @@ import numpy as np
 
 from lacewing.posterior.wording import listed
 from lacewing.report.document import Block, Grid, Plot
-from lacewing.report.selection import EXTREMES, MOST_ROWS, by_variable
+from lacewing.report.selection import EXTREMES, MOST_ROWS, Fits, are_counts, by_variable
 
 if TYPE_CHECKING:
     from lacewing.model import Fit
-    from lacewing.report.interval_plots import Fits
 
 _MOST_ARRAYS = 5
-_MOST_SCALARS = 30
-FOREST = "Points are medians; thick and thin lines are central 50% and 95% intervals."
+_MOST_SCALARS = 16
+_FOREST = "Points are medians; thick and thin lines are central 50% and 95% intervals."
 BOX = "Boxes span the quartiles, and whiskers the central 95% interval."
 
 
@@ -51,32 +50,34 @@ def plotted_groups(fit: Fit) -> tuple[list[str], dict[str, int]]:
     places = {name: rows for name, rows in by_variable(summary.names).items() if varies[rows].any()}
     scalars = [name for name, rows in places.items() if len(rows) == 1]
     arrays = [name for name in places if name not in scalars]
-    arrays.sort(key=lambda name: not posterior.sampled_elements(name).any())
+    is_count = are_counts(figures)
+    arrays.sort(
+        key=lambda name: (is_count[places[name]].all(), not posterior.sampled_elements(name).any())
+    )
     return scalars, {name: len(places[name]) for name in arrays}
 
 
 def interval_blocks(fits: Fits, scalars: list[str], arrays: dict[str, int]) -> list[Block]:
-    """A forest plot of the scalars and of each array, and a box plot of the shortest."""
+    """The density of each scalar, a forest plot of each array, and a box plot of the shortest."""
+    from lacewing.report.density_plots import density
     from lacewing.report.interval_plots import box, forest
 
+    if not (scalars or arrays):
+        return ["Nothing here has an interval to plot."]
     blocks: list[Block] = []
-    if scalars:
-        caption = f"{listed(scalars[:_MOST_SCALARS], 6)}. {FOREST}"
-        blocks.append(Plot(partial(forest, fits, scalars[:_MOST_SCALARS]), caption))
+    if shown := scalars[:_MOST_SCALARS]:
+        caption = f"The posterior distribution of {listed(shown, 6)}."
+        blocks.append(Plot(partial(density, fits, shown), caption))
+    if not arrays:
+        blocks.append(Plot(partial(forest, fits, shown), f"The same on one scale. {_FOREST}"))
     ends = f"The {EXTREMES} highest and lowest are named. "
     for name, size in list(arrays.items())[:_MOST_ARRAYS]:
-        caption = f"The {size:,} elements of {name}. {ends * (size > MOST_ROWS)}{FOREST}"
+        caption = f"The {size:,} elements of {name}. {ends * (size > MOST_ROWS)}{_FOREST}"
         blocks.append(Plot(partial(forest, fits, name), caption))
-    if not blocks:
-        return ["Nothing that was monitored has an interval to plot."]
-    boxed = [min(arrays, key=arrays.__getitem__)] if arrays else scalars[:_MOST_SCALARS]
+    boxed = [min(list(arrays)[:_MOST_ARRAYS], key=arrays.__getitem__)] if arrays else shown
     is_long = arrays.get(boxed[0], 0) > MOST_ROWS
     caption = f"Box plots of {listed(boxed, 6)}. {ends * is_long}{BOX}"
     blocks.append(Plot(partial(box, fits, boxed), caption))
     if others := [*scalars[_MOST_SCALARS:], *list(arrays)[_MOST_ARRAYS:]]:
         blocks.append(f"Not plotted, for want of room: {listed(others, 12)}.")
     return blocks
-
-
-def estimate_blocks(fit: Fit) -> list[Block]:
-    return interval_blocks(fit, *plotted_groups(fit))

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
 from lacewing.report.smoothing import density_curve
@@ -24,6 +25,7 @@ __all__ = [
     "forest",
     "forest_height",
     "house_style",
+    "name_colours",
     "name_rows",
     "panels",
     "shorten",
@@ -45,7 +47,7 @@ class _Figure(Figure):
 
 @house_style()
 def figure(
-    rows: int = 1, columns: int = 1, width: float = 8.0, height: float | None = None, **grid: Any
+    rows: int = 1, columns: int = 1, width: float = 8.6, height: float | None = None, **grid: Any
 ) -> tuple[Figure, Any]:
     """A figure, in inches, and its axes as `Figure.subplots(rows, columns, **grid)` gives them."""
     made = _Figure(figsize=(width, height or 1.0 + 2.2 * rows), layout="constrained")
@@ -65,6 +67,13 @@ def panels(titles: Sequence[str], columns: int, row_height: float) -> tuple[Figu
     return made, list(grid.flat[: len(titles)])
 
 
+def name_colours(made: Figure, labels: Sequence[str], colours: Sequence[str] = COLOURS) -> None:
+    """A key above the figure, in which the labels take the colours in turn."""
+    keys = [Patch(color=colours[k % len(colours)]) for k in range(len(labels))]
+    texts = [shorten(label, 26) for label in labels]
+    made.legend(keys, texts, loc="outside upper right", ncols=4, handlelength=1, handleheight=0.5)
+
+
 def shorten(label: object, most: int = 36) -> str:
     """One line that leaves room for the plot. The end is kept, as subscripts differ there."""
     text = " ".join(str(label).split())
@@ -74,7 +83,7 @@ def shorten(label: object, most: int = 36) -> str:
 
 def forest_height(rows: int) -> float:
     """The inches that a forest plot needs."""
-    return 0.9 + 0.21 * max(rows, 3)
+    return 0.7 + 0.2 * max(rows, 3)
 
 
 def forest(

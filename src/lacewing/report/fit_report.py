@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from lacewing.report.document import Code, Report, Section
-from lacewing.report.estimates import estimate_blocks, summary_grid
+from lacewing.report.estimates import interval_blocks, plotted_groups, summary_grid
 from lacewing.report.methods import methods_paragraph
 from lacewing.report.sampling import chain_blocks, convergence_blocks, trace_plot
 from lacewing.report.selection import main_quantities
@@ -20,7 +20,7 @@ _SUMMARY_ROWS = 400
 def fit_report(fit: Fit) -> Report:
     sections = [
         Section("Summary", [summary_grid(fit, _SUMMARY_ROWS), *fit.notes]),
-        Section("Estimates", estimate_blocks(fit)),
+        Section("Estimates", interval_blocks(fit, *plotted_groups(fit))),
         Section("Convergence", [*convergence_blocks(fit), *chain_blocks(fit)]),
         *_closing_sections(fit),
     ]

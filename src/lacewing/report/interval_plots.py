@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, TypeAlias
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
-from lacewing.errors import ModelError
 from lacewing.posterior.draws import Floats
 from lacewing.report import figures
 from lacewing.report.figures import COLOURS, INK, figure, forest_height, house_style, shorten
-from lacewing.report.selection import EXTREMES, MOST_ROWS, Names, main_quantities, select
+from lacewing.report.selection import (
+    EXTREMES,
+    MOST_ROWS,
+    Fits,
+    Names,
+    by_label,
+    main_quantities,
+    select,
+)
 
-if TYPE_CHECKING:
-    from lacewing.model import Fit
-
-Fits: TypeAlias = "Fit | Mapping[str, Fit]"
 _PROBABILITIES = (0.025, 0.25, 0.5, 0.75, 0.975)
 
 
 def _gather(fits: Fits, names: Names) -> tuple[list[str], dict[str, Floats]]:
     """Row labels, and each fit's quantiles as (probability, row), matched by name."""
-    named = fits if isinstance(fits, Mapping) else {"": fits}
-    if not named:
-        raise ModelError(None, "No fit was given.")
+    named = by_label(fits)
     if names is None:
         names = main_quantities(next(iter(named.values())), 20)
     selections = {label: select(fit, names) for label, fit in named.items()}
@@ -72,9 +69,8 @@ def _lanes(series: dict[str, Floats]) -> list[tuple[float, str, Floats]]:
 def _name_series(made: Figure, axes: Axes, series: dict[str, Floats]) -> None:
     if len(series) == 1:
         axes.set_xlabel(shorten(next(iter(series)), 60))
-        return
-    keys = [Patch(color=colour) for _, colour, _ in _lanes(series)]
-    made.legend(keys, [shorten(name, 28) for name in series], loc="outside upper right", ncols=3)
+    else:
+        figures.name_colours(made, list(series))
 
 
 def _caterpillar(axes: Axes, series: dict[str, Floats]) -> None:

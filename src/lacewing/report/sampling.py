@@ -73,7 +73,7 @@ def _pairs(fit: Fit) -> Block:
     if len(names := chain_plots.pair_names(fit)) < 2:
         return "There is no plot of pairs, since it needs two monitored continuous unknowns."
     posterior = fit.posterior
-    caption = "Pairs of the main unknowns. A narrow ridge means that the data fix only a blend."
+    caption = "Pairs of the main unknowns. Along a narrow ridge, the data cannot tell two apart."
     if posterior.divergences:
         caption += (
             " Crosses mark draws at which the sampler diverged. Where they gather, it could not "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -10,12 +10,14 @@ import numpy as np
 
 from lacewing.errors import ModelError, did_you_mean
 from lacewing.posterior import Posterior
-from lacewing.posterior.draws import Floats, Indices
+from lacewing.posterior.diagnostics import Diagnostics
+from lacewing.posterior.draws import Flags, Floats, Indices
 from lacewing.posterior.quantities import LOG_DENSITY, Quantities
 
 if TYPE_CHECKING:
     from lacewing.model import Fit
 
+Fits: TypeAlias = "Fit | Mapping[str, Fit]"
 Names: TypeAlias = str | Sequence[str] | None
 MOST_ROWS, EXTREMES = 60, 10  # a longer forest plot names only so many at each end
 SMALL_ARRAY = 10  # elements; such an array is likely to hold coefficients, not random effects
@@ -48,6 +50,14 @@ class Selection:
         parts = (self.part(slice(k, k + step)).draws() for k in range(0, len(self), step))
         with np.errstate(invalid="ignore"):
             return np.hstack([np.quantile(part, probabilities, axis=(1, 2)) for part in parts])
+
+
+def by_label(fits: Fits) -> Mapping[str, Fit]:
+    if not isinstance(fits, Mapping):
+        return {"": fits}
+    if not fits:
+        raise ModelError(None, "No fit was given.")
+    return fits
 
 
 def variable_of(name: str) -> str:
@@ -98,11 +108,17 @@ def by_variable(names: Sequence[str]) -> dict[str, Indices]:
     return {variable: np.array(own, np.intp) for variable, own in places.items()}
 
 
+def are_counts(figures: Diagnostics) -> Flags:
+    """Those that look like counts or indicators, whose plots say less than the others'."""
+    return np.asarray((figures.q2_5 == figures.q2_5.round()) & (figures.q50 == figures.q50.round()))
+
+
 def main_quantities(fit: Fit, most: int, sampled_only: bool = False) -> list[str]:
     """Those that fail the verdict, then scalars and small arrays, then each large array's worst."""
     summary, posterior = fit.verdict.summary, fit.posterior
     figures = summary.figures
     least_ess = np.nan_to_num(np.minimum(figures.ess_bulk, figures.ess_tail))
+    is_whole = are_counts(figures)
     ranked: list[tuple[tuple[int, ...], str]] = []
     for variable, rows in by_variable(summary.names).items():
         is_sampled = bool(posterior.sampled_elements(variable).any())
@@ -111,16 +127,18 @@ def main_quantities(fit: Fit, most: int, sampled_only: bool = False) -> list[str
         if is_large := len(rows) > SMALL_ARRAY:
             rows = rows[np.argsort(least_ess[rows], kind="stable")]
         rows = rows[~figures.constant[rows] & (figures.nan_draws[rows] == 0)]
+        is_count = bool(is_whole[rows].all())
         for turn, row in enumerate(rows[:most]):
-            key = (is_large, turn if is_large else 0, not is_sampled, len(rows) > 1)
+            key = (is_count, is_large, turn if is_large else 0, not is_sampled, len(rows) > 1)
             ranked.append((key, summary.names[row]))
     failing = [] if sampled_only else [each.name for each in fit.verdict.shortfalls[:most]]
+    failing = [name for name in failing if name != LOG_DENSITY or "lp" in posterior.stats]
     others = [name for _, name in sorted(ranked, key=lambda each: each[0])]
     ordered = [*failing[: max(1, most // 2)], *others, *failing]
     return list(dict.fromkeys(ordered))[:most]
 
 
-def choose(fit: Fit, names: Names, usual: int, limit: int) -> Selection:
+def choose(fit: Fit, names: Names, usual: int, limit: int = 60) -> Selection:
     """What was named, up to `limit` scalars, or else the `usual` number of main ones."""
     if names is None:
         names = main_quantities(fit, usual) or fit.verdict.summary.names[:usual]
