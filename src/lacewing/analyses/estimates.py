@@ -1,0 +1,46 @@
+"""Draws as a median and its 95% interval, in tables and sentences."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from lacewing.posterior.draws import Floats
+from lacewing.report.cells import number
+
+QUANTILES = {"q50": 0.5, "q2.5": 0.025, "q97.5": 0.975}
+
+
+def pooled(draws: Floats) -> Floats:
+    """(chain, draw, ...) as (draw, ...)."""
+    return draws.reshape(draws.shape[0] * draws.shape[1], *draws.shape[2:])
+
+
+def interval(draws: Floats) -> Floats:
+    """The median, lower end and upper end over the first axis."""
+    return np.asarray(np.quantile(draws, list(QUANTILES.values()), axis=0))
+
+
+def interval_columns(draws: Floats, name: str = "") -> dict[str, Floats]:
+    """`name`, `name_q2.5` and `name_q97.5`, with the axes after the first laid end to end."""
+    names: Sequence[str] = [name, f"{name}_q2.5", f"{name}_q97.5"] if name else list(QUANTILES)
+    return dict(zip(names, interval(draws).reshape(3, -1), strict=True))
+
+
+def in_words(draws: Floats) -> str:
+    return _written(*interval(draws.ravel()))
+
+
+def condensed(table: pd.DataFrame) -> pd.DataFrame:
+    """For reading: each trio from `interval_columns` as one column of "median (lower to upper)"."""
+    shown = table.copy()
+    for name in [name for name in table.columns if f"{name}_q2.5" in table.columns]:
+        ends = shown.pop(f"{name}_q2.5"), shown.pop(f"{name}_q97.5")
+        shown[name] = list(map(_written, table[name], *ends))
+    return shown.rename(columns=lambda name: name.replace("_", " "))
+
+
+def _written(median: float, lower: float, upper: float) -> str:
+    is_whole = all(float(each).is_integer() for each in (median, lower, upper))
+    middle, low, high = (f"{x:,.0f}" if is_whole else number(x) for x in (median, lower, upper))
+    return f"{middle} ({low} to {high})"
