@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from lacewing.report.smoothing import density_curve
 from lacewing.report.style import COLOURS, FAINT, GREY, INK, house_style
+from lacewing.report.ticks import write_plainly
 
 __all__ = [
     "COLOURS",
@@ -37,6 +38,9 @@ class _Figure(Figure):
 
     def draw(self, renderer: RendererBase) -> None:
         with house_style():
+            for axes in self.axes:
+                write_plainly(axes.xaxis)
+                write_plainly(axes.yaxis)
             super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
