@@ -4,7 +4,9 @@ from scipy import stats
 
 import lacewing as lw
 
-RATES = "model { for (i in 1:3) { rate[i] ~ dgamma(1, 1)  y[i] ~ dpois(rate[i])  big[i] <- 9 * rate[i] } }"
+RATES = """model {
+  for (i in 1:3) { rate[i] ~ dgamma(1, 1)  y[i] ~ dpois(rate[i])  big[i] <- 9 * rate[i] }
+}"""
 EXACT = stats.gamma([1, 5, 41], scale=0.5)
 
 

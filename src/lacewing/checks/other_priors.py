@@ -57,7 +57,8 @@ class OtherPriors:
         return f"With {priors}: {'; '.join(changes + rest)}."
 
     def __repr__(self) -> str:
-        return f"{self.table.to_string(index=False, max_rows=40, float_format='{:.4g}'.format)}\n{self.explain()}"
+        table = self.table.to_string(index=False, max_rows=40, float_format="{:.4g}".format)
+        return f"{table}\n{self.explain()}"
 
 
 def other_priors(
