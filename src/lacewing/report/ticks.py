@@ -1,35 +1,23 @@
 """Plain numbers on log axes, where matplotlib's own labels are mathematical markup."""
 
 import numpy as np
+from matplotlib import ticker
 from matplotlib.axis import Axis
-from matplotlib.ticker import (
-    FuncFormatter,
-    LogFormatterMathtext,
-    LogitFormatter,
-    LogLocator,
-    NullFormatter,
-)
 
 from lacewing.text.numbers import number
 
-_ROUND_MULTIPLES = (
-    (0.3, None),
-    (0.8, (1, 1.5, 2, 3, 5, 7)),
-    (2.5, (1, 2, 5)),
-)  # by decades spanned
+_MARKED_UP = (ticker.LogFormatterMathtext, ticker.LogitFormatter)
 
 
 def write_plainly(axis: Axis) -> None:
     """Labels that the plot's maker chose are left alone."""
-    marked_up = (LogFormatterMathtext, LogitFormatter)
-    if isinstance(axis.get_minor_formatter(), marked_up):
-        axis.set_minor_formatter(NullFormatter())
-    if not isinstance(axis.get_major_formatter(), marked_up):
+    if isinstance(axis.get_minor_formatter(), _MARKED_UP):
+        axis.set_minor_formatter(ticker.NullFormatter())
+    if not isinstance(axis.get_major_formatter(), _MARKED_UP):
         return
-    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value).replace("-", "\u2212")))
-    if type(axis.get_major_locator()) is LogLocator:
+    axis.set_major_formatter(lambda value, _: number(value).replace("-", "\N{MINUS SIGN}"))
+    if type(axis.get_major_locator()) is ticker.LogLocator:
         decades = np.ptp(np.log10(axis.get_view_interval()))
-        for most, multiples in _ROUND_MULTIPLES:
-            if decades < most:
-                axis.set_major_locator(LogLocator(subs=multiples or "all"))
-                return
+        if decades < 2.5:  # too few powers of ten to read the axis by
+            rounded = ticker.LogLocator(subs=(1, 2, 5))
+            axis.set_major_locator(ticker.AutoLocator() if decades < 0.8 else rounded)
