@@ -1,0 +1,173 @@
+{#
+Macros for area effects. `terms` is a SpatialTerms, and `effect` one of its AreaEffects.
+
+  functions:              {{ areas.functions(terms) }}    (the whole block, if one is needed)
+  data:                   {{ areas.data(terms) }}         (declares N)
+  parameters:             {{ areas.parameters(terms) }}   (every prior's parameter, and the effects')
+  transformed parameters: {{ areas.sds(terms) }}, then {{ areas.define(terms, effect, around) }}
+  model:                  {{ areas.priors(terms) }}, then {{ areas.density(terms, effect, around) }}
+
+The vector `effect.name` is the effect plus `around`, any expression of one number or of N. Putting
+the rest of the linear predictor there lets the engine standardise the sum, which mixes best.
+Each macro ends its last line, so write `{{ ... -}}` or accept a blank line.
+#}
+{% macro functions(terms) %}
+{% if terms.needs_modes or terms.needs_components %}
+functions {
+{% if terms.needs_components %}
+  // The mean of each component that has links, then 0 for the islands.
+  vector component_means(vector x, array[] int member, array[] int sizes) {
+    vector[size(sizes) + 1] means = rep_vector(0, size(sizes) + 1);
+    int start = 1;
+    for (c in 1:size(sizes)) {
+      means[c] = mean(x[segment(member, start, sizes[c])]);
+      start += sizes[c];
+    }
+    return means;
+  }
+{% endif %}
+{% if terms.needs_modes %}
+  // How far a BYM2 effect is from having no spatial part.
+  real mixing_distance(real rho, vector variances, vector counts) {
+    vector[rows(counts)] excess = rho * (variances - 1);
+    return sqrt(dot_product(counts, excess - log1p(excess)));
+  }
+  // Exponential in that distance, with its median at rho = 0.5.
+  real penalised_mixing_lpdf(real rho, vector variances, vector counts) {
+    real length = mixing_distance(rho, variances, counts);
+    real slope = rho * dot_product(counts, square(variances - 1) ./ (1 + rho * (variances - 1)));
+    return -log(2) * length / mixing_distance(0.5, variances, counts) + log(slope / length);
+  }
+{% endif %}
+}
+{% endif %}
+{% endmacro %}
+
+{% macro data(terms) %}
+  int<lower=1> N;  // areas
+{% if terms.needs_edges %}
+  int<lower=1> M;  // pairs of neighbours, each listed once
+  array[M] int<lower=1, upper=N> node1;
+  array[M] int<lower=1, upper=N> node2;
+{% endif %}
+{% if terms.needs_scales %}
+  vector<lower=0>[M] edge_scale;  // gives each component's field a typical variance of 1
+{% endif %}
+{% if terms.needs_components %}
+  int<lower=1> C;  // components, other than islands
+  array[N] int<lower=1, upper=C + 1> component;  // C + 1 for an island
+  array[C] int<lower=2> component_size;
+  array[N] int<lower=1, upper=N> member;  // the areas by component, and last the islands
+{% endif %}
+{% if terms.needs_eigenvalues %}
+  int<lower=1> L;
+  vector<lower=0>[L] eigenvalue;  // of the map's Laplacian, less one zero; summarised on a large map
+  vector<lower=0>[L] multiplicity;
+{% endif %}
+{% if terms.needs_modes %}
+  int<lower=1> G;
+  vector<lower=0>[G] mode_variance;  // eigenvalues of the scaled field's covariance
+  vector<lower=0>[G] mode_count;
+{% endif %}
+{% endmacro %}
+
+{% macro parameters(terms) %}
+{% for name, prior in terms.priors.items() %}
+{% if name in terms.shapes %}
+  vector{{ prior.stan_bounds }}[{{ terms.shapes[name] }}] {{ name }};
+{% else %}
+  real{{ prior.stan_bounds }} {{ name }};
+{% endif %}
+{% endfor %}
+{% for effect in terms.effects %}
+{% if effect.kind != "lognormal" %}
+  vector[N] {{ effect.name }}_raw;
+{% endif %}
+{% if effect.kind in ("lognormal", "bym", "bym2") %}
+  vector[N] {{ effect.name }};
+{% endif %}
+{% endfor %}
+{% endmacro %}
+
+{% macro sds(terms) %}
+{% for name in terms.priors if name.startswith("tau") %}
+  real sigma{{ name[3:] }} = inv_sqrt({{ name }});
+{% endfor %}
+{% endmacro %}
+
+{% macro priors(terms, but=()) %}
+{% for name, prior in terms.priors.items() if name not in but %}
+  {{ name }} ~ {{ prior.stan }};
+{% endfor %}
+{% endmacro %}
+
+{# `raw` less the mean of each component, which then sums to zero exactly. Islands are left alone. #}
+{% macro centred(terms, raw) -%}
+{% if terms.needs_components -%}
+({{ raw }} - component_means({{ raw }}, member, component_size)[component])
+{%- else -%}
+({{ raw }} - mean({{ raw }}))
+{%- endif %}
+{%- endmacro %}
+
+{# Makes `step` times the centred `raw` an intrinsic CAR with an sd of 1, and islands N(0, 1). #}
+{% macro intrinsic(terms, raw, step, scaled=true) %}
+{% if scaled %}
+  target += -0.5 * square({{ step }}) * dot_product(edge_scale, square({{ raw }}[node1] - {{ raw }}[node2]));
+{% else %}
+  target += -0.5 * square({{ step }}) * dot_self({{ raw }}[node1] - {{ raw }}[node2]);
+{% endif %}
+{% if terms.needs_components %}
+{% if terms.graph.islands %}
+  target += -0.5 * square({{ step }}) * dot_self({{ raw }}[member[sum(component_size) + 1:]]);  // islands
+{% endif %}
+  target += (N - C) * log({{ step }});
+  // The means were taken out of the field, and need only some proper prior.
+  target += -0.5 * dot_product(to_vector(component_size),
+                               square(component_means({{ raw }}, member, component_size)[:C]));
+{% else %}
+  target += (N - 1) * log({{ step }});
+  target += -0.5 * N * square(mean({{ raw }}));  // any proper prior, as the mean was taken out
+{% endif %}
+{% endmacro %}
+
+{% macro define(terms, effect, around="0") %}
+{% set name, sigma, rho = effect.name, "sigma" ~ effect.suffix, "rho" ~ effect.suffix %}
+{% if effect.kind != "lognormal" %}
+{% set sd = sigma ~ " * sqrt(" ~ rho ~ ")" if effect.kind == "bym2" else sigma %}
+{% set centring = terms.centring(effect.information, effect.kind in ("bym2", "icar")) %}
+  // The step changes only the coordinates, from non-centred for a small sd to centred for a large.
+  real {{ name }}_step = inv_sqrt(1 + {{ centring }} * square({{ sd }}));
+{% if effect.kind == "leroux" %}
+  vector[N] {{ name }}_spatial = {{ sd }} * {{ name }}_step * ({{ name }}_raw - mean({{ name }}_raw));
+{% else %}
+  vector[N] {{ name }}_spatial = {{ sd }} * {{ name }}_step * {{ centred(terms, name ~ "_raw") }};
+{% endif %}
+{% if effect.kind in ("leroux", "icar") %}
+  vector[N] {{ name }} = {{ around ~ " + " if around != "0" }}{{ name }}_spatial;
+{% endif %}
+{% endif %}
+{% endmacro %}
+
+{% macro density(terms, effect, around="0") %}
+{% set name, sigma, rho = effect.name, "sigma" ~ effect.suffix, "rho" ~ effect.suffix %}
+{% set centre = (around ~ " + " if around != "0" else "") ~ name ~ "_spatial" %}
+{% if effect.kind == "lognormal" %}
+  {{ name }} ~ normal({{ around }}, {{ sigma }});
+{% elif effect.kind == "leroux" %}
+  // Leroux's prior, for values that sum to zero.
+  target += -0.5 * square({{ name }}_step) * ({{ rho }} * dot_self({{ name }}_raw[node1] - {{ name }}_raw[node2])
+                                     + (1 - {{ rho }}) * dot_self({{ name }}_raw - mean({{ name }}_raw)));
+  target += 0.5 * dot_product(multiplicity, log({{ rho }} * eigenvalue + 1 - {{ rho }}));
+  target += (N - 1) * log({{ name }}_step);
+  target += -0.5 * N * square(mean({{ name }}_raw));  // any proper prior, as the mean was taken out
+{% else %}
+  // An intrinsic CAR, which sums to zero in each component.
+{{ intrinsic(terms, name ~ "_raw", name ~ "_step", effect.kind != "bym") -}}
+{% if effect.kind == "bym2" %}
+  {{ name }} ~ normal({{ centre }}, {{ sigma }} * sqrt(1 - {{ rho }}));
+{% elif effect.kind == "bym" %}
+  {{ name }} ~ normal({{ centre }}, sigma_v{{ effect.suffix }});
+{% endif %}
+{% endif %}
+{% endmacro %}
