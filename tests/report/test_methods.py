@@ -11,7 +11,7 @@ def test_the_paragraph_gives_this_runs_own_figures(sample):
     fit = sample(program, {"y": 1}, chains=3, draws=700, warmup=150, thin=2, seed=42)
     text, summary = methods_paragraph(fit), fit.summary()
     assert f"BUGS language and fitted with Lacewing {lw.__version__}, with random seed 42" in text
-    assert "(m) was sampled by the No-U-Turn Sampler" in text
+    assert "No-U-Turn Sampler (Hoffman and Gelman 2014) for 1 unknown (m)." in text
     assert "no data depend (new) were simulated" in text
     assert "3 chains of 700 draws (2,100 in all), keeping one iteration in 2" in text
     assert "150 discarded warm-up iterations" in text
@@ -36,8 +36,8 @@ def test_summed_out_and_slice_sampled_unknowns_are_named(sample):
     }"""
     text = methods_paragraph(sample(program, {"y": np.arange(6) / 2, "w": 0.3}, draws=200))
     assert "summed over 6 discrete unknowns (z) exactly" in text
-    assert "(p) was sampled by the No-U-Turn" in text
-    assert "(edge) was sampled by slice sampling" in text
+    assert "Gelman 2014) for 1 unknown (p)" in text
+    assert "slice sampling (Neal 2003) for 1 unknown (edge)" in text
 
 
 def test_no_sampler_is_claimed_where_none_ran(sample):

@@ -66,7 +66,7 @@ def test_a_long_array_names_only_its_extremes(sample):
 
 def test_a_node_that_was_not_monitored_can_be_plotted(sample):
     fit = sample("model { a ~ dnorm(0, 1)\n b <- a + 10 }", monitor="a", draws=500)
-    assert points_of(lw.plots.forest(fit, "b").axes[0])[0] == pytest.approx([10], abs=0.1)
+    assert points_of(lw.plots.forest(fit, "b").axes[0])[0][0] == pytest.approx(10, abs=0.1)
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def _caterpillar(axes: Axes, series: dict[str, Floats]) -> None:
     for _, colour, quantiles in _lanes(series):
         low, _, middle, _, high = quantiles[:, np.argsort(-quantiles[2])]
         places = np.arange(1, len(middle) + 1)
-        axes.hlines(places, low, high, colors=colour, linewidth=0.5, alpha=0.2)
+        axes.fill_betweenx(places, low, high, color=colour, alpha=0.25, linewidth=0)
         axes.plot(middle, places, color=colour)
     axes.set(ylabel="rank of the median", ylim=(1.01 * len(places), -0.01 * len(places)))
 

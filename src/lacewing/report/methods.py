@@ -58,7 +58,7 @@ def _sampler_elements(plan: Plan) -> dict[str, Values]:
                 "slice sampling on the whole numbers (Neal 2003)": elements[~few],
             }
         elif block.support is not None and not plan.jumps[elements].any():
-            parts = {"conjugate updates where possible, or else slice sampling": elements}
+            parts = {"conjugate updates or, failing those, slice sampling": elements}
         else:
             parts = {"slice sampling (Neal 2003)": elements}
         for sampler, part in parts.items():
@@ -68,11 +68,12 @@ def _sampler_elements(plan: Plan) -> dict[str, Values]:
 
 
 def _samplers(plan: Plan) -> Iterator[str]:
-    for sampler, elements in _sampler_elements(plan).items():
-        yield (
-            f"{'One unknown' if elements.size == 1 else 'Unknowns'}{_variables(plan, elements)} "
-            f"{agreeing(elements.size, 'was', 'were')} sampled by {sampler}."
-        )
+    uses = [
+        f"{sampler} for {counted(elements.size, 'unknown')}{_variables(plan, elements)}"
+        for sampler, elements in _sampler_elements(plan).items()
+    ]
+    if uses:
+        yield f"It used {'; '.join(uses)}."
     if (elimination := plan.elimination) and elimination.summed_out.any():
         elements = np.concatenate([prior.target.body.payload.ravel() for prior in plan.discrete])
         elements = elements[elimination.summed_out[elimination.discretes.number[elements]]]

@@ -42,8 +42,8 @@ def _left_out(fit: Fit, names: list[str]) -> str:
     text, summary = "", fit.verdict.summary
     if hidden := len(set(summary.names) - set(names)):
         text = (
-            f" Not shown: {hidden:,} of the {len(summary):,} monitored quantities. Any that fail "
-            "come first, then single numbers and short arrays, then the slowest of each long array."
+            f" Not shown: {hidden:,} of the {len(summary):,} monitored quantities. These are the "
+            "worst that fail, if any, then the main ones, then the slowest of each long array."
         )
     if (chains := fit.posterior.chains) > chain_plots.MOST_CHAINS:
         text += f" Only the first {chain_plots.MOST_CHAINS} of {chains:,} chains are drawn."
