@@ -107,5 +107,5 @@ def test_headings_become_names_as_in_r(read):
 )
 def test_mistakes(refusal, text, line, words):
     said = refusal(text)
-    assert said.startswith(f"a.txt, line {line}:")
+    assert said.startswith((f"a.txt, line {line}:", f"a.txt, line {line}, column"))
     assert words in said

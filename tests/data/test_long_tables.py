@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from lacewing.data import delimited, read_data
+from lacewing.data import read_data, table_cells
 
 
 def read(tmp_path, monkeypatch, late):
-    monkeypatch.setattr(delimited, "_ROWS_IN_A_BLOCK", 700)
+    monkeypatch.setattr(table_cells, "_CELLS_IN_A_BLOCK", 1800)
     rows = ["a,1,2"] * 3000
     rows[1500] = rows[2500] = late
     (tmp_path / "long.csv").write_text("\n".join(["site,x,y", *rows, ""]))
@@ -16,7 +16,7 @@ def read(tmp_path, monkeypatch, late):
 
 @pytest.mark.parametrize("late", ["b,NA,2", "b,,2", "b,.,NA"])
 def test_a_late_gap(tmp_path, monkeypatch, late):
-    monkeypatch.delattr(delimited, "_read_any_rows")
+    monkeypatch.delattr(table_cells, "_any_blocks")
     data = read(tmp_path, monkeypatch, late)
     assert np.flatnonzero(data.arrays["x"] != 1).tolist() == [1500, 2500]
     assert data.text["site"][1499:1502].tolist() == ["a", "b", "a"]

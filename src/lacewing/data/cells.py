@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[np.float64]
 Text = NDArray[np.str_]
+Cells = Numbers | list[str]
 
 LARGEST_EXACT = 2**53 - 1  # of the whole numbers that a float tells from their neighbours
 
@@ -25,7 +26,9 @@ _FLAGS = {
     **dict.fromkeys(["not detected", "non-reactive", "\u2013"], 0.0),
 }
 _TYPOGRAPHIC = str.maketrans("\u2212\uff0d\uff0e", "--.")
+_MOST_PADDED_CHARACTERS = 30_000_000
 
+LEADING_ZERO = re.compile(r"0(?<![\w.:/+-]0)\d")
 DECIMAL_COMMA = re.compile(r"[-+\u2212]?\d*,\d+([eE][-+]?\d+)?")
 COMMA_GROUPS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 POINT_GROUPS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
@@ -78,7 +81,10 @@ def with_decimal_comma(cells: Sequence[str]) -> Numbers | None:
 
 
 def as_text(labels: Sequence[str]) -> Text:
-    return np.array(labels, np.str_)
+    """NumPy pads strings to the longest, so a long table with one long remark holds objects."""
+    width = max(map(len, labels), default=0)
+    is_wasteful = width > 40 and width * len(labels) > _MOST_PADDED_CHARACTERS
+    return np.array(labels, object if is_wasteful else np.str_)
 
 
 def first_non_number(cells: list[str]) -> tuple[int, str] | None:

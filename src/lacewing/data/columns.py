@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lacewing.data.cells import (
+    LARGEST_EXACT,
+    LEADING_ZERO,
+    Cells,
+    Numbers,
     Text,
     as_text,
     interpret_cells,
@@ -18,6 +22,8 @@ from lacewing.data.cells import (
     number_label,
     with_decimal_comma,
 )
+
+ROW_NAMES = "row.names"
 
 _TWO_CAPITALS = re.compile("[A-Z]{2}")
 
@@ -28,14 +34,16 @@ class Column:
     Attributes:
         cells: Numbers, or text as it was written.
         order: The levels of a factor.
+        codes: Of an R factor, which are what a program gets.
         value_labels: What stored codes stand for, as in Stata and SPSS.
         reread: Gives the text of cells that were read straight into numbers.
     """
 
     heading: str
-    cells: NDArray[np.float64] | list[str]
+    cells: Cells
     decimal_comma: bool = False
     order: tuple[str, ...] = ()
+    codes: Numbers | None = None
     value_labels: Mapping[float, str] = field(default_factory=dict)
     reread: Callable[[], list[str]] | None = None
 
@@ -43,12 +51,27 @@ class Column:
         return len(self.cells)
 
     @cached_property
-    def values(self) -> NDArray[Any]:
-        """Numbers if every cell is a number or missing, and otherwise the labels."""
+    def numbers(self) -> Numbers | None:
+        """None unless every cell is a number or missing."""
         if isinstance(self.cells, np.ndarray):
             return self.cells
-        numbers = (with_decimal_comma if self.decimal_comma else interpret_cells)(self.cells)
-        return self.labels if numbers is None else numbers
+        return (with_decimal_comma if self.decimal_comma else interpret_cells)(self.cells)
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return self.labels if self.numbers is None else self.numbers
+
+    @property
+    def is_empty(self) -> bool:
+        return self.numbers is not None and bool(np.isnan(self.numbers).all())
+
+    @property
+    def is_spelt_out(self) -> bool:
+        """Whether the labels say more than the numbers, as 007 and a long identifier do."""
+        if isinstance(self.cells, np.ndarray) or self.numbers is None:
+            return bool(self.value_labels)
+        text = " ".join(self.cells).replace(",", ".")
+        return bool(LEADING_ZERO.search(text) or (np.abs(self.numbers) > LARGEST_EXACT).any())
 
     @cached_property
     def labels(self) -> Text:
@@ -75,6 +98,12 @@ class Column:
             for value in distinct.tolist()
         ]
         return [labels[position] for position in positions.tolist()]
+
+
+def factor_column(heading: str, codes: Numbers, levels: Sequence[str]) -> Column:
+    labels = ["", *levels]
+    cells = [labels[code] for code in np.nan_to_num(codes).astype(int).tolist()]
+    return Column(heading, cells, order=tuple(level.strip() for level in levels), codes=codes)
 
 
 def _na_is_a_code(counts: Counter[str]) -> bool:

@@ -25,6 +25,7 @@ class Data:
     labels: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     levels: dict[str, list[str]] = field(default_factory=dict)  # of factors, in their own order
+    spellings: dict[str, Text] = field(default_factory=dict)  # of numbers such as the code 007
 
     def hint_on_case(self, wanted: Collection[str]) -> str:
         """A sentence on the names that a program wants and the data have in another case."""
@@ -61,6 +62,7 @@ class Variable:
     levels: tuple[str, ...] = ()  # of a factor; numeric values are then its codes
     given: NDArray[np.bool_] | None = None  # for `Y[,2]`: which slices of a row are supplied
     line: int | None = None
+    spellings: Text | None = None  # where the numbers are identifiers or have value labels
 
 
 @dataclass
@@ -89,12 +91,14 @@ def combine(sources: Iterable[Contents]) -> Data:
             elif name not in _GENERATOR_SETTINGS:
                 variables[name], data.origins[name] = variable, contents.origin
     for name, variable in variables.items():
-        if variable.values.dtype.kind == "U":
+        if variable.values.dtype.kind in "UO":
             data.text[name] = variable.values
         else:
             data.arrays[name] = np.asarray(variable.values, np.float64, order="C")
         if variable.is_column:
             data.columns.add(name)
+        if variable.spellings is not None:
+            data.spellings[name] = variable.spellings
         if variable.levels:
             data.levels[name] = list(variable.levels)
     dialects.discard(None)

@@ -1,8 +1,14 @@
 """Turns a table's headings into names that a model can use."""
 
 import re
+import unicodedata
 
 from lacewing.errors import ModelError, Span
+
+
+def folded(heading: str) -> str:
+    """R and other programs write the space in `birth weight` as a point or an underscore."""
+    return re.sub(r"[\s._]+", " ", unicodedata.normalize("NFKC", heading).strip().casefold())
 
 
 def model_names(headings: list[str], where: Span | str, notes: list[str]) -> list[str]:

@@ -19,11 +19,20 @@ def number_levels(data: Data, name: str) -> tuple[Numbers, list[str]]:
         advice = did_you_mean(name, [*data.arrays, *data.text])
         raise ModelError(None, f"The data have no column {name}.", advice)
     values = data.arrays[name]
+    if name in data.spellings:
+        return number_texts(data.spellings[name], by_value(data.spellings[name], values))
     distinct = np.unique(values[~np.isnan(values)])
     codes = np.where(np.isnan(values), np.nan, np.searchsorted(distinct, values) + 1.0)
     if declared:
         return codes, [declared[int(code) - 1] for code in distinct]
     return codes, [number_label(value) for value in distinct.tolist()]
+
+
+def by_value(labels: Text, values: Numbers) -> list[str]:
+    """The distinct labels of numbers, from the smallest number up."""
+    value_of = dict(zip(labels.ravel().tolist(), values.ravel().tolist(), strict=True))
+    value_of.pop("", None)
+    return sorted(value_of, key=lambda label: (value_of[label], label))
 
 
 def number_texts(text: Text, order: Sequence[str]) -> tuple[Numbers, list[str]]:

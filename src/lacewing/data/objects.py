@@ -12,7 +12,7 @@ from lacewing.data.cells import LARGEST_EXACT, number_label
 from lacewing.data.columns import Column
 from lacewing.data.dataset import Contents
 from lacewing.data.table import Table
-from lacewing.data.variables import as_variable
+from lacewing.data.variables import add_variable
 from lacewing.errors import ModelError, element_name
 
 _ROWS = (list, tuple, range, np.ndarray)
@@ -30,7 +30,7 @@ def read_mapping(mapping: Mapping[Any, Any], origin: str) -> Contents:
         if not isinstance(name, str):
             raise ModelError(origin, f"The name of a variable must be text, but one is {name!r}.")
         for part, values in _members(name.strip(), value):
-            contents.variables.append(as_variable(part, *_column(part, values, origin)))
+            add_variable(contents, part, *_column(part, values, origin))
     return contents
 
 

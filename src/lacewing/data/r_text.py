@@ -8,9 +8,11 @@ from typing import Literal
 import numpy as np
 
 from lacewing.data.cells import Numbers
-from lacewing.data.dataset import Contents, Variable
+from lacewing.data.columns import Column, factor_column
+from lacewing.data.dataset import Contents
 from lacewing.data.r_values import FUNCTIONS, Call, Value, sequence, settle_order
 from lacewing.data.rectangular import HEADING, read_rectangular
+from lacewing.data.variables import add_variable
 from lacewing.errors import ModelError, Source, Span
 
 _DEEPEST_NESTING = 50
@@ -97,13 +99,12 @@ class _Reader:
         elif not value.is_null:
             values = settle_order(name, value, setting, span)
             values = np.atleast_1d(values) if is_column else values
-            variable = Variable(name, values, is_column, value.levels, line=span.line)
-            self.result.variables.append(variable)
+            cells = values.ravel()
             if value.levels:
-                self.result.notes.append(
-                    f"{name} is a factor, so its values are the numbers of its levels "
-                    f"(1 is {value.levels[0]})."
-                )
+                column = factor_column(name, cells, value.levels)
+            else:
+                column = Column(name, cells if cells.dtype.kind == "f" else cells.tolist())
+            add_variable(self.result, name, column, values.shape, is_column, span.line)
 
     def _skip_blank(self) -> int:
         if blank := _BLANK.match(self.text, self.position):

@@ -77,8 +77,6 @@ def settle_order(
 ) -> NDArray[Any]:
     """The value's array. R fills one first index fastest, and BUGS last index fastest."""
     by_column = value.array
-    if by_column.dtype.kind == "U":
-        by_column = Column(name, by_column.ravel().tolist()).values.reshape(by_column.shape)
     if value.written_by == "r" or setting == "dump":
         return by_column
     by_row = by_column.ravel(order="F").reshape(by_column.shape)

@@ -1,7 +1,5 @@
 """A user's table, whose columns are checked as they are asked for."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from lacewing.data.cells import Numbers, Text, cell_flag, first_non_number
 from lacewing.data.columns import Column
-from lacewing.data.levels import number_texts
+from lacewing.data.headings import folded
+from lacewing.data.levels import by_value, number_texts
 from lacewing.errors import ModelError, Span, did_you_mean, listed, show_number
 
 _NAMES_SHOWN = 20
@@ -23,6 +22,7 @@ class Table:
 
     Attributes:
         notes: What was assumed or skipped in reading, for the user to see.
+        row_names: A first column with no heading. It is found as `row.names`.
         place: Words for where a row is in the source, such as "line 12".
         kept: The rows of the source that remain after `take`.
     """
@@ -30,9 +30,10 @@ class Table:
     origin: str
     columns: Sequence[Column]
     notes: list[str] = field(default_factory=list)
+    row_names: Column | None = None
     place: Callable[[int], str] | None = None
-    kept: NDArray[np.intp] | None = None
     heading_place: Span | None = None
+    kept: NDArray[np.intp] | None = None
 
     @property
     def names(self) -> list[str]:
@@ -54,7 +55,7 @@ class Table:
     def is_numeric(self, name: str) -> bool:
         """False for text, a factor, and codes that all have value labels."""
         column = self._column(name)
-        if column.order or column.values.dtype.kind != "f":
+        if column.order or column.numbers is None:
             return False
         if not column.value_labels:
             return True
@@ -70,7 +71,7 @@ class Table:
     ) -> Numbers:
         """Finite numbers within the bounds, ends included, and NaN if `missing` allows it."""
         column = self._column(name)
-        if column.values.dtype.kind != "f" and self.kept is not None:
+        if column.numbers is None and self.kept is not None:
             cells = [column.written[row] for row in self.kept.tolist()]  # the text may be gone
             values = replace(column, cells=cells).values.copy()
         else:
@@ -115,11 +116,10 @@ class Table:
         column = self._column(name)
         if isinstance(column.cells, np.ndarray):
             codes = self._rows(column.cells)
-            is_binary = np.isin(codes[~np.isnan(codes)], (0, 1)).all()
+            used = set(np.unique(codes[~np.isnan(codes)]).tolist())
             # Labels that say yes and no outrank the codes, which may be 1 and 2, or reversed.
-            if is_binary and any(
-                cell_flag(column.value_labels.get(code, "?")) is None for code in (0, 1)
-            ):
+            words = [column.value_labels.get(code, "?") for code in used]
+            if used <= {0, 1} and None in map(cell_flag, words):
                 return self.numbers(name, missing)
         labels = self.labels(name, missing).tolist()
         flag_of = {label: cell_flag(label) for label in dict.fromkeys(labels)}
@@ -137,9 +137,8 @@ class Table:
         """Codes from 0 and their labels: numbers by value, factors in their order, text A to Z."""
         column, labels = self._column(name), self.labels(name)
         order: Sequence[str] = column.order
-        if not order and column.values.dtype.kind == "f":
-            value_of = dict(zip(labels.tolist(), self._rows(column.values).tolist(), strict=True))
-            order = sorted(value_of, key=lambda label: (value_of[label], label))
+        if not order and column.numbers is not None:
+            order = by_value(labels, self._rows(column.numbers))
         codes, levels = number_texts(labels, order)
         return codes.astype(np.intp) - 1, levels
 
@@ -165,7 +164,7 @@ class Table:
         problem = f"{column.heading} is missing"
         problem += f", here and in {others:,} more row{'s' * (others > 1)}." if others else "."
         advice = "Fill in the value, or remove the row."
-        if column.values.dtype.kind != "f" and (
+        if column.numbers is None and (
             cell := column.written[row if self.kept is None else self.kept[row]].strip()
         ):
             advice += f" If {cell} is a real label, give it another spelling, such as {cell}_."
@@ -173,8 +172,11 @@ class Table:
 
     def _matches(self, wanted: str) -> list[Column]:
         exact = [column for column in self.columns if column.heading == wanted.strip()]
-        key = _folded(wanted)
-        return exact or [column for column in self.columns if _folded(column.heading) == key]
+        key = folded(wanted)
+        near = exact or [column for column in self.columns if folded(column.heading) == key]
+        if not near and self.row_names is not None and key == folded(self.row_names.heading):
+            return [self.row_names]
+        return near
 
     def _column(self, wanted: str) -> Column:
         matches = self._matches(wanted)
@@ -188,8 +190,3 @@ class Table:
             advice = f"{did_you_mean(wanted, self.names)} {present}".strip()
             raise ModelError(self.origin, f"There is no column {wanted}.", advice)
         return matches[0]
-
-
-def _folded(heading: str) -> str:
-    """R and other programs write the space in `birth weight` as a point or an underscore."""
-    return re.sub(r"[\s._]+", " ", unicodedata.normalize("NFKC", heading).strip().casefold())

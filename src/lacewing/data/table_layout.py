@@ -25,10 +25,11 @@ class Layout:
     delimiter: str
     headings: list[str]  # "" over row names
     line: int  # of the headings
+    last_line: int | None = None  # above any footnotes
 
     def body(self) -> Iterator[str]:
         """The lines under the headings."""
-        return islice(_lines(self.source.text), self.line, None)
+        return islice(_lines(self.source.text), self.line, self.last_line)
 
     def rows(self) -> Iterator[Row]:
         lines = self.body()
