@@ -42,7 +42,7 @@ def test_arviz_reads_fit_nc_and_agrees_with_the_summary(command):
         np.testing.assert_allclose(arviz_stats.rhat(tree)["p"], summary()["r_hat"], atol=1e-3)
         np.testing.assert_allclose(arviz_stats.ess(tree)["p"], summary()["ess_bulk"], atol=1)
         assert tree.attrs["program"] == Path("rates.bug").read_text()
-        assert (tree.attrs["seed"], tree.attrs["format_version"]) == (1, 1)
+        assert (tree.attrs["seed"], tree.attrs["format_version"]) == (1, 2)
         assert list(tree["constant_data"]["r"]) == [3, 8, 1]
 
 

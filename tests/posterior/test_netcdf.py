@@ -48,7 +48,7 @@ def test_xarray_and_arviz_read_the_file(posterior, tmp_path):
     write_fit(posterior, verdict, tmp_path / "fit.nc")
     with xr.open_datatree(tmp_path / "fit.nc") as tree:
         xr.testing.assert_identical(tree, to_datatree(posterior, verdict))
-        assert (tree.attrs["format_version"], tree.attrs["converged"]) == (1, 0)
+        assert (tree.attrs["format_version"], tree.attrs["converged"]) == (2, 0)
         assert tree.attrs["verdict"] == verdict.explain()
         assert tree["sample_stats"]["diverging"].dtype == bool
         element = tree["posterior"]["b"].sel(b_dim_0_="Tromsø", b_dim_1=3)
@@ -74,8 +74,8 @@ def test_a_failed_write_leaves_the_earlier_file(posterior, tmp_path):
 def test_a_newer_format_is_refused(posterior, tmp_path):
     write_fit(posterior, None, tmp_path / "fit.nc")
     with h5py.File(tmp_path / "fit.nc", "r+") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(ModelError, match="format version 2"):
+        file.attrs["format_version"] = 3
+    with pytest.raises(ModelError, match="format version 3"):
         read_fit(tmp_path / "fit.nc")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lacewing.cli.arguments import add_folder, add_model, load_model, result_folder, show
 from lacewing.errors import ConvergenceWarning
+from lacewing.model import Fit
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,7 +39,11 @@ def execute(options: Namespace) -> bool:
             overwrite=options.overwrite,
             report=options.report,
         )
+    return conclude(fit, folder)
+
+
+def conclude(fit: Fit, folder: Path, *advice: str) -> bool:
     show(fit.verdict.summary.to_text())
     print(fit.verdict.explain(), file=sys.stderr)
-    print(f"Results are in {folder} (seed {fit.seed}).", file=sys.stderr)
+    print(f"Results are in {folder} (seed {fit.seed}).", *advice, sep="\n", file=sys.stderr)
     return fit.converged

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lacewing.bugs.parser import parse_expression
 from lacewing.bugs.tree import names_in
+from lacewing.data.atomic import replacing
 from lacewing.data.outline import Outline
 from lacewing.data.translation import Translation
 from lacewing.errors import Source
@@ -17,7 +18,6 @@ from lacewing.explanation.methods import describe_passes, describe_samplers
 from lacewing.explanation.priors import describe_priors
 from lacewing.explanation.svg import draw
 from lacewing.explanation.text import counted, sentences
-from lacewing.posterior.atomic import replacing
 from lacewing.posterior.wording import listed
 from lacewing.structure import Plan
 

@@ -16,13 +16,14 @@ from lacewing.model.scouting import NEGLIGIBLE, SCOUT_DRAWS
 from lacewing.model.settings import Settings
 from lacewing.model.spikes import starts_in_spike
 from lacewing.model.starts import NoStart
+from lacewing.samplers import Journal
 from lacewing.structure import Passes
 
 _ACCEPTANCE = (0.8, 0.93, 0.995, 0.9995)  # each run that diverges moves one place along
 _FIRST_DRAWS, _FIRST_SECONDS = 1000, 4.0
 _BUDGET_SECONDS, _BUDGET_FIRST_RUNS = 60.0, 12  # by an estimate of the work, never by a clock
 _MOST_TRANSITIONS = 2_000_000
-_MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS = 20_000, 60_000_000  # beyond these a growing run is thinned
+_MOST_KEPT_DRAWS, MOST_KEPT_NUMBERS = 20_000, 60_000_000  # beyond these a growing run is thinned
 _REPEATING_SECONDS = 3.0
 _LONG_TAIL_GROWTH, _LONG_TAIL_SECONDS = 4.0, 5.0
 _MOST_SCOUTINGS, _SCOUTING_SECONDS, _PRECAUTION_SECONDS = 2, 10.0, 0.5
@@ -44,7 +45,13 @@ _LOST = (
 )
 
 
-def sample(program: Program, passes: Passes, settings: Settings, progress: Progress) -> Run:
+def sample(
+    program: Program,
+    passes: Passes,
+    settings: Settings,
+    progress: Progress,
+    journal: Journal | None,
+) -> Run:
     first = settings.target_accept or _ACCEPTANCE[0]
     acceptances = [first, *[each for each in _ACCEPTANCE if each > first + 0.01]]
     notes: dict[str, str] = {}
@@ -53,7 +60,8 @@ def sample(program: Program, passes: Passes, settings: Settings, progress: Progr
     scoutings = 0
     while True:
         try:
-            run = Run(program, passes, settings, acceptances[0], progress, resumed)
+            run = Run(program, passes, settings, progress, journal)
+            run.start(acceptances[0], resumed)
         except NoStart as error:
             if not (passes.gradients or passes.summing_out):
                 raise no_start or error from None
@@ -66,7 +74,7 @@ def sample(program: Program, passes: Passes, settings: Settings, progress: Progr
             continue
         resumed = None
         for _ in _grow(run):
-            if run.outputs.needs_wider_windows(run.chains, run.positions, settings.seed):
+            if run.needs_wider_windows():
                 passes = dataclasses.replace(passes, reach=3 * passes.reach)
             elif (
                 scoutings < _MOST_SCOUTINGS
@@ -131,14 +139,28 @@ def _grow(run: Run) -> Iterator[None]:
             run.extend(length - run.length)
             yield
         return
-    # What is monitored may be so large that only a thinned run can be kept.
-    room = min(_MOST_KEPT_DRAWS, _MOST_KEPT_NUMBERS / (settings.chains * run.width))
-    most = max(room, FEWEST_DRAWS, 4 * settings.ess / settings.chains)
+    most = most_kept(run)
     pace = max(run.seconds, 1e-9) / max(run.sampler.iterations, 1)
     first = np.clip(_FIRST_SECONDS / pace / run.thin, FEWEST_DRAWS, _FIRST_DRAWS)
     run.thin *= (spacing := math.ceil(first / most))
     run.extend(int(first / spacing))
-    budget = max(_BUDGET_SECONDS, _BUDGET_FIRST_RUNS * run.seconds) * max(1, settings.ess / 400)
+    budget = budget_of(run, _BUDGET_FIRST_RUNS)
+    yield from until_converged(run, budget, _MOST_TRANSITIONS, most)
+
+
+def most_kept(run: Run) -> float:
+    """Draws in a chain. What is monitored may be so large that only a thinned run can be kept."""
+    settings = run.settings
+    room = min(_MOST_KEPT_DRAWS, MOST_KEPT_NUMBERS / (settings.chains * run.width))
+    return max(room, FEWEST_DRAWS, 4 * settings.ess / settings.chains)
+
+
+def budget_of(run: Run, times_so_far: float) -> float:
+    return max(_BUDGET_SECONDS, times_so_far * run.seconds) * max(1, run.settings.ess / 400)
+
+
+def until_converged(run: Run, budget: float, longest: float, most: float) -> Iterator[None]:
+    """Grow within `budget` seconds and `longest` transitions, thinning to keep `most` draws."""
     times_separated, may_follow_tail = 0, True
     while True:
         yield
@@ -158,7 +180,7 @@ def _grow(run: Run) -> Iterator[None]:
         more = min(
             np.clip(growth - 1, 0.5, 3) * transitions,
             affordable,
-            _MOST_TRANSITIONS - transitions,
+            longest - transitions,
         )
         if more < 0.2 * transitions:
             return

@@ -77,6 +77,11 @@ class Chains:
             array[:] = self.tuning
         return frame
 
+    def retune(self, tuning: Values) -> None:
+        self.tuning[:] = tuning
+        for frame in self.frames:
+            self.tuned(frame)
+
     def log_density(self, position: Values) -> tuple[float, Values]:
         """With its gradient in the coordinates that NUTS moves."""
         gradient = np.zeros(self.engine.size)

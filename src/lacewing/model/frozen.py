@@ -7,7 +7,6 @@ from lacewing.model.engine import Chains
 from lacewing.model.run import Run
 from lacewing.model.scouting import MOST_SCOUTS, SCOUT_DRAWS, SCOUT_WARM_UP
 from lacewing.model.starts import Starts
-from lacewing.samplers import Sampler
 
 _MOST_FOLLOWED = 4
 
@@ -31,7 +30,7 @@ def starts_apart(run: Run, acceptance: float) -> Values | None:
     if not (found := found[:_MOST_FOLLOWED]):
         return None
     target = Chains(engine, len(found), run.chains)
-    sampler = Sampler(target.target(None), np.array(found), seed, acceptance)
+    sampler = run.new_sampler(target.target(None), np.array(found), seed, acceptance)
     sampler.warm_up(SCOUT_WARM_UP)
     scouts = sampler.draw(SCOUT_DRAWS)
     is_light = run.negligible(

@@ -5,23 +5,20 @@ from __future__ import annotations
 import dataclasses
 import os
 import secrets
-import sys
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from lacewing.data import Data, DataSource, read_data, read_source
-from lacewing.errors import ConvergenceWarning, ModelError, Source
+from lacewing.errors import ModelError, Source
 from lacewing.ir.ops import Values
-from lacewing.model.convergence import sample
 from lacewing.model.density import AS_WRITTEN, Density
-from lacewing.model.fit import Fit, prepare_folder
+from lacewing.model.fit import Fit
+from lacewing.model.jobs import begin, warned
 from lacewing.model.outputs import Outputs
 from lacewing.model.program import Labels, Program
-from lacewing.model.progress import Listener, Progress
-from lacewing.model.run import Run
+from lacewing.model.progress import Listener
 from lacewing.model.settings import Settings
 from lacewing.structure import Passes, Plan
 
@@ -49,11 +46,6 @@ def _settings(derived: Derived) -> list[str]:
     if isinstance(derived, Mapping):
         return [f"{name}={value}" for name, value in derived.items()]
     return [derived] if isinstance(derived, str) else list(derived or ())
-
-
-def _tell(notes: Sequence[str]) -> None:
-    for note in notes:
-        print(note, file=sys.stderr)
 
 
 class Model:
@@ -90,8 +82,14 @@ class Model:
         self.program = Program(source, data, _settings(set), dialect, names)
         self._densities: dict[Program, Density] = {}
 
-    def __getstate__(self) -> dict[str, object]:
-        return {"program": self.program, "_densities": {}}
+    @classmethod
+    def of(cls, program: Program) -> Model:
+        model = cls.__new__(cls)
+        model.program, model._densities = program, {}
+        return model
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Model.of, (self.program,)
 
     def with_program(self, text: str) -> Model:
         """Another program on the same data, with the same `set`, dialect, labels and includes."""
@@ -180,7 +178,8 @@ class Model:
             seed: The same seed gives the same draws. By default one is chosen, and recorded.
             inits: Starting values, a path or a mapping for each chain. They may be partial.
             monitor: The variables to summarise and hold to `ess`.
-            out: A folder to save the results in; `overwrite` lets it hold earlier ones.
+            out: A folder for checkpoints, from which `resume` carries on, and then the results.
+            overwrite: Whether that folder may hold an earlier result, or an unfinished run.
             report: Whether to write report.html there too.
             progress: Whether to print the notes, and show a bar in a terminal or notebook; or a
                 function to call instead, with the stage, the count done and the total or None.
@@ -200,33 +199,7 @@ class Model:
             [read_data(each) for each in starts],
             monitor,
         )
-        if report and out is None:
-            raise ModelError(
-                "report", "there is no folder for it.", "Give out, or use fit.report()."
-            )
-        if out is not None:
-            prepare_folder(out, overwrite)
-        bar = Progress(progress)
-        _tell(self.notes if bar.prints else [])
-
-        def attempt(program: Program) -> Run:
-            return sample(program, passes or Passes(), settings, bar)
-
-        try:
-            run = self.program.for_seed(settings.seed).unrolled_enough(attempt)
-        finally:
-            bar.close()
-        run.values(run.monitored)
-        fit = Fit(self, run, self.notes)
-        _tell(run.notes if bar.prints else [])
-        if out is not None:
-            folder = fit.save(out, overwrite)
-            if report:
-                fit.report(folder / "report.html")
-        if run.verdict is not None and not run.verdict.converged:
-            warnings.warn(run.verdict.explain(), ConvergenceWarning, stacklevel=2)
-        elif fit.divergences:
-            transitions = settings.chains * run.length * run.thin
-            message = f"{fit.divergences:,} of {transitions:,} transitions diverged."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        return fit
+        fit = begin(self.program, passes or Passes(), settings, out, overwrite, report, progress)
+        if fit.run.program is self.program:
+            fit.model = self
+        return warned(fit)

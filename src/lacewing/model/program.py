@@ -14,6 +14,7 @@ from lacewing.model.engine import Engine
 from lacewing.model.outputs import Outputs
 from lacewing.model.starts import NoStart
 from lacewing.stan.embedding import is_stan
+from lacewing.stan.includes import bundled
 from lacewing.structure import Passes, Plan
 
 if TYPE_CHECKING:
@@ -38,17 +39,23 @@ class Program:
         seed: int = 0,
         unrolled: int = _FIRST_UNROLLED,
     ) -> None:
+        source = bundled(source)
         self.source, self.data, self.settings, self.dialect = source, data, settings, dialect
-        self.labels, self.seed, self.unrolled = labels, seed, unrolled
-        self._inputs = source, data, settings, dialect, labels
+        self.seed, self.unrolled = seed, unrolled
+        self.labels: dict[str, Sequence[Sequence[str] | None]] = {}
+        self._inputs = source, data, settings, dialect, self.labels
         self.translation = _translate(source, data, settings, dialect, seed, unrolled)
-        _add_labels(self.translation, labels)
+        self.add_labels(labels)
         self._compiled: dict[Passes, Outputs] = {}
         self._longer: Program | None = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Program, (*self._inputs, self.seed, self.unrolled)
+
+    def add_labels(self, labels: Labels) -> None:
+        _add_labels(self.translation, labels)
+        self.labels.update(labels)
 
     def compiled(self, passes: Passes) -> Outputs:
         with self._lock:

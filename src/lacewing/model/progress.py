@@ -20,7 +20,7 @@ class Progress:
         self._wanted = self.prints and (sys.stderr.isatty() or "ipykernel" in sys.modules)
         self._started = time.monotonic()
         self._display: Any = None
-        self._state: dict[str, Any] = {}
+        self._state: dict[str, Any] = {"description": "", "total": None, "completed": 0}
 
     def begin(self, description: str, total: int | None, completed: int = 0) -> None:
         """Start a phase. Totals count the transitions of one chain."""

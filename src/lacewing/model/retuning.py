@@ -61,7 +61,5 @@ class Retuning:
                 moved[:, at] = (offset - shift) * total**0.5
         if not np.isfinite(moved).all():
             return current
-        old[:] = new
-        for frame in self.chains.frames:
-            self.chains.tuned(frame)
+        self.chains.retune(new.ravel())
         return moved

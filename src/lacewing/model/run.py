@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from lacewing.model.scouting import (
 from lacewing.model.settings import Settings
 from lacewing.model.starts import Starts
 from lacewing.posterior import Posterior, Provenance, Verdict, assess
-from lacewing.samplers import Sampler
+from lacewing.samplers import Journal, Sampler, Target
 from lacewing.samplers.metric import leapfrog_cost
 from lacewing.structure import Passes
 
@@ -44,52 +45,94 @@ _STATISTICS = {
 
 
 class Run:
-    """`resumed` is an earlier run of the same engine, and starts in that run's coordinates."""
+    """It has no draws until it warms up and extends, or adopts stored ones."""
+
+    sampler: Sampler
 
     def __init__(
         self,
         program: Program,
         passes: Passes,
         settings: Settings,
-        acceptance: float,
-        progress: Progress,
-        resumed: tuple[Run, Values] | None = None,
+        progress: Progress | None = None,
+        journal: Journal | None = None,
     ) -> None:
-        self.program, self.settings, self.progress = program, settings, progress
-        self.outputs = outputs = program.compiled(passes)
-        self.engine = outputs.engine
-        self.monitored, self.others = outputs.chosen(settings.monitor)
-        self.width = self.engine.size + sum(
-            math.prod(o.shape) for o in [*self.monitored, *self.others]
-        )
-        if (
-            stored := settings.chains * (settings.draws or FEWEST_DRAWS) * self.width
-        ) > MOST_STORED:
+        self.program, self.settings = program, settings
+        self.progress, self.journal = progress or Progress(False), journal
+        self.outputs = program.compiled(passes)
+        self.engine = self.outputs.engine
+        self.monitored, self.others = self.outputs.chosen(settings.monitor)
+        self.notes: list[str] = []
+        self.chains = Chains(self.engine, settings.chains)
+        self.acceptance = settings.target_accept or 0.8
+        self.thin = settings.thin * self.engine.period
+        self.positions = np.empty((settings.chains, 0, self.engine.size))
+        self.statistics: dict[str, Values] = {}
+        self.stages, self.is_warm = 0, False
+        self.verdict: Verdict | None = None
+        self._values: dict[tuple[str, tuple[int, ...]], Values] = {}
+
+    @property
+    def stored(self) -> list[Output]:
+        return [*self.monitored, *self.others]
+
+    @property
+    def width(self) -> int:
+        """The numbers that are kept for each draw."""
+        return self.engine.size + sum(math.prod(output.shape) for output in self.stored)
+
+    def require_room(self, draws: int) -> None:
+        if (stored := self.settings.chains * draws * self.width) > MOST_STORED:
             raise ModelError(
                 None,
                 f"This run would store {stored:,} numbers, and the limit is {MOST_STORED:,}.",
                 "Monitor less, or keep fewer draws with --draws and --thin.",
             )
-        self.notes: list[str] = []
-        self.chains: Chains = Chains(self.engine, settings.chains, resumed and resumed[0].chains)
+
+    def start(self, acceptance: float, resumed: tuple[Run, Values] | None) -> None:
+        """`resumed` is an earlier run of the same engine, and starts in that run's coordinates."""
+        settings = self.settings
+        self.require_room(settings.draws or FEWEST_DRAWS)
         if resumed:
             self.notes, starts = resumed[0].notes, resumed[1]
+            self.chains.retune(resumed[0].chains.tuning)
         else:
             starts = Starts(self.chains, settings.seed, self.notes).find(settings.inits)
-        retune = Retuning(self.chains, settings.seed) if self.engine.plan.effects else None
-        target = self.chains.target(retune)
-        self.sampler = Sampler(target, starts, settings.seed, acceptance, progress=self._advanced)
-        progress.begin("Warming up", settings.warmup)
-        self.sampler.warm_up(settings.warmup)
+        self.acceptance = acceptance
+        self.warm_up(starts, settings.seed)
+
+    def warm_up(self, starts: Values, seed: int) -> None:
+        retune = Retuning(self.chains, seed) if self.engine.plan.effects else None
+        self.sampler = self.new_sampler(self.chains.target(retune), starts, seed, self.acceptance)
+        self.progress.begin("Warming up", self.settings.warmup)
+        self.sampler.warm_up(self.settings.warmup)
         self.chains.raise_faults()
-        self._warm_up_seconds = self.seconds
-        self.thin = settings.thin * self.engine.period
+        self._warm_up_seconds, self.is_warm = self.seconds, True
         self.sampler.draw(-self.sampler.iterations % self.engine.period)  # so a draw ends a period
-        self.positions = np.empty((settings.chains, 0, self.engine.size))
-        self.statistics: dict[str, Values] = {}
-        self.stages = 0
-        self.verdict: Verdict | None = None
-        self._values: dict[str, Values] = {}
+
+    def new_sampler(self, target: Target, starts: Values, seed: int, acceptance: float) -> Sampler:
+        return Sampler(
+            target, starts, seed, acceptance, progress=self._advanced, journal=self.journal
+        )
+
+    def adopt(self, stored: Posterior, outputs: Mapping[str, Output]) -> None:
+        """Take the draws of an earlier run as they are. Their positions are yet to be filled in."""
+        self.monitored = [outputs[name] for name in stored.monitored]
+        self.others = [output for name, output in outputs.items() if name not in stored.monitored]
+        self._values = {(name, each.shape[2:]): each for name, each in stored.variables.items()}
+        self.positions = np.empty((stored.chains, stored.draws, self.engine.size))
+        blank = np.zeros((stored.chains, stored.draws), np.int64)
+        self.statistics = {name: stored.stats.get(name, blank) for name in _STATISTICS}
+        self.thin, self.stages = stored.thin, 1
+
+    def restore_sampler(self, seed: int, state: dict[str, Values]) -> None:
+        target, last = self.chains.target(None), self.positions[:, -1]
+        self.sampler = self.new_sampler(target, last, seed, self.acceptance)
+        self.sampler.state = state
+        self.is_warm = True
+
+    def needs_wider_windows(self) -> bool:
+        return self.outputs.needs_wider_windows(self.chains, self.positions, self.settings.seed)
 
     def _advanced(self, transitions: int) -> None:
         self.chains.raise_faults()
@@ -137,22 +180,21 @@ class Run:
         """Computed once, when first asked for."""
         done: dict[int, list[Output]] = {}
         for output in outputs:
-            known = self._values.get(output.name)
-            if known is None or known.shape[2:] != output.shape:
-                known = self._values[output.name] = np.empty(
-                    (len(self.positions), 0, *output.shape)
-                )
+            none = np.empty((len(self.positions), 0, *output.shape))
+            known = self._values.setdefault((output.name, output.shape), none)
             done.setdefault(known.shape[1], []).append(output)
         for first, group in done.items():
             if first < self.length:
                 new = self.outputs.compute(
                     group, self.chains, self.positions[:, first:], self.settings.seed, first
                 )
-                self._values |= {name: _joined(self._values[name], new[name]) for name in new}
-        return {output.name: self._values[output.name] for output in outputs}
+                for name, values in new.items():
+                    key = name, values.shape[2:]
+                    self._values[key] = _joined(self._values[key], values)
+        return {output.name: self._values[output.name, output.shape] for output in outputs}
 
     def posterior(self) -> Posterior:
-        stored = [*self.monitored, *self.others]
+        stored = self.stored
         values = self.values(stored)
         statistics: dict[str, Any] = self.statistics
         if not self.engine.dimension:
@@ -215,9 +257,7 @@ class Run:
             scouts = Chains(self.engine, count, self.chains)
             starts = Starts(scouts, seed, []).find([])
             self.progress.begin("Looking for other modes", None)
-            sampler = Sampler(
-                scouts.target(None), starts, seed, acceptance, progress=self._advanced
-            )
+            sampler = self.new_sampler(scouts.target(None), starts, seed, acceptance)
             sampler.warm_up(SCOUT_WARM_UP)
             found = sampler.draw(SCOUT_DRAWS)
             positions = np.concatenate([positions, found.positions])

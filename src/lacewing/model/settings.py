@@ -48,4 +48,5 @@ class Settings:
     def recorded(self) -> dict[str, object]:
         names = ("chains", "draws", "warmup", "thin")
         whole = {name: None if (n := getattr(self, name)) is None else int(n) for name in names}
-        return {**whole, "ess": float(self.ess), "target_accept": self.target_accept}
+        accept = self.target_accept and float(self.target_accept)
+        return {**whole, "ess": float(self.ess), "target_accept": accept}

@@ -16,7 +16,10 @@ AxisLabels = list[list[str] | None]
 
 @dataclass
 class Provenance:
-    """What it takes to repeat a run. `settings` must be expressible as JSON."""
+    """What it takes to repeat a run. `settings` and `record` must be expressible as JSON.
+
+    `record` and `workings` are what the layer above needs to make a working fit again.
+    """
 
     program: str = ""
     language: str = "bugs"
@@ -25,6 +28,8 @@ class Provenance:
     seed: int = 0
     settings: dict[str, Any] = field(default_factory=dict)
     version: str = VERSION
+    record: dict[str, Any] = field(default_factory=dict, repr=False)
+    workings: dict[str, Floats] = field(default_factory=dict, repr=False)
 
 
 @dataclass(eq=False, repr=False)

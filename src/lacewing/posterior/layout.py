@@ -15,9 +15,10 @@ from lacewing.posterior.verdict import Verdict
 if TYPE_CHECKING:
     import xarray as xr
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LIBRARY = "lacewing"
 
+_WORKINGS = "workings"
 _SAMPLE_DIMENSIONS = ("chain", "draw")
 _FORBIDDEN_IN_NAMES = re.compile(r"[/\x00-\x1f\x7f]|^\W|\s$|^$")
 
@@ -75,7 +76,11 @@ def lay_out(posterior: Posterior, verdict: Verdict | None) -> Layout:
         "sampled": _group(dict(sorted(sampled.items())), labels),
     }
     groups["posterior"].attributes = library
-    return Layout(attributes, {name: group for name, group in groups.items() if group.variables})
+    groups = {name: group for name, group in groups.items() if group.variables}
+    if origin.record:
+        groups[_WORKINGS] = _group(origin.workings, {})
+        groups[_WORKINGS].attributes = {"record": json.dumps(origin.record)}
+    return Layout(attributes, groups)
 
 
 def restore(layout: Layout) -> Posterior:
@@ -97,7 +102,7 @@ def restore(layout: Layout) -> Posterior:
     if "divergences" in stats:
         stats["diverging"] = stats.pop("divergences")
     defined = {name: np.ones(draws.shape[2:], bool) for name, draws in variables.items()}
-    attributes = layout.attributes
+    attributes, record = layout.attributes, layout.groups.get(_WORKINGS, Group()).attributes
     return Posterior(
         variables=variables,
         defined=defined | arrays("defined"),
@@ -114,12 +119,14 @@ def restore(layout: Layout) -> Posterior:
             seed=int(attributes["seed"]),
             settings=json.loads(attributes["settings"]),
             version=attributes["inference_library_version"],
+            record=json.loads(record.get("record", "{}")),
+            workings=arrays(_WORKINGS),
         ),
     )
 
 
 def to_datatree(posterior: Posterior, verdict: Verdict | None = None) -> "xr.DataTree":
-    """The tree that `xarray.open_datatree` would read from fit.nc. It shares the draws' memory."""
+    """What `xarray.open_datatree` reads from fit.nc, less workings. It shares the draws' memory."""
     import xarray as xr
 
     layout = lay_out(posterior, verdict)
@@ -130,6 +137,7 @@ def to_datatree(posterior: Posterior, verdict: Verdict | None = None) -> "xr.Dat
             attrs=group.attributes,
         )
         for name, group in layout.groups.items()
+        if name != _WORKINGS
     }
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=layout.attributes), **datasets})
 

@@ -6,6 +6,7 @@ several times quicker than a netCDF library for a file of many small variables.
 
 import itertools
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +65,8 @@ def read_fit(path: str | os.PathLike[str]) -> Posterior:
         with h5py.File(path, "r") as file:
             attributes = _read_attributes(file)
             _verify_format(where, attributes)
-            groups = {name: _read_group(node) for name, node in file.items()}
-        return restore(Layout(attributes, groups))
+            groups = {name: _read_group(node) for name, node in _members(file)}
+        return _whole(restore(Layout(attributes, groups)))
     except PermissionError as error:
         raise ModelError(where, "you do not have permission to read this file.") from error
     except (OSError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
@@ -118,9 +119,32 @@ def _read_attributes(node: Any) -> dict[str, Any]:
     return attributes
 
 
+def _members(node: Any) -> Iterator[tuple[str, Any]]:
+    """HDF5 lets a member stand for another file of the reader's machine. No fit has such a one."""
+    import h5py
+
+    for name in node:
+        if not isinstance(node.get(name, getlink=True), h5py.HardLink):
+            raise ValueError(f"{name} is a link.")
+        member = node[name]
+        if isinstance(member, h5py.Dataset) and (member.external or member.is_virtual):
+            raise ValueError(f"{name} is stored in another file.")
+        yield name, member
+
+
+def _whole(posterior: Posterior) -> Posterior:
+    """Refuses draws that no longer match each other, as after editing with another tool."""
+    arrays = [*posterior.variables.values(), *posterior.stats.values()]
+    if len({array.shape[:2] for array in arrays}) != 1 or not posterior.chains * posterior.draws:
+        raise ValueError("The draws differ in number.")
+    if missing := set(posterior.monitored) - set(posterior.variables):
+        raise LookupError(missing)
+    return posterior
+
+
 def _read_group(node: Any) -> Group:
     group = Group(attributes=_read_attributes(node))
-    for name, dataset in node.items():
+    for name, dataset in _members(node):
         values = np.asarray((dataset.asstr() if dataset.dtype == object else dataset)[()])
         if dataset.is_scale:
             group.coordinates[name] = values

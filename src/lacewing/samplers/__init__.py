@@ -1,5 +1,6 @@
 """Markov chains that call a model's native kernels."""
 
+from lacewing.samplers.ensemble import Journal
 from lacewing.samplers.sampler import Sampler
 from lacewing.samplers.target import (
     BETA,
@@ -21,6 +22,7 @@ __all__ = [
     "NORMAL",
     "REAL",
     "Draws",
+    "Journal",
     "Sampler",
     "Sites",
     "Target",

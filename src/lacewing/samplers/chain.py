@@ -97,6 +97,31 @@ class Chain:
     def blanket_evaluations(self) -> int:
         return int(self._memory[_BLANKETS])
 
+    @property
+    def state(self) -> Reals:
+        """All that transitions change. With the metric, it decides every later draw."""
+        learnt = [self._sites.learnt] if self._sites else []
+        return np.concatenate([self._memory[:_HEADER], self.position, *learnt])
+
+    @state.setter
+    def state(self, values: Reals) -> None:
+        if values.shape != self.state.shape:
+            raise ValueError(f"Expected a state {self.state.shape}, found {values.shape}.")
+        header, position, learnt = np.split(values, [_HEADER, _HEADER + len(self.position)])
+        if self._target.sites and not self._target.sites.allow(position[self._target.dimension :]):
+            raise ValueError("A site is outside its range.")
+        self._memory[:_HEADER], self.position[:] = header, position
+        if self._sites:
+            self._sites.learnt = learnt
+
+    def has_reached(self, stretch: Stretch, done: int) -> bool:
+        """Whether the density here is the one recorded after `done` transitions."""
+        target, work = self._target, np.full(len(self.position) + 1, -1.0)
+        kernel = target.sites.blanket if target.sites and not target.dimension else target.density
+        found = call_kernel(kernel, target.frames[self._number], self.position, work)
+        recorded = stretch.statistics[self._number, (done - 1) // stretch.thin, LOG_DENSITY]
+        return bool(np.isclose(found, recorded, rtol=1e-6, atol=1e-3, equal_nan=True))
+
     def restart_adaptation(self, age: int) -> None:
         """Adapt as fast as after `age` transitions. At zero, search for a step size first."""
         self._memory[_AGE] = age

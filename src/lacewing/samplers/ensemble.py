@@ -3,7 +3,8 @@
 import hashlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -17,6 +18,14 @@ BATCH_SECONDS = 0.1
 _UNTHREADED_SECONDS = 0.002
 
 
+class Journal(Protocol):
+    """Remembers stretches, so that a run which asks for them again need not sample them."""
+
+    def replay(self, stretch: Stretch, chains: Sequence[Chain]) -> list[int]: ...
+
+    def record(self, stretch: Stretch, chains: Sequence[Chain], done: list[int]) -> None: ...
+
+
 class Ensemble:
     """The clock only sizes batches, and no draw depends on where a batch ends."""
 
@@ -27,8 +36,9 @@ class Ensemble:
         seed: int,
         max_depth: int,
         progress: Callable[[int], None] | None,
+        journal: Journal | None,
     ) -> None:
-        self.target, self._progress = target, progress
+        self.target, self._progress, self._journal = target, progress, journal
         self.chains = [
             Chain(target, number, start, _chain_key(seed, number), max_depth)
             for number, start in enumerate(starts)
@@ -60,13 +70,16 @@ class Ensemble:
             statistics=np.zeros((*shape, STATISTICS)),
         )
         self.iterations += iterations
-        done, reported = [0] * len(self.chains), 0
+        journal, reported = self._journal if iterations else None, 0
+        done = journal.replay(stretch, self.chains) if journal else [0] * len(self.chains)
         # A short stretch ends before threads would pay for themselves.
         self._batch(stretch, done, _UNTHREADED_SECONDS, workers=1)
         while True:
-            if self._progress and min(done) > reported:
+            if self._progress and iterations:
                 self._progress(min(done) - reported)
                 reported = min(done)
+            if journal:
+                journal.record(stretch, self.chains, done)
             if min(done) == iterations:
                 return stretch
             start = time.perf_counter()

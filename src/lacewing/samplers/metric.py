@@ -53,6 +53,16 @@ class Metric:
     def diagonal(scale: Reals) -> "Metric":
         return Metric(scale, np.empty((0, len(scale))), np.empty(0))
 
+    @staticmethod
+    def from_table(table: Reals) -> "Metric":
+        return Metric(table[0, 1:].copy(), table[1:, 1:].copy(), table[1:, 0].copy())
+
+    @property
+    def table(self) -> Reals:
+        """The scale and then each direction, as rows that begin with their variance."""
+        rows = np.vstack([self.scale, self.directions])
+        return np.column_stack([np.append(1.0, self.variances), rows])
+
     @functools.cached_property
     def rank(self) -> int:
         """The number of directions stored, or `DENSE` where that form is the cheaper."""

@@ -1,13 +1,14 @@
 """The sampler that a model drives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from lacewing.native.blas import one_blas_thread
 from lacewing.native.compiled import Reals
 from lacewing.samplers import chain
-from lacewing.samplers.ensemble import Ensemble
+from lacewing.samplers.ensemble import Ensemble, Journal
+from lacewing.samplers.metric import Metric
 from lacewing.samplers.nuts import DEEPEST
 from lacewing.samplers.target import Draws, Target
 from lacewing.samplers.warmup import WarmUp
@@ -17,7 +18,7 @@ class Sampler:
     """NUTS on a target's first coordinates, after a sweep of its sites, for every chain.
 
     `progress` is called on the caller's thread with the number of transitions that every chain
-    has made since the previous call.
+    has made since the previous call, which may be none. It comes before `journal` hears of them.
     """
 
     def __init__(
@@ -28,6 +29,7 @@ class Sampler:
         target_accept: float = 0.8,
         max_depth: int = 10,
         progress: Callable[[int], None] | None = None,
+        journal: Journal | None = None,
     ) -> None:
         sites = 0 if target.sites is None else len(target.sites.kind)
         self._shape = len(target.frames), target.dimension + sites
@@ -37,8 +39,8 @@ class Sampler:
             raise ValueError(f"target_accept must be between 0 and 1, not {target_accept}.")
         if not 1 <= max_depth <= DEEPEST:
             raise ValueError(f"max_depth must be from 1 to {DEEPEST}, not {max_depth}.")
-        self._target_accept, self._max_depth = target_accept, max_depth
-        self._ensemble = Ensemble(target, self._checked(starts), seed, max_depth, progress)
+        self.seed, self._target_accept, self._max_depth = seed, target_accept, max_depth
+        self._ensemble = Ensemble(target, self._checked(starts), seed, max_depth, progress, journal)
 
     def _checked(self, positions: Reals) -> Reals:
         if np.shape(positions) != self._shape:
@@ -53,6 +55,23 @@ class Sampler:
     @positions.setter
     def positions(self, positions: Reals) -> None:
         self._ensemble.positions = self._checked(positions)
+
+    @property
+    def state(self) -> dict[str, Reals]:
+        """Given this, a sampler with the same target and seed makes the same later draws."""
+        chains = self._ensemble.chains
+        metrics = list(dict.fromkeys(each.metric for each in chains))
+        rows = [np.append([self.iterations, metrics.index(c.metric)], c.state) for c in chains]
+        return {"chains": np.array(rows)} | {f"metric_{k}": m.table for k, m in enumerate(metrics)}
+
+    @state.setter
+    def state(self, arrays: Mapping[str, Reals]) -> None:
+        rows, ensemble = arrays["chains"], self._ensemble
+        metrics = {k: Metric.from_table(arrays[f"metric_{k:.0f}"]) for k in set(rows[:, 1])}
+        if any(len(metric.scale) != ensemble.target.dimension for metric in metrics.values()):
+            raise ValueError(f"Expected metrics in {ensemble.target.dimension} dimensions.")
+        for each, row in zip(ensemble.chains, rows, strict=True):
+            ensemble.iterations, each.metric, each.state = int(row[0]), metrics[row[1]], row[2:]
 
     @property
     def description(self) -> str:

@@ -34,6 +34,17 @@ class SiteState:
         words = [0, 0, sites.blanket, frame, len(kind), dimension, self._table.ctypes.data]
         self._words = np.array(words, dtype=np.int64)
         self.address = self._words.ctypes.data
+        self._kinds, self._widths = self._table[: 5 * len(kind)].reshape(5, -1)[::4]
+
+    @property
+    def learnt(self) -> Reals:
+        """Which sites have proved not to be conjugate, and the widths of slices."""
+        return np.append(self._kinds, self._widths)
+
+    @learnt.setter
+    def learnt(self, values: Reals) -> None:
+        kinds, self._widths[:] = values.reshape(2, -1)
+        self._kinds[(self._kinds > REAL) & (kinds == REAL)] = REAL
 
 
 class _Site(NamedTuple):

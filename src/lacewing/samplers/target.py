@@ -37,6 +37,10 @@ class Sites:
     blanket: int
     period: Ints | None = None
 
+    def allow(self, values: Reals) -> bool:
+        """Whether every value (..., site) is within its site's range."""
+        return bool(((self.lower <= values) & (values <= self.upper)).all())
+
 
 @dataclass
 class Target:

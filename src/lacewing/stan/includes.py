@@ -1,12 +1,37 @@
 """Replaces each `#include` with the tokens of the file that it names."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lacewing.data import read_source
 from lacewing.errors import ModelError, Source
+from lacewing.stan.embedding import is_stan, program_tokens
 from lacewing.stan.tokens import STAN
 from lacewing.text.tokens import Token, tokenize
+
+
+@dataclass(frozen=True)
+class Bundle(Source):
+    """A source with all that it includes, by the name in each directive. It reads no file."""
+
+    included: Mapping[str, "Bundle"] = field(repr=False, compare=False)
+
+
+def bundled(source: Source) -> Source:
+    """The source with its includes as they are now, if it has any."""
+    if isinstance(source, Bundle) or "#include" not in source.text or not is_stan(source):
+        return source
+    return _bundle(program_tokens(source), (source,))
+
+
+def _bundle(tokens: list[Token], includers: tuple[Source, ...]) -> Bundle:
+    included = {}
+    for token in (token for token in tokens if token.kind == "include"):
+        inner = _read(token, includers)
+        included[_name(token)] = _bundle(tokenize(STAN, inner), (*includers, inner))
+    return Bundle(includers[-1].name, includers[-1].text, included)
 
 
 def with_includes(tokens: list[Token], includers: tuple[Source, ...]) -> list[Token]:
@@ -21,8 +46,17 @@ def with_includes(tokens: list[Token], includers: tuple[Source, ...]) -> list[To
     return expanded
 
 
+def _name(directive: Token) -> str:
+    return directive.text.removeprefix("#include").strip().strip("\"'<>")
+
+
 def _read(directive: Token, includers: tuple[Source, ...]) -> Source:
-    name = directive.text.removeprefix("#include").strip().strip("\"'<>")
+    name = _name(directive)
+    if isinstance(bundle := includers[-1], Bundle):
+        if name not in bundle.included:
+            problem = f"{name} was not stored with this program, and a stored one reads no files."
+            raise ModelError(directive.span, problem, "Fit the model again from its own files.")
+        return bundle.included[name]
     # Stan appends the name to a folder even if it starts with a slash, and rstanarm relies on that.
     folders = [Path(source.name).parent for source in reversed(includers)]
     places = [folder / name.lstrip("/") for folder in folders] + [folders[0] / name]

@@ -1,0 +1,32 @@
+"""`lacewing resume`."""
+
+import warnings
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from lacewing.cli.run import conclude
+from lacewing.errors import ConvergenceWarning
+from lacewing.model import resume
+from lacewing.model.folders import resume_command
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("fit", metavar="FIT", help="the folder of a run")
+    add("--draws", type=int, metavar="N", help="extend each chain to this many in all")
+    add("--ess", type=float, metavar="N", help="or until it converges with this many effective")
+    add("--out", metavar="DIR", help="put the longer fit here; by default it replaces FIT's")
+    add("--overwrite", action="store_true", help="replace an earlier result in DIR")
+    add("--report", action="store_true", help="also write report.html")
+
+
+def execute(options: Namespace) -> bool:
+    names = ("draws", "ess", "out", "overwrite", "report")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict below says it all
+        fit = resume(options.fit, **{name: getattr(options, name) for name in names})
+    folder = Path(options.out or options.fit)
+    more = (
+        f"For more than {fit.posterior.draws:,} draws a chain: {resume_command(folder)} --draws N"
+    )
+    return conclude(fit, folder, *[more] * (options.draws is None and fit.has_model))
