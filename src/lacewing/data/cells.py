@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import date, datetime, time
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,3 +107,10 @@ def first_non_number(cells: list[str]) -> tuple[int, str] | None:
 
 def number_label(value: float) -> str:
     return repr(value + 0.0).removesuffix(".0")
+
+
+def date_label(moment: date | time) -> str:
+    """`2024-03-01`, with the time of day unless that is midnight."""
+    if isinstance(moment, datetime):
+        return str(moment.replace(tzinfo=None)).removesuffix(" 00:00:00")
+    return str(moment)

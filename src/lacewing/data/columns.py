@@ -33,6 +33,7 @@ class Column:
     """
     Attributes:
         cells: Numbers, or text as it was written.
+        is_typed: The source has its own mark for a missing value, apart from the text NA.
         order: The levels of a factor.
         codes: Of an R factor, which are what a program gets.
         value_labels: What stored codes stand for, as in Stata and SPSS.
@@ -42,6 +43,7 @@ class Column:
     heading: str
     cells: Cells
     decimal_comma: bool = False
+    is_typed: bool = False
     order: tuple[str, ...] = ()
     codes: Numbers | None = None
     value_labels: Mapping[float, str] = field(default_factory=dict)
@@ -79,7 +81,7 @@ class Column:
         written = self.written
         counts = Counter(written)
         label_of = {cell: "" if is_missing(cell) else cell.strip() for cell in counts}
-        if "NA" in counts and ("NA" in self.order or _na_is_a_code(counts)):
+        if "NA" in counts and ("NA" in self.order or _na_is_a_code(counts, self.is_typed)):
             label_of["NA"] = "NA"
         # A column of whole numbers with a gap is written by pandas as 1001.0, 1002.0.
         if all(re.fullmatch(r"(-?\d+[.,]0)?", label) for label in label_of.values()):
@@ -93,10 +95,14 @@ class Column:
         if self.reread:
             return self.reread()
         distinct, positions = np.unique(self.cells, return_inverse=True)
-        labels = [
-            "" if value != value else self.value_labels.get(value) or number_label(value)
-            for value in distinct.tolist()
-        ]
+        values = distinct.tolist()
+        labels = [self.value_labels.get(value) or number_label(value) for value in values]
+        uses = Counter(labels)
+        for k, (value, label) in enumerate(zip(values, labels, strict=True)):
+            if value != value:
+                labels[k] = ""
+            elif self.value_labels and (uses[label] > 1 or is_missing(label)):
+                labels[k] = f"{label} ({number_label(value)})"  # a code of its own all the same
         return [labels[position] for position in positions.tolist()]
 
 
@@ -106,10 +112,8 @@ def factor_column(heading: str, codes: Numbers, levels: Sequence[str]) -> Column
     return Column(heading, cells, order=tuple(level.strip() for level in levels), codes=codes)
 
 
-def _na_is_a_code(counts: Counter[str]) -> bool:
-    """NA is Namibia or Naples among other such codes that all have as many rows as it has."""
-    return (
-        len(counts) > 2
-        and len(set(counts.values())) == 1
-        and all(_TWO_CAPITALS.fullmatch(cell) for cell in counts)
-    )
+def _na_is_a_code(counts: Counter[str], is_typed: bool) -> bool:
+    """NA is Namibia or Naples among other such codes, if nothing suggests a missing value."""
+    if not all(_TWO_CAPITALS.fullmatch(cell) for cell in counts if cell):
+        return False
+    return is_typed or (len(counts) > 2 and len(set(counts.values())) == 1 and "" not in counts)

@@ -27,6 +27,11 @@ class Data:
     levels: dict[str, list[str]] = field(default_factory=dict)  # of factors, in their own order
     spellings: dict[str, Text] = field(default_factory=dict)  # of numbers such as the code 007
 
+    @property
+    def has_one_row(self) -> bool:
+        """Whether the tables' columns could be single values."""
+        return all(self.arrays[name].size == 1 for name in self.columns & self.arrays.keys())
+
     def hint_on_case(self, wanted: Collection[str]) -> str:
         """A sentence on the names that a program wants and the data have in another case."""
         given = [*self.arrays, *self.text]

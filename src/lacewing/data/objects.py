@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import date
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lacewing.data.cells import LARGEST_EXACT, number_label
+from lacewing.data.cells import LARGEST_EXACT, date_label, number_label
 from lacewing.data.columns import Column
 from lacewing.data.dataset import Contents
 from lacewing.data.table import Table
@@ -62,7 +63,8 @@ def read_columns(columns: Iterable[tuple[Any, Any]], origin: str) -> Table:
         if read and len(column) != len(read[0]):
             raise ModelError(
                 origin,
-                f"{heading} has {len(column)} values, but {read[0].heading} has {len(read[0])}.",
+                f"{heading} has {len(column)} value{'s' * (len(column) != 1)}, "
+                f"but {read[0].heading} has {len(read[0])}.",
                 "The columns of a table are equally long.",
             )
         read.append(column)
@@ -86,7 +88,7 @@ def _column(name: str, value: Any, origin: str) -> tuple[Column, tuple[int, ...]
         value = plain if plain.dtype.kind in "biuf" else np.ma.array(plain, mask=value.isna())
     array = _array(name, value, origin)
     cells = array.ravel() if array.dtype.kind == "f" else array.ravel().tolist()
-    return Column(name, cells, order=order), array.shape
+    return Column(name, cells, is_typed=True, order=order), array.shape
 
 
 def _array(name: str, value: Any, origin: str) -> NDArray[Any]:
@@ -137,7 +139,7 @@ def _cell(name: str, item: object, origin: str) -> str:
     is_date = hasattr(item, "isoformat")
     if isinstance(item, complex) or not (is_date or hasattr(item, "__float__") or is_na(item)):
         raise ModelError(origin, f"{name} holds a {type(item).__name__}, not numbers or text.")
-    return "" if is_na(item) else str(item)
+    return "" if is_na(item) else date_label(item) if isinstance(item, date) else str(item)
 
 
 def is_na(item: object) -> bool:

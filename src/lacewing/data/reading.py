@@ -9,8 +9,9 @@ from lacewing.data.dataset import Contents, Data, combine
 from lacewing.data.delimited import read_delimited
 from lacewing.data.json_text import read_json
 from lacewing.data.objects import is_pandas, read_columns, read_frame, read_mapping
+from lacewing.data.parts import refuse_part, split_part
 from lacewing.data.rectangular import HEADING
-from lacewing.data.source import read_source
+from lacewing.data.source import as_source, read_bytes
 from lacewing.data.table import Table
 from lacewing.data.variables import as_contents, as_table
 from lacewing.errors import ModelError, Source
@@ -22,6 +23,7 @@ DataSource: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | pd.DataFra
 TableSource: TypeAlias = "DataSource | Table"
 
 _IN_MEMORY = "the data"
+_MAY_BE_BINARY = re.compile(rb"[\0-\x08\x0e-\x1f]|^(RDA|A\n|BZh|HEADER RECORD)")
 _COMMENTS = r"(?:\s+|#[^\n]*)*+"
 _JSON = r"""(?:\s+|(?:#|//)[^\n]*)*+(\{|\[\s*([-\d\[\]{"]|null))"""
 _R_TEXT = rf"""list\s*\(|structure\s*\(|["'`]?[\w.]+["'`]?\s*(<-|=)|{HEADING}"""
@@ -41,16 +43,20 @@ def read_table(source: TableSource) -> Table:
     if isinstance(source, Table):
         return source
     is_mapping = isinstance(source, Mapping)
-    read = read_columns(source.items(), _IN_MEMORY) if is_mapping else _read_one(source)
+    read = (
+        read_columns(source.items(), _IN_MEMORY)
+        if is_mapping
+        else _read_one(source, wants_table=True)
+    )
     table = read if isinstance(read, Table) else as_table(read)
     if not table.columns or not len(table):
         raise ModelError(table.origin, "The table has no rows.")
     return table
 
 
-def _read_one(source: object) -> Contents | Table:
+def _read_one(source: object, wants_table: bool = False) -> Contents | Table:
     if isinstance(source, str | os.PathLike):
-        return _read_text(read_source(source))
+        return _read_file(os.fspath(source), wants_table)
     if isinstance(source, Mapping):
         return read_mapping(source, _IN_MEMORY)
     if is_pandas(source, "DataFrame"):
@@ -60,6 +66,20 @@ def _read_one(source: object) -> Contents | Table:
         f"Data must be a path, a mapping or a data frame, not {type(source).__name__}.",
         'Give each variable its name, as in {"y": values}.',
     )
+
+
+def _read_file(path: str, wants_table: bool) -> Contents | Table:
+    name, part = split_part(path)
+    content = read_bytes(name)
+    if _MAY_BE_BINARY.search(content, 0, 1000):
+        from lacewing.data.binary import read_binary  # text needs none of these readers
+
+        read = read_binary(name, content, part, wants_table)
+        if not isinstance(read, bytes):
+            return read
+        content = read
+    refuse_part(name, part)
+    return _read_text(as_source(name, content))
 
 
 def _read_text(source: Source) -> Contents | Table:

@@ -25,26 +25,33 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 def read_source(path: str | os.PathLike[str]) -> Source:
     """The text of a file, with every line ending as "\\n"."""
     name = os.fspath(path)
+    return as_source(name, read_bytes(name))
+
+
+def read_bytes(name: str) -> bytes:
     try:
         if Path(name).is_dir():
             raise ModelError(name, "This is a folder, not a file.")
-        content = Path(name).read_bytes()
+        return Path(name).read_bytes()
     except FileNotFoundError:
         raise ModelError(name, "There is no such file.") from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
         raise ModelError(name, f"The file cannot be read: {reason}.") from None
+
+
+def as_source(name: str, content: bytes) -> Source:
     for signatures, (kind, advice) in _BINARY_FORMATS.items():
         if content.startswith(signatures):
             raise ModelError(name, f"This is {kind}, not a text file.", advice)
-    text = _decode(content)
+    text = decode(content)
     if text is None or "\0" in text:
         raise ModelError(name, "This is not a text file.", "Save it as plain text, in UTF-8.")
     text = text.removeprefix("\ufeff").removesuffix("\x1a")
     return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def _decode(content: bytes) -> str | None:
+def decode(content: bytes) -> str | None:
     if b"\0" not in content:
         with suppress(UnicodeDecodeError):
             return content.decode()

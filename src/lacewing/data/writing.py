@@ -38,7 +38,9 @@ def write_table(table: "pd.DataFrame | Mapping[str, Any]", path: str | os.PathLi
 
 
 def _as_array(values: Any) -> Any:
-    return np.asarray(values, None if hasattr(values, "dtype") else object)
+    """pandas' own types go through objects, or whole numbers with a gap would become floats."""
+    is_plain = isinstance(getattr(values, "dtype", None), np.dtype)
+    return np.asarray(values, None if is_plain else object)
 
 
 def _cells(values: Any, is_first: bool) -> list[str]:
