@@ -21,6 +21,7 @@ from lacewing.bugs.preparation import (
     apply_setting,
     labels_of,
     unobserved_namesakes,
+    with_columns_in_any_case,
     with_missing_sizes,
     with_values,
 )
@@ -120,7 +121,7 @@ def _only_meaning(
 
 
 def _translate(program: Program, data: Data, dialect: Dialect | None, seed: int) -> Translation:
-    data = with_missing_sizes(program, data)
+    data = with_missing_sizes(program, with_columns_in_any_case(program, data))
     block, simulates = None, False
     if program.data:
         block = Builder(program.data, program.declarations, data, dialect)

@@ -16,6 +16,7 @@ from lacewing.bugs.scope import Scope, first_value
 from lacewing.bugs.syntax import Call, Expression, Name, Program, Stochastic
 from lacewing.bugs.tree import Relation, names_in, names_of, relations
 from lacewing.data import Data, number_levels
+from lacewing.data.variables import with_namesakes
 from lacewing.errors import ModelError, Source, element_name, listed, show_number, show_result
 from lacewing.ir.expr import Expr
 from lacewing.ir.forms import subscript, transform, walk
@@ -36,6 +37,7 @@ def with_values(data: Data, values: dict[str, Values], origin: str) -> Data:
         origins=data.origins | dict.fromkeys(values, origin),
         labels={name: labels for name, labels in data.labels.items() if name not in values},
         levels={name: levels for name, levels in data.levels.items() if name not in values},
+        spellings={name: text for name, text in data.spellings.items() if name not in values},
         notes=list(data.notes),
     )
 
@@ -46,6 +48,8 @@ def apply_setting(data: Data, setting: str) -> Data:
         raise ModelError(f"--set {setting}", "this is not of the form NAME=EXPRESSION.")
     name = parts[1]
     expression = parse_expression(Source(f"--set {name}", parts[2]), "jags")
+    mentioned = {part.name for part in names_in([expression])}
+    data = with_namesakes(data, mentioned, taken=mentioned)
     builder = Builder((), (), data, "jags")
     memory = builder.graph.memory
     labels: dict[Call, list[str]] = {}
@@ -120,6 +124,20 @@ def _subscripted_by(relation: Relation) -> Iterator[tuple[str, int, Name]]:
         for dimension, index in enumerate(name.subscripts):
             if isinstance(index, Name):
                 yield name.name, dimension, index
+
+
+def with_columns_in_any_case(program: Program, data: Data) -> Data:
+    """Columns serve vectors and responses, but never the unknowns behind data that are given."""
+    if not data.columns:
+        return data
+    every = list(relations([*program.data, *program.model]))
+    drawn = {each.target.name for each in every if isinstance(each.statement, Stochastic)}
+    own = {each.target.name for each in every} - drawn
+    if not drawn.isdisjoint(data.arrays):
+        own |= drawn & {name.name for each in every for name in each.variables_in(each.right)}
+    used = [name for each in every for name in each.variables_in([each.target, *each.right])]
+    wanted = {name.name for name in used if len(name.subscripts) == 1 or data.has_one_row}
+    return with_namesakes(data, wanted - own, taken=names_of(program))
 
 
 def with_missing_sizes(program: Program, data: Data) -> Data:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lacewing.data import Data
+from lacewing.data.variables import with_namesakes
 from lacewing.errors import ModelError, Span, did_you_mean, element_name, show_number
 from lacewing.ir.ops import Values
 from lacewing.stan import syntax
@@ -44,6 +45,13 @@ def missing_size(name: str, program: syntax.Program, data: Data) -> Values | Non
                     int(array[np.isfinite(array)].max()), f"largest value of {each.name}"
                 )
     return None
+
+
+def with_columns_in_any_case(program: syntax.Program, data: Data) -> Data:
+    """A column n is not the size N."""
+    vectors = [each.name for each in program.data if each.sized.dimensions or each.sized.sizes]
+    names = [each.name for each in program.data]
+    return with_namesakes(data, names if data.has_one_row else vectors, taken=names)
 
 
 def first_gap(program: syntax.Program, data: Data) -> str:
