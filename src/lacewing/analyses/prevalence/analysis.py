@@ -1,0 +1,159 @@
+"""`lacewing prevalence`."""
+
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Unpack
+
+import numpy as np
+import pandas as pd
+
+from lacewing.analyses.beta_tables import named_priors, read_priors
+from lacewing.analyses.definition import analysis
+from lacewing.analyses.fields import Choice, Column, Columns, Flag, TableFile, Texts
+from lacewing.analyses.options import Sampling, TableInput
+from lacewing.analyses.prevalence import cells, findings
+from lacewing.analyses.prevalence.design import Design, design_of, without_unused
+from lacewing.analyses.prevalence.fit_check import FitCheck, draws_of
+from lacewing.analyses.prevalence.identification import identification_of, typical_point
+from lacewing.analyses.prevalence.patterns import read_patterns
+from lacewing.analyses.prevalence.program import specify
+from lacewing.analyses.prevalence.report import sections
+from lacewing.analyses.prevalence.robustness import (
+    QUANTILES,
+    naive_table,
+    other_designs,
+    robustness_table,
+)
+from lacewing.analyses.result import Result
+from lacewing.data import read_table
+from lacewing.errors import ModelError
+from lacewing.model import Fit
+
+_ESS = 1_000  # these fits are cheap, and the ends of their intervals are what people quote
+
+
+@analysis
+def prevalence(
+    table: Annotated[TableInput, TableFile("one row for each person, or each pattern of results")],
+    *,
+    tests: Annotated[Sequence[str], Columns("the results: 1/0, pos/neg, +/-, yes/no or missing")],
+    count: Annotated[str | None, Column("the number of people in each row")] = None,
+    population: Annotated[str | None, Column("groups that differ in prevalence")] = None,
+    verified: Annotated[str | None, Column("the true status, where it is known")] = None,
+    priors: Annotated[
+        TableInput | None, TableFile("columns test and quantity, then a,b or lower,upper")
+    ] = None,
+    dependent: Annotated[
+        Sequence[str], Texts("tests that may err together, as stool,serology", advanced=True)
+    ] = (),
+    dependence: Annotated[
+        str | None,
+        Choice(
+            "its form; without --dependent, among all the tests",
+            ("covariance", "random-effect"),
+            {"random": "random-effect", "random-effects": "random-effect"},
+            advanced=True,
+        ),
+    ] = None,
+    label_rule: Annotated[bool, Flag("assume that the tests beat chance", advanced=True)] = True,
+    robustness: Annotated[bool, Flag("also fit every subset of the tests")] = False,
+    **options: Unpack[Sampling],
+) -> Result:
+    """Estimate prevalence and the accuracy of binary tests, when none is a gold standard.
+
+    State a prior in words, as in --prior 'sensitivity[stool]=0.05 to 0.45'. One number fixes it.
+    """
+    source = read_table(table)
+    notes = list(source.notes)
+    patterns = read_patterns(source, tests, count, population, verified, notes)
+    filed = [] if priors is None else read_priors(priors)
+    typed = named_priors(f"{name}={said}" for name, said in options.get("prior", {}).items())
+    stated = [without_unused(filed, source.names, patterns.tests), typed]
+    design = design_of(patterns, stated, dependent, dependence, label_rule)
+    _refuse_impossible(design)
+    others = other_designs(design) if robustness else {}
+    identification = identification_of(design)
+    specification = specify(design, options.get("chains", 4))
+    specification.show_if_asked(options)
+    if options.get("progress", True) is True:
+        print(identification.sentence(), file=sys.stderr)
+
+    options.setdefault("ess", _ESS)
+    fit = specification.fit(options)
+    draws = draws_of(design, fit)
+    check = FitCheck(design, draws, identification.rank, fit.seed)
+    tables = {
+        "estimates": _estimates(design, fit, identification.undetermined),
+        "naive": naive_table(patterns),
+        "patterns": check.patterns,
+    }
+    if len(check.correlations):
+        tables["correlations"] = check.correlations
+    other_fits: dict[str, Fit] = {}
+    if robustness:
+        compared, other_fits = robustness_table(design, fit, others, options)
+        tables = {"robustness": compared, **tables}
+    cautions = findings.cautions(identification, draws)
+    answer = findings.headline(design, tables["estimates"], tables["naive"])
+    checks = [identification.sentence(), *cautions]
+    return Result(
+        "Prevalence and test accuracy",
+        [
+            *(
+                [check.sentence(), *answer, *checks]
+                if check.fails
+                else [*answer, *checks, check.sentence()]
+            ),
+            " ".join(findings.assumptions(design)),
+        ],
+        tables,
+        partial(sections, design, fit, check, tables),
+        fit=fit,
+        specification=specification,
+        other_fits=other_fits,
+        notes=notes,
+    )
+
+
+def _refuse_impossible(design: Design) -> None:
+    patterns = design.patterns
+    values = cells.values_at(design, typical_point(design, np.random.default_rng(0)))
+    chances = np.add(*cells.joint(design, values, patterns.population, patterns.signs))
+    if (impossible := (chances <= 0) & (patterns.count > 0)).any():
+        row = int(impossible.argmax())
+        names = [*design.tests, "the verified status"]
+        results = ", ".join(
+            f"{name} {'positive' if sign > 0 else 'negative'}"
+            for name, sign in zip(names, patterns.signs[row], strict=True)
+            if sign
+        )
+        raise ModelError(
+            "--prior",
+            f"the fixed values rule out results that were seen: {results}.",
+            'Give a range, such as "0.99 to 1", in place of a value fixed at 0 or 1.',
+        )
+    if design.label_rule and design.mass_removed > 0.999:
+        raise ModelError(
+            "--prior",
+            "these priors say that the tests are no better than chance.",
+            "Check that specificity is the share of the healthy who test negative. If the priors "
+            "are meant, add --no-label-rule.",
+        )
+
+
+def _estimates(design: Design, fit: Fit, undetermined: list[str]) -> pd.DataFrame:
+    """Each parameter beside its prior."""
+    variables = [name for name, labels in design.labels.items() if labels]
+    draws = np.hstack([fit[name].reshape(-1, len(design.labels[name])) for name in variables])
+    priors = [belief.name for belief in design.beliefs[: len(design.beliefs) - len(design.groups)]]
+    for place in design.free[design.free >= len(design.prevalence) + 2 * len(design.tests)]:
+        priors[place : place + 1] = ["uniform to its bound" if design.pairs else "half-normal(1)"]
+    return pd.DataFrame(
+        {
+            "name": design.names,
+            **{key: np.quantile(draws, level, axis=0) for key, level in QUANTILES.items()},
+            "prior": priors,
+            "rests_on_priors": ["yes" if name in undetermined else "no" for name in design.names],
+        }
+    )

@@ -1,0 +1,107 @@
+"""The answer in plain words."""
+
+import numpy as np
+import pandas as pd
+
+from lacewing.analyses.prevalence.cells import Values
+from lacewing.analyses.prevalence.design import Design
+from lacewing.analyses.prevalence.identification import Identification, identification_at_fit
+from lacewing.errors import listed
+
+_MOST_SPELLED_OUT = 4
+_SWAPPED = 0.05
+
+
+def _percent(value: float, width: float = 1.0) -> str:
+    """With enough decimals to show an interval of this width."""
+    scale = max(min(width, value or 1), 1e-9)
+    return f"{100 * value:.{max(1, int(np.ceil(-np.log10(scale))) - 1)}f}%"
+
+
+def _estimate(row: pd.Series, words: str = "") -> str:
+    if not (width := row["q97.5"] - row["q2.5"]):
+        return f"fixed at {100 * row['q50']:g}%"
+    middle, low, high = (_percent(row[key], width) for key in ("q50", "q2.5", "q97.5"))
+    return f"{middle} ({words}{low} to {high})"
+
+
+def headline(design: Design, estimates: pd.DataFrame, naive: pd.DataFrame) -> list[str]:
+    rows, populations = estimates.set_index("name"), design.patterns.populations
+    people = f"{design.patterns.count.sum():,.0f} people"
+    if not populations:
+        shares = [f"{_percent(row.share)} by {row.test}" for row in naive.itertuples()]
+        found = [
+            f"Among {people}, the prevalence is {_estimate(estimates.iloc[0], '95% interval ')}. "
+            f"Taking a test as perfect would give {listed(shares)}."
+        ]
+    elif len(populations) <= _MOST_SPELLED_OUT:
+        each = [f"{_estimate(estimates.iloc[g])} in {name}" for g, name in enumerate(populations)]
+        found = [f"Among {people}, the prevalence and its 95% interval are {listed(each)}."]
+    else:
+        medians = estimates["q50"][: len(populations)]
+        found = [
+            f"Among {people} in {len(populations)} populations, the prevalence runs from "
+            f"{_percent(medians.min())} to {_percent(medians.max())}."
+        ]
+    if len(design.tests) <= _MOST_SPELLED_OUT:
+        accuracies = (
+            f"{test} has sensitivity {_estimate(rows.loc[f'sensitivity[{test}]'])} and "
+            f"specificity {_estimate(rows.loc[f'specificity[{test}]'])}"
+            for test in design.tests
+        )
+        found.append(f"The test {'; '.join(accuracies)}.")
+    return found
+
+
+def assumptions(design: Design) -> list[str]:
+    found = []
+    if len(design.prevalence) > 1:
+        found.append("Each test is assumed to be equally accurate in every population.")
+    if design.pairs:
+        pairs = listed([*map(design.joined, design.pairs)])
+        found.append(f"Given the true status, {pairs} may be positively correlated.")
+    if design.groups:
+        groups = listed([*map(design.joined, design.groups)])
+        found.append(f"Given the true status, {groups} share a random effect of the person.")
+    if len(design.blocks) > 1:
+        others = "Otherwise the" if design.pairs or design.groups else "The"
+        found.append(f"{others} tests are assumed to err independently, given the true status.")
+    patterns = design.patterns
+    if not patterns.signs[:, :-1].all() or patterns.is_verified.any():
+        found.append(
+            "Whether a result or a verified status is missing is assumed to depend only on the "
+            "results that were seen."
+        )
+    if not design.label_rule:
+        return [*found, "The label rule is off: the tests may be worse than chance."]
+    share = design.mass_removed
+    removed = "under 0.1%" if share < 0.001 else f"{share:.1%}"
+    return [
+        *found,
+        "The label rule assumes that the tests together beat chance (sensitivity + specificity "
+        f"- 1 sums to more than 0). It removed {removed} of the prior's probability.",
+    ]
+
+
+def cautions(before: Identification, draws: Values) -> list[str]:
+    """What only the fit can show: a loss of rank, swapped labels, and tests that look reversed."""
+    design, found = before.design, []
+    after, reasons = identification_at_fit(design, draws)
+    if after.deficit > before.deficit:
+        found.append(
+            f"At the estimates, {listed(reasons) or 'the design degenerates'}, so the rank falls "
+            f"from {before.rank} to {after.rank}. {after.consequence()}"
+        )
+    if (swapped := np.mean(draws.youden.sum(axis=1) < 0)) > _SWAPPED and not design.label_rule:
+        found.append(
+            f"In {swapped:.0%} of the draws the tests are worse than chance, so that diseased and "
+            "healthy have traded places. The label rule would leave those out."
+        )
+    else:
+        reversed_tests = np.flatnonzero(np.mean(draws.youden < 0, axis=0) > 0.975)
+        found += [
+            f"{design.tests[j]} is positive more often in the healthy than in the diseased. Check "
+            "that its results are not coded in reverse."
+            for j in reversed_tests
+        ]
+    return found

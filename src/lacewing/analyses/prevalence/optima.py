@@ -1,0 +1,135 @@
+"""The peaks of the likelihood or the posterior, by Fisher scoring from many starts at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from lacewing.analyses.prevalence import cells
+from lacewing.analyses.prevalence.design import Design
+from lacewing.errors import ModelError
+from lacewing.posterior.draws import Floats
+
+_FEWEST_STARTS, _MOST_STARTS, _CANDIDATES = 3, 24, 20
+_WORK = 1_000_000  # numbers in one step of all starts
+_MOST_STEPS, _SETTLED = 200, 1e-5
+_FURTHEST_LOGIT = 30.0
+_STRIDES = np.array([1, 0.3, 0.05, 0.003])
+_SAME_HEIGHT = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Optima:
+    """Where each start ended, highest first. A height is a log density, up to a constant."""
+
+    points: Floats
+    heights: Floats
+
+    def distinct(self) -> "Optima":
+        is_new = np.diff(self.heights, prepend=np.inf) < -_SAME_HEIGHT
+        return Optima(self.points[is_new], self.heights[is_new])
+
+
+class Surface:
+    """Over the logits of the free parameters: the posterior, or else the likelihood alone."""
+
+    def __init__(self, design: Design, with_priors: bool) -> None:
+        self.design = design
+        beliefs = [design.beliefs[place] for place in design.free]
+        self.a = np.array([belief.a for belief in beliefs]) * with_priors
+        self.b = np.array([belief.b for belief in beliefs]) * with_priors
+
+    def point(self, logits: Floats) -> Floats:
+        means = [belief.mean for belief in self.design.beliefs]
+        point = np.tile(np.array(means, float), (*logits.shape[:-1], 1))
+        point[..., self.design.free] = special.expit(logits)
+        return point
+
+    def logits(self, point: Floats) -> Floats:
+        return np.clip(
+            special.logit(point[..., self.design.free]), -_FURTHEST_LOGIT, _FURTHEST_LOGIT
+        )
+
+    def height(self, logits: Floats) -> Floats:
+        design = self.design
+        values = cells.values_at(design, self.point(logits))
+        prior = special.log_expit(logits) @ self.a + special.log_expit(-logits) @ self.b
+        height = prior - design.splits.deviance(cells.split_chances(design, values)) / 2
+        is_allowed = cells.is_possible(design, values)
+        if design.label_rule or design.can_mirror:  # the other half is a mirror image
+            is_allowed &= values.youden.sum(axis=-1) > 0
+        return np.where(is_allowed, height, -np.inf)
+
+    def slope_and_information(self, logits: Floats) -> tuple[Floats, Floats]:
+        design, splits, point = self.design, self.design.splits, self.point(logits)
+        chance = cells.split_chances(design, cells.values_at(design, point))
+        free = special.expit(logits)
+        stretch, variance = free * (1 - free), np.maximum(chance * (1 - chance), 1e-14)
+        jacobian = cells.jacobian(design, point) * stretch[..., None, :]
+        residual = (splits.positive - splits.people * chance) / variance
+        slope = (residual[..., None, :] @ jacobian)[..., 0, :] + self.a - (self.a + self.b) * free
+        information = (
+            np.swapaxes(jacobian * (splits.people / variance)[..., None], -1, -2) @ jacobian
+        )
+        return slope, information + _diagonal((self.a + self.b) * stretch)
+
+    def spread(self, point: Floats) -> Floats:
+        """A square root of the logits' covariance, in the normal approximation at a peak."""
+        precisions, axes = np.linalg.eigh(self.slope_and_information(self.logits(point))[1])
+        return np.asarray(axes / np.sqrt(np.maximum(precisions, 0.25)))
+
+    def optima(self) -> Optima:
+        logits = self._starts()
+        heights, active = self.height(logits), np.arange(len(logits))
+        for _ in range(_MOST_STEPS if logits.size else 0):
+            slope, information = self.slope_and_information(logits[active])
+            # The slope's size is the curvature that the logit adds on the way to a boundary.
+            ridge = 1e-9 + 1e-12 * np.einsum("...ii->...i", information)
+            steps = [
+                np.linalg.solve(
+                    information + _diagonal(ridge + share * abs(slope)), slope[..., None]
+                )
+                for share in (1, 0.01)
+            ]
+            moves = np.concatenate([_STRIDES[:, None, None] * step[..., 0] for step in steps])
+            tried = np.clip(logits[active] + moves.clip(-3, 3), -_FURTHEST_LOGIT, _FURTHEST_LOGIT)
+            reached = self.height(tried)
+            best = reached.argmax(axis=0), np.arange(len(active))
+            is_rising = reached[best] > heights[active] + _SETTLED
+            if not (active := active[is_rising]).size:
+                break
+            logits[active], heights[active] = tried[best][is_rising], reached[best][is_rising]
+        order = np.argsort(-heights, kind="stable")
+        return Optima(self.point(logits[order]), heights[order])
+
+    def _starts(self) -> Floats:
+        """Spread over the priors and over tests that beat chance, whatever the seed."""
+        design, random = self.design, np.random.default_rng(0)
+        nodes = len(cells.quadrature()[0]) if design.groups else 1
+        work = len(design.splits) * len(design.beliefs) * (len(design.tests) * nodes) ** 0.5
+        count = int(
+            np.clip(_WORK / (work + len(design.beliefs) ** 2), _FEWEST_STARTS, _MOST_STARTS)
+        )
+        found = np.empty((0, len(design.free)))
+        for attempt in range(_CANDIDATES):
+            point = random.uniform(0.02, 0.98, (count, len(design.beliefs)))
+            _, sensitivity, specificity, diseased, healthy, _ = design.parts(point)
+            for accuracy in (sensitivity, specificity):
+                accuracy[:] = accuracy ** (1 / (2 + attempt))
+            for share in (diseased, healthy):
+                share /= 1 + attempt**2
+            for place, belief in enumerate(design.beliefs if attempt % 2 == 0 else ()):
+                if not belief.is_flat:
+                    point[::2, place] = belief.quantile(point[::2, place])
+            logits = self.logits(point).clip(-12, 12)
+            found = np.vstack([found, logits[np.isfinite(self.height(logits))]])
+            if len(found) >= count:
+                break
+        if not len(found):
+            problem = "No values of the parameters meet the priors, the label rule and the data."
+            raise ModelError(None, problem, "Check the fixed values, and how results are coded.")
+        return found[:count]
+
+
+def _diagonal(entries: Floats) -> Floats:
+    return entries[..., None] * np.eye(entries.shape[-1])
