@@ -18,7 +18,7 @@ d <- data.frame(
   arm = factor(c("low", "high", NA), levels = c("none", "low", "high")),
   dose = factor(c(20, 10, 20)), day = as.Date("2024-03-01") + 0:2,
   moment = as.POSIXct("2024-03-01", tz = "Asia/Tokyo") + c(0, 60, NA),
-  z = scale(c(1, 2, 3)), row.names = c("M\u00fcnster", "b", "c")
+  z = scale(c(1, 2, 3)), row.names = iconv(c("M\u00fcnster", "b", "c"), "UTF-8", "latin1")
 )
 saveRDS(d, "frame.rds")
 saveRDS(d, "v2.rds", version = 2, compress = "xz")

@@ -72,6 +72,7 @@ def test_flags(table):
         ("ZA NA BW", ["ZA", "NA", "BW"]),
         ("ZA NA BW ZA NA BW", ["ZA", "NA", "BW"] * 2),
         ("NY NY CA NA", ["NY", "NY", "CA", ""]),
+        ("Zo\u00eb Zoe\u0308", ["Zo\u00eb", "Zo\u00eb"]),
         ("M F NA", ["M", "F", ""]),
     ],
 )
@@ -188,3 +189,24 @@ def test_r_text_as_a_table(table):
 def test_mappings_that_are_not_tables(columns, words):
     with pytest.raises(ModelError, match=words):
         read_table(columns)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "1,200|1,200,300|7.5",
+        "1.200|1.200.300|7,5",
+        "1\xa0200|1\xa0200\xa0300|7,5",
+        "1'200|1'200'300|7.5",
+        "1,200.0|1200300|7.5",
+    ],
+)
+def test_thousands_separators_that_can_be_nothing_else(table, cells):
+    read = table("g;x\n" + "".join(f"a;{cell}\n" for cell in [*cells.split("|"), "."]))
+    assert_array_equal(read.numbers("x", missing=True), [1200, 1200300, 7.5, nan])
+
+
+def test_a_point_between_semicolons_may_set_thousands_apart(table):
+    with pytest.raises(ModelError, match=r"line 3, .*thousands separator"):
+        table("g;n\na;870\nb;1.209\n").numbers("n")
+    assert table("x;n\n0.5;870\n1;1.209\n").numbers("n").tolist() == [870, 1.209]

@@ -34,6 +34,12 @@ DECIMAL_COMMA = re.compile(r"[-+\u2212]?\d*,\d+([eE][-+]?\d+)?")
 COMMA_GROUPS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 POINT_GROUPS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?")
 
+# Numbers whose groups of digits cannot be anything else, and the mark between the groups.
+_PLAINLY_GROUPED = re.compile(
+    r"[-+\u2212]?[1-9]\d{0,2}(?:([ \xa0\u202f'\u2019])\d{3}(?:\1\d{3})*(?:[.,]\d+)?"
+    r"|([.,])\d{3}(?:(?:\2\d{3})+|(?:\2\d{3})*(?!\2)[.,]\d+))"
+)
+
 
 def is_missing(cell: str) -> bool:
     return cell.strip().lower() in _MISSING
@@ -79,6 +85,24 @@ def with_decimal_comma(cells: Sequence[str]) -> Numbers | None:
     if with_points and all(POINT_GROUPS.fullmatch(cell) for cell in with_points):
         return None  # 1.234 may be over a thousand
     return interpret_cells([cell.replace(",", ".") for cell in cells])
+
+
+def without_groups(cells: Sequence[str], decimal_comma: bool) -> Numbers | None:
+    """Numbers with thousands separators, if some cell, such as 1,200,000, shows what those are."""
+    written = {cell: cell.strip() for cell in set(cells)}
+    found = filter(None, map(_PLAINLY_GROUPED.fullmatch, written.values()))
+    if len(marks := {match[1] or match[2] for match in found}) != 1:
+        return None
+    mark = marks.pop()
+    point = "," if mark == "." or (decimal_comma and mark != ",") else "."
+    grouped = re.compile(rf"[-+\u2212]?(\d+|[1-9]\d{{0,2}}([{mark}]\d{{3}})+)([{point}]\d+)?")
+    if not all(grouped.fullmatch(cell) or is_missing(cell) for cell in written.values()):
+        return None
+    plain = {
+        cell: "" if is_missing(cell) else text.replace(mark, "").replace(point, ".")
+        for cell, text in written.items()
+    }
+    return interpret_cells([plain[cell] for cell in cells])
 
 
 def as_text(labels: Sequence[str]) -> Text:

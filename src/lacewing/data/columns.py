@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ from lacewing.data.cells import (
     is_missing,
     number_label,
     with_decimal_comma,
+    without_groups,
 )
 
 ROW_NAMES = "row.names"
@@ -57,7 +59,8 @@ class Column:
         """None unless every cell is a number or missing."""
         if isinstance(self.cells, np.ndarray):
             return self.cells
-        return (with_decimal_comma if self.decimal_comma else interpret_cells)(self.cells)
+        numbers = (with_decimal_comma if self.decimal_comma else interpret_cells)(self.cells)
+        return without_groups(self.cells, self.decimal_comma) if numbers is None else numbers
 
     @property
     def values(self) -> NDArray[Any]:
@@ -72,7 +75,7 @@ class Column:
         """Whether the labels say more than the numbers, as 007 and a long identifier do."""
         if isinstance(self.cells, np.ndarray) or self.numbers is None:
             return bool(self.value_labels)
-        text = " ".join(self.cells).replace(",", ".")
+        text = "\n".join(self.cells).replace(",", ".")
         return bool(LEADING_ZERO.search(text) or (np.abs(self.numbers) > LARGEST_EXACT).any())
 
     @cached_property
@@ -80,7 +83,9 @@ class Column:
         """The cells as text, with "" for a missing one."""
         written = self.written
         counts = Counter(written)
-        label_of = {cell: "" if is_missing(cell) else cell.strip() for cell in counts}
+        label_of = {
+            cell: "" if is_missing(cell) else normalize("NFC", cell.strip()) for cell in counts
+        }
         if "NA" in counts and ("NA" in self.order or _na_is_a_code(counts, self.is_typed)):
             label_of["NA"] = "NA"
         # A column of whole numbers with a gap is written by pandas as 1001.0, 1002.0.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 
-from lacewing.data.cells import COMMA_GROUPS, DECIMAL_COMMA, Cells, Numbers
+from lacewing.data.cells import COMMA_GROUPS, DECIMAL_COMMA, POINT_GROUPS, Cells, Numbers
 from lacewing.data.columns import ROW_NAMES, Column
 from lacewing.data.footnotes import without_footnotes
 from lacewing.data.table import Table
@@ -21,7 +21,7 @@ def read_delimited(source: Source, delimiter: str | None = None) -> Table:
     notes: list[str] = []
     layout = without_footnotes(find_layout(source, notes, delimiter), notes)
     every, decimal_comma = _read_columns(layout, notes)
-    if decimal_comma:
+    if decimal_comma and "," in source.text:
         notes.append("commas in numbers were read as decimal points.")
     columns, row_names = [], None
     for number, (heading, cells) in enumerate(zip(layout.headings, every, strict=True)):
@@ -51,19 +51,21 @@ def _read_columns(layout: Layout, notes: list[str]) -> tuple[Sequence[Cells], bo
         )
     sample = [list(cells) for cells in zip(*rows, strict=True)]
     by_semicolons = layout.delimiter == ";"
+    by_commas = _uses_decimal_comma(sample, by_semicolons=False) or (
+        by_semicolons and _points_may_be_groups(sample)
+    )
     if len(rows) < _SAMPLED_ROWS:
         notes += sample_notes
-        return sample, _uses_decimal_comma(sample, by_semicolons)
-    is_certain = _uses_decimal_comma(sample, by_semicolons=False)
+        return sample, by_commas or _uses_decimal_comma(sample, by_semicolons)
 
     def convert(cells: list[str]) -> Numbers | None:
-        column = Column("", cells, is_certain)
+        column = Column("", cells, by_commas)
         return None if column.is_spelt_out else column.numbers
 
     numeric = {number for number, cells in enumerate(sample) if convert(cells) is not None}
     columns = read_cells(layout, notes, numeric, convert)
-    if is_certain or not _uses_decimal_comma(columns, by_semicolons):
-        return columns, is_certain
+    if by_commas or not _uses_decimal_comma(columns, by_semicolons):
+        return columns, by_commas
     # What was read as a point may have set thousands apart.
     texts = list(read_text(layout, range(len(columns))).values())
     return texts, _uses_decimal_comma(texts, by_semicolons)
@@ -89,3 +91,15 @@ def _uses_decimal_comma(columns: Sequence[Cells], by_semicolons: bool) -> bool:
             doubtful = True
     cells = (cell for column in texts for cell in column)
     return doubtful and by_semicolons and not any(re.fullmatch(r"-?\d*\.\d+", c) for c in cells)
+
+
+def _points_may_be_groups(columns: list[list[str]]) -> bool:
+    """Whether the only points are as in a column of 870 and 1.209, which a German Excel writes."""
+    found = False
+    for column in columns:
+        cells = [cell.strip() for cell in column]
+        pointed = [cell for cell in cells if re.fullmatch(r"-?\d*\.\d+", cell)]
+        if not all(map(POINT_GROUPS.fullmatch, pointed)):
+            return False
+        found = found or (bool(pointed) and any(map(str.isdigit, cells)))
+    return found

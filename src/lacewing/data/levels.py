@@ -39,7 +39,8 @@ def number_texts(text: Text, order: Sequence[str]) -> tuple[Numbers, list[str]]:
     """The labels in `order` come first, and the rest follow alphabetically."""
     cells = text.ravel().tolist()
     found = set(cells) - {""}
-    labels = [level for level in dict.fromkeys(order) if level in found]
+    declared = dict.fromkeys(unicodedata.normalize("NFC", level) for level in order)
+    labels = [level for level in declared if level in found]
     labels += sorted(found.difference(labels), key=dictionary_order)
     code_of = {label: code for code, label in enumerate(labels, 1)} | {"": np.nan}
     return np.array([code_of[cell] for cell in cells], np.float64).reshape(text.shape), labels

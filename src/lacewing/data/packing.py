@@ -4,9 +4,9 @@ import bz2
 import gzip
 import lzma
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from io import BytesIO
+from io import BufferedIOBase, BytesIO
 from zipfile import ZipFile
 
 from lacewing.errors import ModelError, listed
@@ -14,7 +14,11 @@ from lacewing.errors import ModelError, listed
 MOST_BYTES = 500_000_000
 MOST_CELLS = 50_000_000
 
-_OPENERS = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ": lzma.open}
+_OPENERS: dict[bytes, Callable[[BytesIO], BufferedIOBase]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
 _SMALLER = "Save the rows and columns that you need as plain CSV."
 
 

@@ -14,7 +14,6 @@ from lacewing.data.columns import ROW_NAMES, Column, factor_column
 from lacewing.data.dataset import Contents
 from lacewing.data.packing import reading_as, verify_cells
 from lacewing.data.parts import choose_part, refuse_part
-from lacewing.data.source import decode
 from lacewing.data.table import Table
 from lacewing.data.variables import add_variable, as_contents
 from lacewing.errors import ModelError
@@ -22,6 +21,7 @@ from lacewing.errors import ModelError
 SIGNATURE = rb"(RD[XAB][23]\n)?(X\n\0\0\0[\2\3]|B\n[\2\3]\0\0\0|A\n[23]\n\d{6}\n\d{6}\n)"
 
 _VECTORS = ("LGL", "INT", "REAL", "STR")
+_LATIN_1 = 4
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -54,9 +54,8 @@ class _Object:
     def column(self, heading: str, rows: Any = slice(None)) -> Column:
         """The elements at `rows` of a vector."""
         if self.kind == "STR":
-            stored = np.array([each.value for each in self.value], object)[rows].tolist()
-            text = {cell: decode(cell or b"") or "" for cell in set(stored)}
-            return Column(heading, [text[cell] for cell in stored], is_typed=True)
+            stored = np.array([_string(each) for each in self.value], object)
+            return Column(heading, stored[rows].tolist(), is_typed=True)
         values: Numbers = np.ma.filled(self.value.astype(np.float64), np.nan)[rows]
         classes = self.words("class")
         if "factor" in classes:
@@ -136,11 +135,17 @@ def _parse(name: str, content: bytes) -> Any:
         return parse_data(content, altrep_constructor_dict=constructors).object
 
 
+def _string(node: Any) -> str:
+    """R marks a string that is in Latin-1, and takes that to mean Windows-1252."""
+    stored: bytes = node.value or b""
+    return stored.decode("cp1252" if node.info.gp & _LATIN_1 else "utf-8", "backslashreplace")
+
+
 def _tagged(node: Any) -> Iterator[tuple[str, _Object]]:
     """The named items of one of R's linked lists."""
     while node is not None and node.info.type.name == "LIST":
         symbol = node.tag.referenced_object or node.tag
-        yield decode(symbol.value.value) or "", _Object(node.value[0])
+        yield _string(symbol.value), _Object(node.value[0])
         node = node.value[1]
 
 

@@ -42,12 +42,10 @@ def read_table(source: TableSource) -> Table:
     """A table from a file in any format, a data frame, or a mapping of columns."""
     if isinstance(source, Table):
         return source
-    is_mapping = isinstance(source, Mapping)
-    read = (
-        read_columns(source.items(), _IN_MEMORY)
-        if is_mapping
-        else _read_one(source, wants_table=True)
-    )
+    if isinstance(source, Mapping):
+        read: Contents | Table = read_columns(source.items(), _IN_MEMORY)
+    else:
+        read = _read_one(source, wants_table=True)
     table = read if isinstance(read, Table) else as_table(read)
     if not table.columns or not len(table):
         raise ModelError(table.origin, "The table has no rows.")

@@ -34,7 +34,9 @@ def read_statistical(name: str, content: bytes, kind: str, suffix: str) -> Table
         # Some files do not declare their length.
         stored, about = read(BytesIO(content), row_limit=MOST_CELLS // width + 1)
         verify_cells(name, sum(map(len, stored.values())))
-        return Table(name, [_column(each, stored.pop(each), about) for each in list(stored)])
+        return Table(
+            name, [_column(each, stored.pop(each), about) for each in list(stored) if each]
+        )
 
 
 def _column(heading: str, stored: Any, about: Any) -> Column:

@@ -62,7 +62,7 @@ def _as_column(variable: Variable) -> Column:
         return Column(variable.name, values.tolist(), order=variable.levels)
     if variable.levels:
         return factor_column(variable.name, np.asarray(values), variable.levels)
-    return Column(variable.name, values)
+    return Column(variable.name, variable.values)
 
 
 def with_namesakes(data: Data, wanted: Iterable[str], taken: Collection[str] = ()) -> Data:

@@ -19,6 +19,7 @@ from lacewing.errors import ModelError, Source
 _FILLED_CELL = re.compile(rb'\br="([A-Z]+)(\d+)"[^<>]*+(?<!/)>')
 _SHARED_STRING = re.compile(rb't="s"[^<>]*+>\s*<(?:\w+:)?v>(\d+)')
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+_REPEATED = re.compile(rb'-repeated="(\d+)"')
 _ROWS_LOOKED_AT = 50
 
 
@@ -42,7 +43,7 @@ def read_workbook(name: str, content: bytes, wanted: str | None) -> Table:
                 "This formula was saved without its result, and no formula is run.",
                 "Open the workbook in a spreadsheet program, and save it again.",
             )
-        text = _as_text(book.get_sheet_by_name(title, load_merged_cells=False))
+        text = _as_text(origin, book.get_sheet_by_name(title, load_merged_cells=False))
     if not text.strip():
         raise ModelError(origin, "The sheet has no data in it.")
     table = read_delimited(Source(origin, text), "\t")
@@ -67,10 +68,11 @@ def _with_data(book: Any, titles: list[str]) -> list[str]:
     return numeric if len(numeric) == 1 else filled
 
 
-def _as_text(sheet: Any) -> str:
+def _as_text(origin: str, sheet: Any) -> str:
     """A line for each row of the sheet, so that messages name the row that the user sees."""
     if sheet.start is None:
         return ""
+    verify_cells(origin, sheet.height * sheet.width)
     text = StringIO()
     text.write("\n" * sheet.start[0])
     rows = sheet.to_python(preserve_errors=True)
@@ -96,7 +98,7 @@ def _inspect(name: str, archive: ZipFile) -> dict[str, str]:
         if "content.xml" not in files:
             problem = "This is a document or a binary workbook (.xlsb), which cannot be read."
             raise ModelError(name, problem, "Save the table as .xlsx or CSV.")
-        member(archive, "content.xml")
+        _verify_repeats(name, member(archive, "content.xml"))
         return {}
     strings = member(archive, "xl/sharedStrings.xml") if "xl/sharedStrings.xml" in files else b""
     lengths = [len(string) for string in re.split(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>", strings)]
@@ -117,6 +119,23 @@ def _inspect(name: str, archive: ZipFile) -> dict[str, str]:
                 uncalculated[title] = (cell[1] + cell[2]).decode()
                 break
     return uncalculated
+
+
+def _verify_repeats(name: str, xml: bytes) -> None:
+    """OpenDocument stores a run of equal rows or cells once, with a count."""
+
+    def repeats(element: bytes) -> int:
+        count = _REPEATED.search(element, 0, element.find(b">"))
+        return int(count[1]) if count else 1
+
+    cells = size = 0
+    for row in xml.split(b"<table:table-row")[1:]:
+        for cell in row.split(b"<table:table-cell")[1:]:
+            if b"value-type" in cell:
+                copies = repeats(row) * repeats(cell)
+                cells, size = cells + copies, size + copies * len(cell)
+    verify_cells(name, cells)
+    verify_bytes(name, size)
 
 
 def _sheet_files(archive: ZipFile) -> dict[str, str]:
