@@ -3,10 +3,11 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lacewing.analyses.formulas.terms import INTERCEPT, Term, Terms, term_key, term_name
 from lacewing.analyses.formulas.variables import Factor, Variables
@@ -55,6 +56,20 @@ class Rows:
     varying: list[Grouped]
     offset: Numbers | None
 
+    def take(self, rows: NDArray[np.intp]) -> "Rows":
+        def part(matrix: Matrix) -> Matrix:
+            return replace(matrix, values=matrix.values[rows])
+
+        varying = [
+            replace(
+                each,
+                group=replace(each.group, codes=each.group.codes[rows]),
+                matrix=part(each.matrix),
+            )
+            for each in self.varying
+        ]
+        return Rows(part(self.fixed), varying, None if self.offset is None else self.offset[rows])
+
 
 @dataclass
 class Design:
@@ -91,7 +106,7 @@ class Design:
         return {name: found[0] for (what, name), found in self.memory.items() if what == "levels"}
 
 
-def is_absent(table: Table, column: str) -> np.ndarray[Any, np.dtype[np.bool_]]:
+def is_absent(table: Table, column: str) -> NDArray[np.bool_]:
     if table.is_numeric(column):
         return np.isnan(table.numbers(column, missing=True))
     return np.asarray(table.labels(column, missing=True) == "")
