@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -41,23 +42,29 @@ def summary_grid(fit: Fit, most: int) -> Grid:
     return Grid(summary.to_frame().iloc[order].reset_index(drop=True), caption)
 
 
-def plotted_groups(fit: Fit) -> tuple[list[str], dict[str, int]]:
-    """The scalars and the arrays, with their sizes, that vary. Indicators make no intervals."""
+def plotted_groups(
+    fit: Fit, among: Container[str] | None = None
+) -> tuple[list[str], dict[str, list[str]]]:
+    """The scalars, and each array's elements. Constants and indicators make no intervals."""
     summary, posterior = fit.verdict.summary, fit.posterior
-    figures = summary.figures
+    figures, names = summary.figures, summary.names
     is_indicator = np.isin(figures.q2_5, (0, 1)) & np.isin(figures.q97_5, (0, 1))
     varies = ~figures.constant & ~is_indicator & (figures.nan_draws == 0)
-    places = {name: rows for name, rows in by_variable(summary.names).items() if varies[rows].any()}
-    scalars = [name for name, rows in places.items() if len(rows) == 1]
-    arrays = [name for name in places if name not in scalars]
     is_count = are_counts(figures)
-    arrays.sort(
-        key=lambda name: (is_count[places[name]].all(), not posterior.sampled_elements(name).any())
-    )
-    return scalars, {name: len(places[name]) for name in arrays}
+    scalars, arrays = [], []
+    for variable, rows in by_variable(names).items():
+        elements = [names[row] for row in rows if among is None or names[row] in among]
+        if not (elements and varies[rows].any()):
+            continue
+        if len(elements) == 1:
+            scalars += elements
+        else:
+            is_derived = not posterior.sampled_elements(variable).any()
+            arrays.append(((is_count[rows].all(), is_derived), variable, elements))
+    return scalars, {variable: own for _, variable, own in sorted(arrays, key=lambda a: a[0])}
 
 
-def interval_blocks(fits: Fits, scalars: list[str], arrays: dict[str, int]) -> list[Block]:
+def interval_blocks(fits: Fits, scalars: list[str], arrays: dict[str, list[str]]) -> list[Block]:
     """The density of each scalar, a forest plot of each array, and a box plot of the shortest."""
     from lacewing.report.density_plots import density
     from lacewing.report.interval_plots import box, forest
@@ -71,13 +78,13 @@ def interval_blocks(fits: Fits, scalars: list[str], arrays: dict[str, int]) -> l
     if not arrays:
         blocks.append(Plot(partial(forest, fits, shown), f"The same on one scale. {_FOREST}"))
     ends = f"The {EXTREMES} highest and lowest are named. "
-    for name, size in list(arrays.items())[:_MOST_ARRAYS]:
-        caption = f"The {size:,} elements of {name}. {ends * (size > MOST_ROWS)}{_FOREST}"
-        blocks.append(Plot(partial(forest, fits, name), caption))
-    boxed = [min(list(arrays)[:_MOST_ARRAYS], key=arrays.__getitem__)] if arrays else shown
-    is_long = arrays.get(boxed[0], 0) > MOST_ROWS
-    caption = f"Box plots of {listed(boxed, 6)}. {ends * is_long}{BOX}"
-    blocks.append(Plot(partial(box, fits, boxed), caption))
+    plotted = list(arrays.items())[:_MOST_ARRAYS]
+    for name, own in plotted:
+        caption = f"{len(own):,} elements of {name}. {ends * (len(own) > MOST_ROWS)}{_FOREST}"
+        blocks.append(Plot(partial(forest, fits, own), caption))
+    name, own = min(plotted, key=lambda each: len(each[1]), default=(listed(shown, 6), shown))
+    caption = f"Box plots of {name}. {ends * (len(own) > MOST_ROWS)}{BOX}"
+    blocks.append(Plot(partial(box, fits, own), caption))
     if others := [*scalars[_MOST_SCALARS:], *list(arrays)[_MOST_ARRAYS:]]:
         blocks.append(f"Not plotted, for want of room: {listed(others, 12)}.")
     return blocks

@@ -104,7 +104,8 @@ def _lengths(posterior: Posterior, run: Run | None) -> Iterator[str]:
         text += f" ({chains * posterior.draws:,} in all)"
     if posterior.thin > 1:
         text += f", keeping one iteration in {posterior.thin:,}"
-    if run and (discarded := run.sampler.iterations - posterior.draws * posterior.thin):
+    kept = posterior.draws * posterior.thin
+    if run and run.is_warm and (discarded := run.sampler.iterations - kept):
         text += f", after {counted(discarded, 'discarded warm-up iteration')} per chain"
     yield f"{text}."
     if settings.get("draws") is None and "ess" in settings:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from lacewing.errors import ModelError, did_you_mean
-from lacewing.posterior import Posterior
 from lacewing.posterior.diagnostics import Diagnostics
 from lacewing.posterior.draws import Flags, Floats, Indices
 from lacewing.posterior.quantities import LOG_DENSITY, Quantities
@@ -70,7 +69,7 @@ def select(fit: Fit, names: str | Sequence[str]) -> Selection:
     if not wanted:
         raise ModelError(None, "No quantity was named.")
     variables = list(dict.fromkeys(variable_of(name) for name in wanted if name != LOG_DENSITY))
-    quantities = Quantities(_holding(fit, variables), variables, LOG_DENSITY in wanted)
+    quantities = Quantities(fit.holding(variables), variables, LOG_DENSITY in wanted)
     rows: dict[str, list[int]] = {}
     for row, name in enumerate(quantities.names):
         for key in {name.replace(", ", ","), variable_of(name)}:
@@ -82,22 +81,6 @@ def select(fit: Fit, names: str | Sequence[str]) -> Selection:
             raise ModelError(None, f"The fit has no {name}.", advice)
         chosen += found
     return Selection(quantities, np.array(list(dict.fromkeys(chosen)), np.intp))
-
-
-def _holding(fit: Fit, variables: list[str]) -> Posterior:
-    stored = fit.posterior
-    if not (absent := [name for name in variables if name not in stored.variables]):
-        return stored
-    if not fit.has_model:
-        advice = did_you_mean(absent[0], stored.variables)
-        raise ModelError(None, f"This fit was shared without {absent[0]}.", advice)
-    outputs = [fit.run.outputs.named(name) for name in absent]
-    return Posterior(
-        stored.variables | fit.run.values(outputs),
-        defined=stored.defined | {each.name: fit.run.outputs.shown(each) for each in outputs},
-        labels=stored.labels | {each.name: each.labels for each in outputs},
-        stats=stored.stats,
-    )
 
 
 def by_variable(names: Sequence[str]) -> dict[str, Indices]:

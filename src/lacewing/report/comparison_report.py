@@ -1,0 +1,58 @@
+"""The report of several fits side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from lacewing.posterior.wording import listed
+from lacewing.report.document import Block, Caution, Code, Plot, Report, Section
+from lacewing.report.estimates import BOX, interval_blocks, plotted_groups
+from lacewing.report.interval_plots import box
+from lacewing.report.methods import methods_paragraph
+from lacewing.report.selection import main_quantities
+from lacewing.report.wording import verdict_of
+
+if TYPE_CHECKING:
+    from lacewing.model import Fit
+
+_MOST_BOXED = 3
+
+
+def comparison_report(fits: Mapping[str, Fit]) -> Report:
+    failed = [name for name, fit in fits.items() if not fit.converged]
+    verdict = [f"{name}: {verdict_of(fits[name])[0]}" for name in failed]
+    sections = [
+        Section("Estimates", _estimates(fits)),
+        *(Section(name, _about(fit)) for name, fit in fits.items()),
+    ]
+    title = f"{listed(list(fits), 5)}, side by side"
+    verdict = verdict or ["The sampling converged in every fit."]
+    return Report(title, verdict, not failed, sections, kind="comparison")
+
+
+def _estimates(fits: Mapping[str, Fit]) -> list[Block]:
+    first, *others = fits.values()
+    shared = set(first.verdict.summary.names).intersection(
+        *(fit.verdict.summary.names for fit in others)
+    )
+    if not shared:
+        return ["No quantity is monitored under the same name in every fit, so none is plotted."]
+    scalars, arrays = plotted_groups(first, among=shared)
+    blocks = ["Quantities are matched by name, and only those that every fit monitors are shown."]
+    singles = [name for name in main_quantities(first, 200) if name in shared][:_MOST_BOXED]
+    return [
+        *blocks,
+        *interval_blocks(fits, scalars, arrays),
+        *(Plot(partial(box, fits, name), f"{name} in each fit. {BOX}") for name in singles),
+    ]
+
+
+def _about(fit: Fit) -> list[Block]:
+    verdict = verdict_of(fit)
+    return [
+        *(verdict if fit.converged else [Caution("\n".join(verdict))]),
+        Code(fit.posterior.provenance.program),
+        methods_paragraph(fit),
+    ]
