@@ -10,9 +10,9 @@ from lacewing.analyses.bias.corrections import Study
 from lacewing.analyses.bias.inputs import read_beliefs, read_counts
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import Choice, Column, Number, TableFile, Text
-from lacewing.analyses.options import Sampling
+from lacewing.analyses.options import Sampling, TableInput
 from lacewing.analyses.result import Result
-from lacewing.data import TableSource, read_table
+from lacewing.data import read_table
 from lacewing.errors import ModelError
 
 _MEASURES = {"or": "odds", "odds-ratio": "odds", "rr": "risk", "risk-ratio": "risk"}
@@ -31,7 +31,7 @@ def _selection(of: str) -> Text:
 @analysis
 def bias(
     table: Annotated[
-        "TableSource | None", TableFile("a row for each person or cell; or type the four counts")
+        TableInput | None, TableFile("a row for each person or cell; or type the four counts")
     ] = None,
     *,
     exposed_cases: Annotated[int | None, _count("exposed cases")] = None,

@@ -98,8 +98,8 @@ class Adjustment:
             self.biases, steps["moves_by"], steps["widens_by"], strict=True
         ):
             findings.append(
-                f"Allowing for {source} multiplies the ratio by {number(moves)}, and the interval's "
-                f"width on the log scale by {number(widens)}."
+                f"Allowing for {source} multiplies the ratio by {number(moves)}, and the "
+                f"interval's width on the log scale by {number(widens)}."
             )
         if self.biases and all(each.fixed is not None for each in self.beliefs.values()):
             exact = number(steps["closed_form"].iloc[-1], 4)

@@ -1,0 +1,221 @@
+"""`lacewing roc`."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from types import MappingProxyType
+from typing import Annotated, Unpack
+
+import numpy as np
+import pandas as pd
+
+from lacewing.analyses.beta_statements import Belief
+from lacewing.analyses.beta_tables import StatedPrior, named_priors, read_priors
+from lacewing.analyses.definition import analysis
+from lacewing.analyses.fields import Assignments, Choice, Column, Columns, Flag, TableFile, Text
+from lacewing.analyses.options import Sampling, TableInput
+from lacewing.analyses.prevalence.design import design_of, without_unused
+from lacewing.analyses.prevalence.patterns import Patterns
+from lacewing.analyses.priors import chosen_priors
+from lacewing.analyses.programs import Specification
+from lacewing.analyses.result import Result
+from lacewing.analyses.roc import identification, report
+from lacewing.analyses.roc.curves import Binned, Binormal, Curves
+from lacewing.analyses.roc.model import Study, default_priors
+from lacewing.analyses.roc.people import People, marker_named, per_marker, read_marker, read_status
+from lacewing.data import Table, read_table
+from lacewing.errors import ModelError
+from lacewing.model import Fit
+
+_MOST_MARKERS, _MOST_TESTS, _MOST_PEOPLE = 10, 10, 200_000
+_NONE: Mapping[str, str] = MappingProxyType({})
+_METHODS = Choice(
+    "normal classes, or ordered bins of any shape",
+    ("parametric", "nonparametric"),
+    {"binormal": "parametric"},
+)
+_TRANSFORMS = Choice(
+    "the scale on which classes are normal; auto tries box-cox if none fits poorly",
+    ("auto", "none", "log", "box-cox"),
+)
+
+
+@analysis
+def roc(
+    table: Annotated[TableInput, TableFile("a row for each person")],
+    *,
+    markers: Annotated[Sequence[str], Columns("the continuous tests")],
+    tests: Annotated[Sequence[str], Columns("any binary tests")] = (),
+    status: Annotated[str | None, Column("the true status, empty where it is not known")] = None,
+    positive: Annotated[str | None, Text("the status that means disease, if not 1 or yes")] = None,
+    method: Annotated[str, _METHODS] = "parametric",
+    transform: Annotated[str, _TRANSFORMS] = "auto",
+    lower: Annotated[Sequence[str], Columns("the markers whose low values point to disease")] = (),
+    correlated: Annotated[bool, Flag("let the tests be correlated within each class")] = False,
+    cutoff: Annotated[Mapping[str, str], Assignments("cut-offs to report: 'crp=5,10'")] = _NONE,
+    lower_limit: Annotated[
+        Mapping[str, str], Assignments("a detection limit: 'crp=0.5'", advanced=True)
+    ] = _NONE,
+    upper_limit: Annotated[Mapping[str, str], Assignments("likewise", advanced=True)] = _NONE,
+    panel: Annotated[
+        bool, Flag("verified people were chosen by their status", advanced=True)
+    ] = False,
+    count: Annotated[str | None, Column("the number of people in each row", advanced=True)] = None,
+    priors: Annotated[
+        TableInput | None, TableFile("for the prevalence and the binary tests")
+    ] = None,
+    **options: Unpack[Sampling],
+) -> Result:
+    """Estimate ROC curves of continuous tests, with the status known for all, some or none."""
+    source = read_table(table)
+    rows, count = _rows(source, markers, tests, status, count)
+    kept, names = source.take(rows), [source.name(name) for name in markers]
+    falling = [marker_named(name, names, "--lower") for name in lower]
+    cutoffs = per_marker(cutoff, names, "--cutoff")
+    limits = {
+        -1: per_marker(lower_limit, names, "--lower-limit"),
+        1: per_marker(upper_limit, names, "--upper-limit"),
+    }
+    people = People(
+        kept,
+        [
+            read_marker(
+                kept,
+                name,
+                -1 if name in falling else 1,
+                {side: given.get(name, []) for side, given in limits.items()},
+                cutoffs.get(name, []),
+            )
+            for name in names
+        ],
+        [source.name(test) for test in tests],
+        np.reshape([kept.flags(t, missing=True) for t in tests], (len(tests), len(kept))).T,
+        read_status(kept, status, positive),
+    )
+    is_parametric, stated = method == "parametric", dict(options.get("prior", {}))
+    scale = "none" if transform == "auto" else transform
+    defaults = default_priors(people, scale) if is_parametric else {}
+    shapes = chosen_priors(defaults, {n: stated.pop(n) for n in defaults if n in stated})
+    named = named_priors(f"{name}={said}" for name, said in stated.items())
+    filed = [] if priors is None else read_priors(priors)
+    beliefs = _beliefs(people.tests, [without_unused(filed, source.names, people.tests), named])
+    study = Study(people, beliefs, shapes, is_parametric, scale, correlated, panel)
+    _check(study)
+
+    notes = [*source.notes, *_assumptions(study)]
+    notes += [f"Each row stands for as many people as its {count} says."] if count else []
+    specification, fit, curves = _fitted(study, options)
+    findings = []
+    if transform == "auto" and _needs_transform(study, curves):
+        study = replace(
+            study, transform="box-cox", priors=default_priors(people, "box-cox") | shapes
+        )
+        specification, fit, curves = _fitted(study, options)
+        findings.append("Normal classes fitted poorly, so a Box-Cox transform was estimated too.")
+    misfits = report.misfits(curves)
+    tables = report.tables(study, fit, curves)
+    given = {marker.name: kept.labels(marker.name, missing=True) for marker in people.markers}
+    columns = [{"row": rows + 1}, given, report.probabilities(study, fit)]
+    everyone = pd.concat(map(pd.DataFrame, columns), axis=1)
+    tables["people"] = everyone.iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)
+    return Result(
+        "The accuracy of continuous tests",
+        [*report.findings(study, fit, curves), *findings, *misfits[False]],
+        tables,
+        partial(report.sections, study, fit, curves, tables),
+        fit=fit,
+        specification=specification,
+        notes=notes,
+        doubts=misfits[True],
+    )
+
+
+def _fitted(study: Study, options: Sampling) -> tuple[Specification, Fit, list[Curves]]:
+    specification = study.specification(options.get("chains", 4))
+    fit, kind = specification.fit(options), Binormal if study.is_parametric else Binned
+    return specification, fit, [kind(study, fit, m) for m in range(len(study.names))]
+
+
+def _needs_transform(study: Study, curves: Sequence[Curves]) -> bool:
+    values = [np.append(marker.values, marker.cutoffs) for marker in study.people.markers]
+    return np.nanmin(np.concatenate(values)) > 0 and any(each.misfit for each in curves)
+
+
+def _rows(
+    table: Table,
+    markers: Sequence[str],
+    tests: Sequence[str],
+    status: str | None,
+    count: str | None,
+) -> tuple[np.ndarray, str | None]:
+    """Each person's row, and the column that counted them."""
+    if not 1 <= len(markers) <= _MOST_MARKERS or len(tests) > _MOST_TESTS:
+        problem = f"name from 1 to {_MOST_MARKERS} markers, and at most {_MOST_TESTS} binary tests."
+        raise ModelError("--markers", problem)
+    used = [table.name(name) for name in (*markers, *tests, status, count) if name]
+    if len(set(used)) < len(used):
+        raise ModelError(table.origin, f"the column {max(used, key=used.count)} is named twice.")
+    if not count and "count" in table and table.name("count") not in used:
+        count = "count"
+    repeats = table.counts(count) if count else np.ones(len(table))
+    if not 1 <= repeats.sum() <= _MOST_PEOPLE:
+        problem = f"this takes from 1 to {_MOST_PEOPLE:,} people, not {repeats.sum():,.0f}."
+        raise ModelError(table.origin, problem)
+    return np.repeat(np.arange(len(table)), repeats.astype(int)), count
+
+
+def _beliefs(tests: list[str], priors: Sequence[Sequence[StatedPrior]]) -> dict[str, Belief]:
+    for prior in itertools.chain(*priors):
+        if not tests and prior.quantity != "prevalence":
+            advice = "Without --tests, give one for the prevalence, healthy_mean, shift or sigma."
+            raise ModelError(prior.where, f"this model has no {prior.quantity}.", advice)
+    nobody = Patterns(tests or [""], [], np.empty(0, np.intp), np.empty((0, 0)), np.empty(0))
+    design = design_of(nobody, priors, (), None, label_rule=True)
+    if design.prevalence[0].fixed in (0, 1):
+        raise ModelError("the prior for the prevalence", "this leaves only one class.")
+    beliefs = {"prevalence": design.prevalence[0]}
+    for j in range(len(tests)):
+        beliefs[f"sensitivity_{j + 1}"] = design.sensitivity[j]
+        beliefs[f"specificity_{j + 1}"] = design.specificity[j]
+    return beliefs
+
+
+def _check(study: Study) -> None:
+    people = study.people
+    if study.is_correlated and not study.is_parametric and not people.is_known:
+        problem = "correlated tests of any shape cannot be told from the classes themselves."
+        raise ModelError("--correlated", problem, "Use --method parametric.")
+    if study.is_correlated and len(people.markers) + len(people.tests) < 2:
+        raise ModelError("--correlated", "this needs two or more tests.")
+    if study.is_correlated and any(belief.fixed in (0, 1) for belief in study.beliefs.values()):
+        problem = "a test whose accuracy is fixed at 0 or 1 cannot vary with the others."
+        raise ModelError("--correlated", problem, "Give it a prior, such as '0.99 to 1'.")
+    for marker in people.markers:
+        if (
+            study.is_parametric
+            and study.transform != "none"
+            and min(marker.cutoffs, default=1) <= 0
+        ):
+            raise ModelError("--cutoff", "with this transform, a cut-off must be above 0.")
+    identification.check_classes(people)
+    identification.check_directions(people)
+    if not study.is_parametric:
+        identification.check_nonparametric(people, study.beliefs, study.is_panel)
+
+
+def _assumptions(study: Study) -> list[str]:
+    people, notes = study.people, []
+    for marker in people.markers:
+        if beyond := np.count_nonzero(marker.side):
+            notes.append(f"{marker.name} is beyond a detection limit in {beyond:,} people.")
+        if missing := np.isnan(marker.values).sum():
+            notes.append(f"{marker.name} is taken to be missing at random in {missing:,} people.")
+    if not people.is_known and sum(people.verified) and not study.is_panel:
+        notes.append(
+            "Who was verified is taken to depend only on these tests' results. If the verified are "
+            "known cases or controls from elsewhere, add --panel."
+        )
+    if not people.is_known and not study.has_correlations and people.scores.shape[1] > 1:
+        notes.append("Within each class, the tests are taken to be independent: see --correlated.")
+    return notes
