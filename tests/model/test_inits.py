@@ -82,3 +82,15 @@ def test_a_start_that_the_data_rule_out_is_replaced_and_reported():
 def test_the_wrong_size_or_kind_is_refused(model, inits, said):
     with pytest.raises(lw.ModelError, match=said):
         model.sample(inits=[inits])
+
+
+def test_a_search_for_modes_goes_on_where_only_the_given_starts_are_possible():
+    program = """
+        parameters { real x; }
+        model {
+          if (x < 40) reject("too low");
+          target += log_mix(0.5, normal_lpdf(x | 49, 1), normal_lpdf(x | 51, 1));
+        }
+    """
+    fit = lw.Model(program).sample(inits={"x": 50}, seed=1, progress=False)
+    assert fit["x"].mean() == pytest.approx(50, abs=0.2)

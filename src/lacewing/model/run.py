@@ -23,7 +23,7 @@ from lacewing.model.scouting import (
     spread_over,
 )
 from lacewing.model.settings import Settings
-from lacewing.model.starts import Starts
+from lacewing.model.starts import NoStart, Starts
 from lacewing.posterior import Posterior, Provenance, Verdict, assess
 from lacewing.samplers import Journal, Sampler, Target
 from lacewing.samplers.metric import leapfrog_cost
@@ -255,7 +255,10 @@ class Run:
         levels = self.statistics["lp"][:, -SCOUT_DRAWS:]
         if count := int(min(MOST_SCOUTS, seconds * chains / (2 * self._warm_up_seconds + 1e-9))):
             scouts = Chains(self.engine, count, self.chains)
-            starts = Starts(scouts, seed, []).find([])
+            try:
+                starts = Starts(scouts, seed, []).find([])
+            except NoStart:  # only the given starting values were possible
+                starts = self.positions[np.arange(count) % chains, -1]
             self.progress.begin("Looking for other modes", None)
             sampler = self.new_sampler(scouts.target(None), starts, seed, acceptance)
             sampler.warm_up(SCOUT_WARM_UP)
