@@ -68,3 +68,13 @@ def test_a_multilevel_model_samples():
     assert fit["r_1_2"].mean() == pytest.approx(2, abs=0.1)
     np.testing.assert_allclose(fit["cor_1"][..., 0], fit["L_1"][..., 1, 0])
     assert fit["prior_sigma"].min() >= 0
+
+
+def test_arithmetic_on_empty_slices():
+    program = """
+        data { int U; vector[2] centre; }
+        parameters { vector[2] z; }
+        model { z ~ std_normal(); target += sum(centre[1:U] + centre[1:U] .* z[1:U]); }
+    """
+    _, gradient = lw.Model(program, {"U": 0, "centre": [1, 2]}).log_density_gradient([1, -2])
+    assert gradient == pytest.approx([-1, 2])

@@ -240,7 +240,8 @@ def table(values: Any, axes: Sequence[Axis] = ()) -> Expr:
     for axis in axes:
         before = (slice(None),) * len(kept)
         first = values[(*before, slice(0, 1))]
-        if _same_bits(first, values[(*before, slice(-1, None))]) and _same_bits(first, values):
+        last = values[(*before, slice(-1, None))]
+        if axis.size and _same_bits(first, last) and _same_bits(first, values):
             values = values[(*before, 0, ...)]
         else:
             kept.append(axis)
