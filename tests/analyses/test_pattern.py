@@ -82,6 +82,21 @@ def test_the_shown_model_runs(rates_command, command):
     assert lw.open("fit")["rate"].mean() == pytest.approx(2, rel=0.05)
 
 
+def test_a_stopped_analysis_carries_on(rates_command, command):
+    def stop(stage, done, total):
+        if stage == "Sampling":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        rates("it's data.csv", columns="a,b", seed=3, out="stopped", progress=stop)
+    status, _, err = rates_command("--columns b,a --out stopped --resume")
+    assert (status, "another model, or of other data" in err) == (2, True)
+    assert command(stopped.value.__notes__[0].removeprefix("To carry on: lacewing ")).status == 0
+    assert rates_command("--columns a,b --seed 3 --out whole").status == 0
+    assert Path("stopped/summary.csv").read_text() == Path("whole/summary.csv").read_text()
+    assert {p.name for p in Path("stopped").iterdir()} == {p.name for p in Path("whole").iterdir()}
+
+
 def test_an_unconverged_fit_is_not_trusted(rates_command):
     status, _, err = rates_command("--columns a --draws 20 --seed 1")
     assert status == 3

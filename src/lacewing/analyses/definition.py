@@ -4,18 +4,22 @@ import contextlib
 import functools
 import os
 import secrets
+import shlex
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 from lacewing.analyses.fields import File, TableFile
-from lacewing.analyses.programs import ModelShown
+from lacewing.analyses.programs import ModelShown, judged_later
+from lacewing.analyses.registry import UNFINISHED
 from lacewing.analyses.result import EARLIER_RESULT, Result
 from lacewing.analyses.signature import command_line, parameters
 from lacewing.data import read_table
+from lacewing.data.parts import split_part
 from lacewing.errors import ConvergenceWarning, ModelError, did_you_mean
-from lacewing.model.fit import prepare_folder
+from lacewing.model import resume
+from lacewing.model.folders import FIT, REPORT, checkpoints, prepare_folder
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result", bound=Result)
@@ -31,20 +35,12 @@ def analysis(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _R
     @functools.wraps(function)
     def wrapped(*ordered: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
         arguments = clean_arguments(function, ordered, named)
-        out, overwrite = arguments.get("out"), arguments.get("overwrite", False)
-        is_new = out is not None and not os.path.lexists(out)
-        try:
-            if out is not None:
-                prepare_folder(out, overwrite, EARLIER_RESULT)
+        if "out" in arguments:
+            result = _in_folder(function, arguments, Path(arguments["out"]))
+        elif arguments.get("resume"):
+            raise ModelError("--resume", "name the stopped analysis's folder with --out.")
+        else:
             result = _result_of(function, arguments)
-            result.command = command_line(function, arguments)
-            result.inputs = _input_files(function, arguments)
-            if out is not None:
-                result.write(Path(out), overwrite)
-        finally:
-            if out is not None and is_new:
-                with contextlib.suppress(OSError):  # it holds something
-                    Path(out).rmdir()
         if not result.trusted:
             warnings.warn("\n".join(result.all_doubts()), ConvergenceWarning, stacklevel=2)
         return cast(_Result, result)
@@ -73,6 +69,32 @@ def clean_arguments(
     return arguments
 
 
+def _in_folder(function: Callable[..., Result], arguments: dict[str, Any], out: Path) -> Result:
+    overwrite, is_new = arguments.get("overwrite", False), not os.path.lexists(out)
+    if arguments.get("resume"):
+        with judged_later():
+            arguments["seed"] = resume(out, progress=arguments.get("progress", True)).seed
+    prepare_folder(out, overwrite, (REPORT,) if arguments.get("resume") else EARLIER_RESULT)
+    again = shlex.join(["--out", str(out), "--resume", *["--overwrite"] * overwrite])
+    again = f"{command_line(function, arguments)} {again}"
+    try:
+        if any(each.name == "resume" for each in parameters(function)):
+            (out / UNFINISHED).write_text(again, encoding="utf-8", errors="replace")
+        result = _result_of(function, arguments)
+        result.write(out, overwrite)
+    except BaseException as error:
+        if checkpoints(out) or ((out / FIT).exists() and not (out / REPORT).exists()):
+            error.__notes__ = [f"To carry on: {again}"]
+            raise
+        (out / UNFINISHED).unlink(missing_ok=True)
+        if is_new:
+            with contextlib.suppress(OSError):  # it holds something
+                out.rmdir()
+        raise
+    (out / UNFINISHED).unlink(missing_ok=True)
+    return result
+
+
 def _result_of(function: Callable[..., Result], arguments: dict[str, Any]) -> Result:
     tables = {
         each.name: read_table(arguments[each.name])
@@ -83,15 +105,17 @@ def _result_of(function: Callable[..., Result], arguments: dict[str, Any]) -> Re
         result = function(**arguments | tables)
     except ModelShown as shown:
         print(shown.specification.program.rstrip())
-        return Result("The model", [], specification=shown.specification, is_model_only=True)
+        result = Result("The model", [], specification=shown.specification, is_model_only=True)
     assumed = [note for table in tables.values() for note in table.notes]
     result.notes = list(dict.fromkeys([*assumed, *result.notes]))
+    result.command = command_line(function, arguments)
+    result.inputs = _input_files(function, arguments)
     return result
 
 
 def _input_files(function: Callable[..., Any], arguments: dict[str, Any]) -> list[Path]:
     return [
-        Path(word).resolve()
+        Path(split_part(word)[0]).resolve()
         for each in parameters(function)
         if isinstance(each.field, File) and each.name in arguments
         for word in each.field.words(arguments[each.name])

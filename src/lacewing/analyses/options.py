@@ -44,4 +44,5 @@ class Sampling(Seeded, Modelled, total=False):
     target_accept: Annotated[
         float, Number("default 0.8, raised after divergences", above=0, below=1, advanced=True)
     ]
+    resume: Annotated[bool, Flag("carry on this analysis, which was stopped, in DIR")]
     executor: Annotated[Any, Field("where many fits run; by default, on threads")]

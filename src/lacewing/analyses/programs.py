@@ -12,9 +12,10 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from lacewing.analyses.options import Modelled, Sampling
-from lacewing.errors import ConvergenceWarning, Source
+from lacewing.analyses.options import Modelled, PathInput, Sampling
+from lacewing.errors import ConvergenceWarning, ModelError, Source
 from lacewing.model import Fit, Model
+from lacewing.model.fit import open_fit
 from lacewing.stan.embedding import is_stan
 
 _SAMPLER_OPTIONS = ("chains", "draws", "ess", "target_accept", "seed")
@@ -61,7 +62,9 @@ class Specification:
     def fit(self, options: Sampling) -> Fit:
         """The analysis's main fit, which is the one that `--show-model` prints and `out` keeps."""
         self.show_if_asked(options)
-        with _judged_later():
+        if options.get("resume"):
+            return self._saved_in(options["out"])
+        with judged_later():
             return _sample(
                 self,
                 _settings(options),
@@ -69,6 +72,17 @@ class Specification:
                 out=options.get("out"),
                 overwrite=True,  # the folder was checked before the analysis began
             )
+
+    def _saved_in(self, folder: PathInput) -> Fit:
+        fit = open_fit(folder)
+        saved, data = fit.posterior.provenance, self.model().program.translation.data.arrays
+        if saved.program != self.program or not all(
+            np.array_equal(values, data.get(name, ()), equal_nan=True)
+            for name, values in saved.data.items()
+        ):
+            problem = "the run here was of another model, or of other data."
+            raise ModelError(str(folder), problem, "Repeat the options of the stopped command.")
+        return fit
 
     def write_data(self, path: Path) -> None:
         def nested(values: Any) -> Any:
@@ -90,7 +104,7 @@ def fit_all(specifications: Mapping[str, Specification], options: Sampling) -> d
     from lacewing.model.executors import run_all
 
     jobs = [(each, _settings(options)) for each in specifications.values()]
-    with _judged_later():
+    with judged_later():
         fits = run_all(_sample, jobs, options.get("executor"))
     return dict(zip(specifications, fits, strict=True))
 
@@ -108,7 +122,7 @@ def _sample(specification: Specification, settings: dict[str, Any], **more: Any)
 
 
 @contextmanager
-def _judged_later() -> Iterator[None]:
+def judged_later() -> Iterator[None]:
     """The result reports on all of its fits at once."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)

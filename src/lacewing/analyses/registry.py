@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 if TYPE_CHECKING:
     from lacewing.analyses.result import Result
 
+UNFINISHED = "unfinished.txt"  # in the folder of an analysis that was stopped: how to carry on
+
 
 class Entry(NamedTuple):
     module: str

@@ -14,14 +14,15 @@ from lacewing.analyses.programs import Specification
 from lacewing.data.atomic import replacing
 from lacewing.data.writing import write_table
 from lacewing.errors import ModelError
-from lacewing.model.fit import Fit, prepare_folder
+from lacewing.model import Fit
+from lacewing.model.folders import REPORT, RESULT_FILES, prepare_folder
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from lacewing.report.document import Report, Section
 
-EARLIER_RESULT = ("summary.csv", "fit.nc", "report.html")
+EARLIER_RESULT = (*RESULT_FILES, REPORT)
 _MOST_PRINTED_ROWS = 40
 
 
@@ -107,7 +108,7 @@ class Result:
             writers["data.json"] = specification.write_data
         writers |= self.files
         if not self.is_model_only:
-            writers["report.html"] = partial(_write_text, lambda: self.report().html())
+            writers[REPORT] = partial(_write_text, lambda: self.report().html())
         for name, write in writers.items():
             try:
                 write(self._free_path(folder / name, overwrite or name in EARLIER_RESULT))
@@ -126,6 +127,9 @@ class Result:
         if path != wanted:
             self.notes.append(f"{wanted.name} was there already, so the result is {path.name}.")
         return path
+
+    def _repr_html_(self) -> str | None:
+        return None if self.is_model_only else self.report().fragment()
 
     def __repr__(self) -> str:
         parts = [*self.all_doubts(), *self.findings]

@@ -9,7 +9,11 @@ from typing import Any, get_args, get_type_hints
 from lacewing.analyses.fields import Field, Flag
 from lacewing.errors import ModelError
 
-_NOT_REPEATED = ("out", "overwrite")  # a command that repeats a result must not replace it
+_NOT_REPEATED = (
+    "out",
+    "overwrite",
+    "resume",
+)  # a command that repeats a result must not replace it
 
 
 @dataclass(frozen=True)

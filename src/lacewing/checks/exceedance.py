@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import warnings
 from collections.abc import Sequence
@@ -72,14 +71,4 @@ def exceedance(
 
 def quantities_of(fit: Fit, names: Sequence[str] | None) -> Quantities:
     """The elements of any nodes, stored or not; by default those that are monitored."""
-    posterior = fit.posterior
-    for name in names or ():
-        if name not in posterior.variables:
-            output = fit.run.outputs.named(name)
-            posterior = dataclasses.replace(
-                posterior,
-                variables=posterior.variables | {name: fit[name]},
-                defined=posterior.defined | {name: fit.run.outputs.shown(output)},
-                labels=posterior.labels | {name: output.labels},
-            )
-    return Quantities(posterior, names or posterior.monitored)
+    return Quantities(fit.holding(names or ()), names or fit.keys())

@@ -4,11 +4,13 @@ import contextlib
 import itertools
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from lacewing.model import Model, load
-from lacewing.model.fit import RESULT_FILES, prepare_folder
+from lacewing.errors import ModelError
+from lacewing.model import Fit, Model, load
+from lacewing.model.fit import open_fit
+from lacewing.model.folders import FIT, RESULT_FILES, prepare_folder
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -21,6 +23,19 @@ def add_model(parser: ArgumentParser) -> None:
 
 def load_model(options: Namespace) -> Model:
     return load(options.model, options.data, set=options.set, dialect=options.dialect)
+
+
+def open_named(paths: Sequence[str]) -> dict[str, Fit]:
+    """Fits by the names of their folders, or by their paths where those names are the same."""
+    places = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100  (a link keeps its name)
+    places = [place.parent if place.name == FIT else place for place in places]
+    if len(set(places)) < len(places):
+        raise ModelError(str(max(places, key=places.count)), "this fit is named twice.")
+    names = [place.name.removesuffix(".nc") for place in places]
+    return {
+        name if names.count(name) == 1 else path: open_fit(path)
+        for name, path in zip(names, paths, strict=True)
+    }
 
 
 def add_folder(parser: ArgumentParser) -> None:

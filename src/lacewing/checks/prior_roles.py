@@ -1,0 +1,85 @@
+"""Tells a program's stated beliefs from the distributions of its effects, which are structure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lacewing.distributions.graph import Draw, Graph
+from lacewing.distributions.location_scale import LogLikelihood
+from lacewing.ir.expr import Expr
+from lacewing.ir.forms import walk
+from lacewing.ir.ops import Op, Values
+from lacewing.ir.plates import Step, reads
+from lacewing.ir.schedule import Dependencies, only_needed
+
+
+class PriorRoles:
+    def __init__(self, graph: Graph, observed: Sequence[Draw]) -> None:
+        self.graph = graph
+        self._definitions = Dependencies(graph.definitions, graph.memory.size)
+        terms = [
+            Step(expr.axes, expr)
+            for draw in (*graph.draws, *observed)
+            for expr in draw.distribution.expressions()
+        ]
+        steps = only_needed([*graph.definitions, *terms], graph.memory.size)
+        self._products = [
+            part.args
+            for part in walk(step.value for step in steps)
+            if part.op in (Op.MULTIPLY, Op.TIMES, Op.DIVIDE)
+            and not any(arg.is_data for arg in part.args)
+        ]
+
+    def _read_by(self, exprs: Sequence[Expr]) -> Values:
+        marked = np.zeros(self.graph.memory.size, bool)
+        for read in reads(exprs):
+            marked[read.payload] = True
+        return marked
+
+    def subjects(self, rows: Sequence[Draw]) -> Values:
+        """The elements that a statement is about. A bare `target +=` is about all that it reads."""
+        return self._read_by(
+            [
+                expr
+                for draw in rows
+                for expr in (draw.expressions() if _is_bare(draw) else [draw.value().body])
+            ]
+        )
+
+    def _scales(self, rows: Sequence[Draw]) -> list[Expr]:
+        """What its subjects are multiplied by, other than data."""
+        marked = self.subjects(rows)
+        self._definitions.downstream(marked)
+
+        def is_own(expr: Expr) -> bool:
+            return any(marked[read.payload].any() for read in reads([expr]))
+
+        pairs = (order for pair in self._products for order in (pair, pair[::-1]))
+        return [other for own, other in pairs if is_own(own) and not is_own(other)]
+
+    def governors(self, rows: Sequence[Draw]) -> Values:
+        """The elements behind its parameters and its scales."""
+        exprs = [expr for draw in rows for expr in draw.distribution.expressions()]
+        marked = self._read_by([*exprs, *self._scales(rows)])
+        self._definitions.upstream({}, marked)
+        return marked
+
+    def is_structure(self, rows: Sequence[Draw]) -> bool:
+        """Whether it has unknown parameters, or is of standard effects that an unknown scales."""
+        are_several = bool(self.subjects(rows).sum() > 1)
+        if any(map(_is_bare, rows)):
+            return are_several
+        if not all(expr.is_data for draw in rows for expr in draw.distribution.expressions()):
+            return True
+        return are_several and all(map(is_located, rows)) and bool(self._scales(rows))
+
+
+def is_located(draw: Draw) -> bool:
+    """Whether it is a normal or the like, on the whole line."""
+    return getattr(draw.distribution, "location_and_scale", None) is not None
+
+
+def _is_bare(draw: Draw) -> bool:
+    return isinstance(draw.distribution, LogLikelihood)
