@@ -11,6 +11,7 @@ from lacewing.cores import available_cores
 from lacewing.errors import ModelError
 
 _Result = TypeVar("_Result")
+_PATIENCE_SECONDS = 10
 
 
 def run_all(
@@ -57,7 +58,7 @@ def connect(address: str | None) -> Iterator[Executor | None]:
     import distributed
 
     try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
+        client = distributed.Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ModelError(
             f"--scheduler {address}",

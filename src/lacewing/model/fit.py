@@ -5,11 +5,11 @@ from __future__ import annotations
 import dataclasses
 import os
 import warnings
+from collections.abc import Iterable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lacewing.data.atomic import replacing
 from lacewing.errors import ConvergenceWarning, ModelError, did_you_mean
 from lacewing.ir.ops import Values
 from lacewing.model import restoring
@@ -20,6 +20,7 @@ from lacewing.model.folders import (
     SUMMARY,
     checkpoints,
     claimed,
+    discard_all,
     prepare_folder,
     publish,
     resume_command,
@@ -112,6 +113,22 @@ class Fit:
         record = whole.provenance.record | {"notes": self.notes}
         return dataclasses.replace(
             whole, provenance=dataclasses.replace(whole.provenance, record=record)
+        )
+
+    def holding(self, names: Iterable[str]) -> Posterior:
+        """`posterior`, with any of these variables that it lacks."""
+        stored = self.posterior
+        if not (absent := [name for name in names if name not in stored.variables]):
+            return stored
+        if not self.has_model:
+            advice = did_you_mean(absent[0], stored.variables) or _WITHOUT_DATA
+            raise ModelError(None, f"This fit was shared without {absent[0]}.", advice)
+        outputs = [self.run.outputs.named(name) for name in dict.fromkeys(absent)]
+        return dataclasses.replace(
+            stored,
+            variables=stored.variables | self.run.values(outputs),
+            defined=stored.defined | {each.name: self.run.outputs.shown(each) for each in outputs},
+            labels=stored.labels | {each.name: each.labels for each in outputs},
         )
 
     def __getitem__(self, name: str) -> Values:
@@ -212,20 +229,16 @@ class Fit:
         publish(claimed_folder, writers)  # type: ignore[arg-type]
         if replaces_fit:
             (claimed_folder / REPORT).unlink(missing_ok=True)  # it describes the earlier fit
+        discard_all(claimed_folder)
 
     def report(self, path: str | os.PathLike[str] | None = None) -> Report:
         """The verdict, tables and plots. Given a path, they are written there as one HTML file."""
         from lacewing.report.fit_report import fit_report
+        from lacewing.report.saving import write_report
 
         report = fit_report(self)
         if path is not None:
-            page = report.html()
-            try:
-                with replacing(path) as scratch:
-                    scratch.write_text(page, encoding="utf-8")
-            except OSError as error:
-                problem = f"the report could not be written: {error.strerror}."
-                raise ModelError(os.fspath(path), problem) from None
+            write_report(report, Path(path))
         return report
 
     def _repr_html_(self) -> str:

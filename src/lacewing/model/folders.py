@@ -38,6 +38,12 @@ def discard(checkpoint: Path) -> None:
         checkpoint.parent.rmdir()
 
 
+def discard_all(folder: Path) -> None:
+    for checkpoint in checkpoints(folder):
+        discard(checkpoint)
+    shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
+
+
 def prepare_folder(
     folder: str | os.PathLike[str], overwrite: bool, files: tuple[str, ...] = RESULT_FILES
 ) -> Path:
@@ -79,7 +85,7 @@ def claimed(
 
 
 def publish(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> None:
-    """Write every file before any takes its place, and only then drop what they supersede."""
+    """Write every file before any takes its place."""
     staging = folder / _STAGING
     try:
         shutil.rmtree(staging, ignore_errors=True)
@@ -95,9 +101,6 @@ def publish(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> No
             (staging / name).replace(folder / name)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    for checkpoint in checkpoints(folder):
-        discard(checkpoint)
-    shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
 
 
 def sync(path: Path) -> None:

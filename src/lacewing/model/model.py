@@ -19,7 +19,7 @@ from lacewing.model.jobs import begin, warned
 from lacewing.model.outputs import Outputs
 from lacewing.model.program import Labels, Program
 from lacewing.model.progress import Listener
-from lacewing.model.settings import Settings
+from lacewing.model.settings import Settings, names_from
 from lacewing.structure import Passes, Plan
 
 if TYPE_CHECKING:
@@ -186,8 +186,6 @@ class Model:
             passes: Switches for the structure passes, which never change the posterior.
         """
         starts = inits if isinstance(inits, list | tuple) else [] if inits is None else [inits]
-        if isinstance(monitor, str):
-            monitor = [name.strip() for name in monitor.split(",") if name.strip()]
         settings = Settings(
             max(chains, len(starts)) if starts else chains,
             draws,
@@ -197,7 +195,7 @@ class Model:
             target_accept,
             secrets.randbelow(2**31) if seed is None else seed,
             [read_data(each) for each in starts],
-            monitor,
+            names_from(monitor) or None,
         )
         fit = begin(self.program, passes or Passes(), settings, out, overwrite, report, progress)
         if fit.run.program is self.program:

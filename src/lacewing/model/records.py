@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from collections.abc import Collection
 from typing import Any
@@ -19,6 +18,7 @@ from lacewing.stan.includes import Bundle
 Record = dict[str, Any]
 Arrays = dict[str, Values]
 
+_TEXT = ("text", "spellings")
 _BY_NAME = ("origins", "labels", "levels")
 
 
@@ -87,7 +87,10 @@ def _describe_data(data: Data, names: Collection[str], arrays: Arrays, elsewhere
             arrays[place] = values
     return {
         "arrays": places,
-        "text": {name: values.tolist() for name, values in kept(data.text).items()},
+        **{
+            field: {name: values.tolist() for name, values in kept(getattr(data, field)).items()}
+            for field in _TEXT
+        },
         "columns": sorted(data.columns.intersection(names)),
         "dialect": data.dialect,
         "notes": data.notes,
@@ -100,6 +103,9 @@ def _data_from(record: Record, arrays: Arrays, elsewhere: Arrays) -> Data:
         name: np.array(arrays[place] if place else elsewhere[name], np.float64, order="C")
         for name, place in record["arrays"].items()
     }
-    text = {name: np.array(values, str) for name, values in record["text"].items()}
+    text = {
+        field: {name: np.array(values, object) for name, values in record[field].items()}
+        for field in _TEXT
+    }
     plain = {field: record[field] for field in (*_BY_NAME, "dialect", "notes")}
-    return dataclasses.replace(Data(numbers, text, set(record["columns"])), **plain)
+    return Data(numbers, columns=set(record["columns"]), **text, **plain)

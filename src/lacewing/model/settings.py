@@ -11,6 +11,12 @@ MOST_CHAINS = 1_000
 MOST_ITERATIONS = 1_000_000_000
 
 
+def names_from(given: str | Sequence[str] | None) -> list[str]:
+    """Variables, from a list or from `a,b`."""
+    names = given.split(",") if isinstance(given, str) else given or ()
+    return [name.strip() for name in names if name.strip()]
+
+
 @dataclass(frozen=True)
 class Settings:
     chains: int

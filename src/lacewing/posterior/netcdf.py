@@ -4,9 +4,11 @@ netCDF-4 is HDF5 with dimension scales and creation order tracked. Going straigh
 several times quicker than a netCDF library for a file of many small variables.
 """
 
+import io
 import itertools
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +34,43 @@ _WHAT_TO_GIVE = "Give the fit.nc that `lacewing run` wrote."
 
 def write_fit(posterior: Posterior, verdict: Verdict | None, path: str | os.PathLike[str]) -> None:
     """Write fit.nc. If writing fails, a file already at `path` is left as it was."""
+    layout = lay_out(posterior, verdict)
+    # On another thread, Ctrl-C cannot land inside one of HDF5's writes.
+    with replacing(path) as scratch, _Sink(scratch, "w+") as sink, ThreadPoolExecutor(1) as thread:
+        thread.submit(_write, layout, sink).result()
+        sink.raise_failure()
+
+
+class _Sink(io.FileIO):
+    """Keeps a failure to write from HDF5, which crashes the process if it cannot close a file."""
+
+    _failure: OSError | None = None
+
+    def write(self, content: Any) -> int:
+        whole = rest = memoryview(content).cast("B")
+        try:
+            while rest and not self._failure:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._failure = self._failure or error
+            return size or 0
+
+    def raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure
+
+
+def _write(layout: Layout, sink: _Sink) -> None:
     import h5py
 
-    layout = lay_out(posterior, verdict)
-    with replacing(path) as scratch, h5py.File(scratch, "w", track_order=True) as file:
+    with h5py.File(sink, "w", track_order=True) as file:
         _write_attributes(file, layout.attributes)
         dimension_ids = itertools.count()
         for name, group in layout.groups.items():
@@ -47,6 +82,7 @@ def write_fit(posterior: Posterior, verdict: Verdict | None, path: str | os.Path
                 scale.make_scale(dimension)
                 scale.attrs["_Netcdf4Dimid"] = np.int32(next(dimension_ids))
             for key, variable in group.variables.items():
+                sink.raise_failure()
                 dataset = _write_array(node, key, variable.values)
                 _write_attributes(dataset, variable.attributes)
                 for axis, dimension in enumerate(variable.dimensions):

@@ -81,12 +81,13 @@ class Quantities:
         """Diagnostics of some quantities within one chain."""
 
         def fetch(start: int, stop: int) -> Floats:
-            series = [self._series(row)[chain] for row in rows[start:stop]]
+            series = [self.series(row)[chain] for row in rows[start:stop]]
             return np.stack(series)[:, np.newaxis]
 
         return diagnose_in_chunks(fetch, len(rows), self.length)
 
-    def _series(self, row: int) -> Floats:
+    def series(self, row: int) -> Floats:
+        """A view of one quantity's draws, as (chain, draw)."""
         owner = int(self._block_of[row])
         _, draws, elements = self._blocks[owner]
         return draws[:, :, elements[row - self._starts[owner]]]

@@ -1,0 +1,85 @@
+"""Many fits give the same results wherever they run."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import lacewing as lw
+from lacewing.model import executors
+from lacewing.model.executors import connect, run_all
+
+pytestmark = pytest.mark.filterwarnings("ignore::lacewing.ConvergenceWarning")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
+    web = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    with distributed.LocalCluster(**options, dashboard_address=None, scheduler_kwargs=web) as own:
+        yield own
+
+
+def test_a_worker_killed_in_mid_run_changes_no_result(normal_means, cluster, tmp_path):
+    test_process, victim = os.getpid(), tmp_path / "victim"
+
+    def fit(model, seed):
+        def progress(stage, done, total):
+            if (
+                stage == "Sampling"
+                and seed == 2
+                and os.getpid() != test_process
+                and not victim.exists()
+            ):
+                victim.write_text(str(os.getpid()))
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        return model.sample(draws=200, seed=seed, monitor="mu", progress=progress), os.getpid()
+
+    jobs = [(normal_means, seed) for seed in range(5)]
+    with connect(cluster.scheduler_address) as executor:
+        remote = run_all(fit, jobs, executor)
+    assert remote[2][1] not in (test_process, int(victim.read_text()))
+    for (there, _), (here, _) in zip(remote, run_all(fit, jobs), strict=True):
+        np.testing.assert_array_equal(there["mu"], here["mu"])
+        np.testing.assert_array_equal(there["total"], here["total"])
+
+
+def test_a_mistake_found_by_a_worker_keeps_its_line(cluster):
+    with cluster.get_client() as client, pytest.raises(lw.ModelError, match=r"line 2.*dnrom"):
+        run_all(lw.Model, [("model {\n x ~ dnrom(0, 1) }",)], client)
+
+
+def test_a_failure_cancels_what_has_not_begun():
+    begun = []
+
+    def fail(number):
+        begun.append(number)
+        threading.Event().wait(0.05 * bool(number))
+        raise lw.ModelError(None, f"Number {number} failed.")
+
+    with ThreadPoolExecutor(1) as one, pytest.raises(lw.ModelError, match="Number 0"):
+        run_all(fail, [(number,) for number in range(200)], one)
+    assert len(begun) < 200
+
+
+def test_an_address_with_no_scheduler_is_explained(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(executors, "_PATIENCE_SECONDS", 0.3)
+    with socket.socket() as own:
+        own.bind(("127.0.0.1", 0))  # held but not listening, so nothing else can answer
+        address = f"tcp://127.0.0.1:{own.getsockname()[1]}"
+        with pytest.raises(lw.ModelError, match="no Dask scheduler answers"), connect(address):
+            pass
+
+
+def test_a_missing_extra_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(lw.ModelError, match=r"pip install.*dask"), connect("unused"):
+        pass
