@@ -40,8 +40,8 @@ class Memory:
 
     def allocate(self, axes: Sequence[Axis]) -> Expr:
         """Fresh elements, numbered in the order of the axes."""
-        start = self.reserve(count(axes))
-        return table(np.arange(start, self.size).reshape([axis.size for axis in axes]), axes)
+        numbers = self.reserve(count(axes)) + np.arange(count(axes))
+        return table(numbers.reshape([axis.size for axis in axes]), axes)
 
     def reserve(self, size: int) -> int:
         self.size += size

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -144,7 +145,7 @@ class Outputs:
         first: int = 0,
     ) -> dict[str, Values]:
         """Each quantity at positions (chain, draw, size), whose first is draw number `first`."""
-        table_of_all = _run(self._batch(outputs), chains, positions, seed, first)
+        table_of_all = run_batch(self._batch(outputs), chains, positions, seed, first)
         found, start = {}, 0
         for output in outputs:
             stop = start + int(np.prod(output.shape))
@@ -155,8 +156,13 @@ class Outputs:
         if self.plan.roles.simulated and any(self._has_nan(o, found[o.name]) for o in outputs):
             steps = invalid_rows(self.plan.roles.simulated)
             batch = self.engine.batch(self.plan.behind(steps), len(steps))
-            verify_simulated(self.plan, _run(batch, chains, positions, seed, first))
+            verify_simulated(self.plan, run_batch(batch, chains, positions, seed, first))
         return found
+
+    @staticmethod
+    def unnamed(elements: Values) -> Output:
+        """Any elements, under a name that only the same elements get."""
+        return Output(hashlib.sha256(elements.tobytes()).hexdigest(), elements, [])
 
     def _has_nan(self, output: Output, values: Values) -> bool:
         if output.elements is None:
@@ -179,10 +185,10 @@ class Outputs:
         if not (self.plan.elimination and self.plan.elimination.is_cut_short.any()):
             return False
         spaced = positions[:, :: max(1, positions.shape[1] // 500)]
-        if _run(self._tails, chains, spaced, seed, 0).mean() > _LARGEST_TAIL:
+        if run_batch(self._tails, chains, spaced, seed, 0).mean() > _LARGEST_TAIL:
             return True
         batch = self._overshoots
-        return bool(batch and _run(batch, chains, spaced, seed, 0).mean() > _LARGEST_OVERSHOOT)
+        return bool(batch and run_batch(batch, chains, spaced, seed, 0).mean() > _LARGEST_OVERSHOOT)
 
     def raise_alarms(self, chains: Chains, positions: Values, seed: int) -> None:
         if self.graph.alarms:
@@ -198,11 +204,14 @@ class Outputs:
         return np.asarray(self.continuous[output.elements] & ~pinned)
 
 
-def _run(batch: Batch, chains: Chains, positions: Values, seed: int, first: int) -> Values:
+def run_batch(
+    batch: Batch, chains: Chains | None, positions: Values, seed: int, first: int
+) -> Values:
+    """At inputs (chain, draw, size). They need `chains` if they are a sampler's positions."""
     results = np.empty((*positions.shape[:2], batch.width))
 
     def one(chain: int) -> None:
-        frame = chains.tuned(batch.module.frame())
+        frame = batch.module.frame() if chains is None else chains.tuned(batch.module.frame())
         batch.run(frame, positions[chain], stream_number(seed, 1, chain) + first, results[chain])
         frame.raise_fault()
 

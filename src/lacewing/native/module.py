@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import threading
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from lacewing.native.objects import LLVM_LOCK, cached_object, host_machine, load
 _KERNEL = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_void_p] * 3)
 _FREE = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
 _CACHE_LINE = 64
+_BUILDING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class Module:
     def __init__(self, kernels: Mapping[str, Block], processor: Processor | None = None) -> None:
         self.linkage = Linkage(processor or Processor.host())
         text = module_text(kernels, self.linkage)
-        code = cached_object(text, lambda: machine_code(text, host_machine(optimisation=2)))
+        with _BUILDING:  # threads that want the same code wait for the first to cache it
+            code = cached_object(text, lambda: machine_code(text, host_machine(optimisation=2)))
         self._library = load_object(code, self.linkage.symbols)
         self.addresses = {name: self._library.address(name) for name in kernels}
         self.entries = {name: _KERNEL(address) for name, address in self.addresses.items()}

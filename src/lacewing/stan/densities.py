@@ -140,7 +140,9 @@ def _mask(expressions: Expressions, span: Span) -> Leaf:
 
 
 def _recording(expressions: Expressions, formula: Formula) -> Action:
-    tracer, getters = expressions.tracer, [leaf.get for leaf in formula.leaves]
+    if (tracer := expressions.tracer).with_outcome is not None:
+        formula = tracer.with_outcome(formula)
+    getters = [leaf.get for leaf in formula.leaves]
 
     def record(frame: Frame) -> None:
         tracer.recorder.record(formula, [get(frame) for get in getters])

@@ -57,7 +57,7 @@ def translate(source: Source, data: Data, seed: int, unrolled: int) -> Translati
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FRAMES))
     program = parse_program(source)
     data = dataclasses.replace(data, arrays=dict(data.arrays), notes=list(data.notes))
-    run = _Run(program, data, unrolled)
+    run = Tracing(program, data, unrolled)
     run.read_data()
     draws_data = run.transform_data(seed)
     graph = run.trace_model()
@@ -68,7 +68,9 @@ def translate(source: Source, data: Data, seed: int, unrolled: int) -> Translati
     return Translation(graph, data, "stan", None, _labels(program, data), used, draws_data, program)
 
 
-class _Run:
+class Tracing:
+    """Each step is taken once, in the order of `translate`."""
+
     def __init__(self, program: syntax.Program, data: Data, unrolled: int) -> None:
         self.program, self.data = program, data
         self.data_names = {declaration.name for declaration in program.data}

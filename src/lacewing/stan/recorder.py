@@ -67,9 +67,16 @@ class Recorder(Tables):
     def add_term(self, plate: Plate, value: Expr, span: Span) -> None:
         self._observe(plate, Tensor((), lift(0.0)), LogLikelihood(value), span)
 
-    def _observe(self, plate: Plate, value: Tensor, family: Distribution, span: Span) -> None:
+    def _observe(
+        self,
+        plate: Plate,
+        value: Tensor,
+        family: Distribution,
+        span: Span,
+        outcome: Tensor | None = None,
+    ) -> None:
         if count(plate) and count(value.axes):
-            self.graph.draws.append(Draw(plate, self._nothing, family, value, span=span))
+            self.graph.draws.append(Draw(plate, outcome or self._nothing, family, value, span=span))
 
     def record(self, formula: Formula, values: list[Value], may_part: bool = True) -> Value:
         """Note an instance, and return the unknowns that stand for its result."""
@@ -174,7 +181,8 @@ class Recorder(Tables):
         result = formula.build(instances.leaves, stream_of(instances.starts))
         rows, span = instances.plate, formula.span
         if isinstance(result, Observed):
-            self._observe((*rows, *result.axes), result.value, result.distribution, span)
+            plate = (*rows, *result.axes)
+            self._observe(plate, result.value, result.distribution, span, result.outcome)
             return
         if formula.is_term:
             self.add_term((*rows, *result.axes[: len(result.shape)]), result.body, span)

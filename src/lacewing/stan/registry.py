@@ -68,6 +68,7 @@ class Rows:
     axes: tuple[Axis, ...]
     value: Tensor
     distribution: Distribution
+    outcome: Tensor | None = None  # the elements of the data that each row is about, if traced
 
 
 @dataclass(frozen=True, eq=False)

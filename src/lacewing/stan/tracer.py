@@ -45,6 +45,7 @@ class Tracer:
         self.uncertain_passes = 0  # of loops that unknowns end
         self.printed: list[str] = []
         self.settle: Callable[[Value], Value] = lambda value: value  # works out an unknown size
+        self.with_outcome: Callable[[Formula], Formula] | None = None  # see stan.outcomes
         self._formulas: dict[Any, Formula] = {}
 
     def getter(self, typed: Leaf | Formula) -> Getter:

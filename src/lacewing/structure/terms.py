@@ -7,12 +7,21 @@ from functools import reduce
 import numpy as np
 
 from lacewing.errors import Span
-from lacewing.ir.expr import Axis, Expr, real, table
+from lacewing.ir.expr import Axis, Expr, Storage, real, table
 from lacewing.ir.forms import Fold, fold, replace, substitute, walk
 from lacewing.ir.functions import guard, times
 from lacewing.ir.hoist import SharedAxes
 from lacewing.ir.ops import Op
-from lacewing.ir.plates import Plate, Step, columns_of, count, distinct, flat_rows, tables_in
+from lacewing.ir.plates import (
+    Plate,
+    Step,
+    columns_of,
+    count,
+    distinct,
+    flat_rows,
+    is_node,
+    tables_in,
+)
 from lacewing.ir.ranges import range_of
 from lacewing.structure.regression import compressed
 
@@ -100,6 +109,9 @@ def reduced(
     term: Step, collapsing: bool = True, record: list[Collapse] | None = None
 ) -> list[Step]:
     """Terms with the same sum, up to a constant, each on just the axes that it varies along."""
+    if term.value.op is Op.TIMES and _is_switch(switch := term.value.args[0]):
+        inner = reduced(term.with_value(term.value.args[1]), collapsing, record)
+        return [step.with_value(times(switch, step.value)) for step in inner]
     by_plate: dict[Plate, list[tuple[Expr, Expr]]] = {}
     for factor, expr, axes in linear_pieces(term.value, sparing=True):
         for axis in (*term.plate, *axes):
@@ -117,6 +129,12 @@ def reduced(
     if record is not None and steps:
         record.append((term.span, count(term.plate), max(count(step.plate) for step in steps)))
     return steps
+
+
+def _is_switch(expr: Expr) -> bool:
+    """One number that a run sets beforehand, as to leave out a fold."""
+    is_set = expr.op is Op.LOAD and expr.payload.storage is Storage.WORK and not is_node(expr)
+    return is_set and not expr.axes
 
 
 def _regression(plate: Plate, factor: Expr, expr: Expr) -> Step | None:
