@@ -1,5 +1,6 @@
 """Spreadsheets as people lay them out."""
 
+import zipfile
 from datetime import date
 
 import openpyxl
@@ -87,3 +88,22 @@ def test_choosing_a_sheet(book):
 def test_refusals(book, cells, words):
     with pytest.raises(ModelError, match=words):
         read_table(book(data=ROWS, cells=cells))
+
+
+def open_document(path, repeats):
+    def row(kind, value, times=1):
+        cell = f'<table:table-cell office:value-type="{kind}" office:{value}/>'
+        return f'<table:table-row table:number-rows-repeated="{times}">{cell}</table:table-row>'
+
+    rows = row("string", 'string-value="x"') + row("float", 'value="1.5"', repeats)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="a">{rows}</table:table>')
+    return path
+
+
+def test_open_document_repeats_rows_up_to_the_limit(tmp_path):
+    assert read_table(open_document(tmp_path / "a.ods", 3)).numbers("x").tolist() == [1.5] * 3
+    with pytest.raises(ModelError, match="the limit is 50,000,000"):
+        read_table(open_document(tmp_path / "b.ods", 10**9))

@@ -17,7 +17,7 @@ from lacewing.ir.plates import Memory, Step
 from lacewing.stan import solvers, syntax  # noqa: F401 (importing solvers registers them)
 from lacewing.stan.declarations import Declared
 from lacewing.stan.expressions import Expressions
-from lacewing.stan.inputs import first_gap, missing_size, read_variable
+from lacewing.stan.inputs import first_gap, missing_size, read_variable, with_columns_in_any_case
 from lacewing.stan.parameters import listing, parameter
 from lacewing.stan.parser import parse_program
 from lacewing.stan.recorder import Recorder
@@ -56,6 +56,7 @@ def translate(source: Source, data: Data, seed: int, unrolled: int) -> Translati
     """`unrolled` is how often to trace a loop that an unknown ends."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _STACK_FRAMES))
     program = parse_program(source)
+    data = with_columns_in_any_case(program, data)
     data = dataclasses.replace(data, arrays=dict(data.arrays), notes=list(data.notes))
     run = Tracing(program, data, unrolled)
     run.read_data()
