@@ -113,7 +113,7 @@ def test_extending_and_exporting_by_command(command):
     ("line", "message"),
     [
         ("resume absent", "no such file"),
-        ("resume .", "no such file"),
+        ("resume .", "no fit.nc and no checkpoint"),
         ("resume counts.csv", "not a Lacewing fit"),
         ("resume fit --draws 0", "whole number"),
         ("resume fit --ess nan", "positive number"),

@@ -56,17 +56,16 @@ def test_a_mistake_found_by_a_worker_keeps_its_line(cluster):
         run_all(lw.Model, [("model {\n x ~ dnrom(0, 1) }",)], client)
 
 
-def test_a_failure_cancels_what_has_not_begun():
-    begun = []
+def test_a_failure_ends_fits_that_would_go_on_for_days(normal_means):
+    is_sampling = threading.Event()
 
-    def fail(number):
-        begun.append(number)
-        threading.Event().wait(0.05 * bool(number))
-        raise lw.ModelError(None, f"Number {number} failed.")
+    def fit(fails):
+        if fails and is_sampling.wait(300):
+            raise lw.ModelError(None, "This one failed.")
+        normal_means.sample(draws=1000, thin=10**9, progress=lambda *_: is_sampling.set())
 
-    with ThreadPoolExecutor(1) as one, pytest.raises(lw.ModelError, match="Number 0"):
-        run_all(fail, [(number,) for number in range(200)], one)
-    assert len(begun) < 200
+    with ThreadPoolExecutor(2) as two, pytest.raises(lw.ModelError, match="This one"):
+        run_all(fit, [(False,), (True,), (False,), (False,)], two)
 
 
 def test_an_address_with_no_scheduler_is_explained(monkeypatch):

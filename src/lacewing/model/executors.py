@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
+from functools import partial
+from threading import Event
 from typing import Any, TypeVar
 
 from lacewing.cores import available_cores
 from lacewing.errors import ModelError
+from lacewing.model.progress import STOPS
 
 _Result = TypeVar("_Result")
 _PATIENCE_SECONDS = 10
@@ -19,7 +23,7 @@ def run_all(
     arguments: Iterable[Sequence[Any]],
     executor: Executor | None = None,
 ) -> list[_Result]:
-    """`function(*each)` for each tuple, in order. The first failure cancels what has not begun.
+    """`function(*each)` for each tuple, in order. The first failure, or Ctrl-C, cancels the rest.
 
     `executor` may also be a Dask client. Unless it runs threads, the function, its arguments and
     its results are pickled, as models and fits can be.
@@ -35,6 +39,9 @@ def run_all(
             f"this is a {type(executor).__name__}.",
             "Give a concurrent.futures.Executor or a dask.distributed.Client.",
         )
+    stop = Event()
+    if isinstance(executor, ThreadPoolExecutor):
+        function = partial(_until_stopped, (*STOPS.get(), stop), function)
     futures: list[Future[_Result]] = []
     try:
         futures.extend(executor.submit(function, *each) for each in arguments)
@@ -44,6 +51,17 @@ def run_all(
     finally:
         for future in futures:
             future.cancel()
+        stop.set()
+
+
+def _until_stopped(
+    stops: tuple[Event, ...], function: Callable[..., _Result], *each: Any
+) -> _Result:
+    earlier = STOPS.set(stops)
+    try:
+        return function(*each)
+    finally:
+        STOPS.reset(earlier)
 
 
 @contextlib.contextmanager
@@ -55,7 +73,7 @@ def connect(address: str | None) -> Iterator[Executor | None]:
     from lacewing.extras import require
 
     require("dask", "distributed")
-    import distributed
+    distributed = importlib.import_module("distributed")
 
     try:
         client = distributed.Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
@@ -66,4 +84,11 @@ def connect(address: str | None) -> Iterator[Executor | None]:
             "Give the address that `dask scheduler` prints, such as tcp://10.0.0.5:8786.",
         ) from None
     with client:
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except (distributed.KilledWorker, CancelledError) as error:
+            raise ModelError(
+                f"--scheduler {address}",
+                f"the cluster could not finish a fit ({str(error) or 'it was cancelled'}).",
+                "Check that the scheduler is up, and that workers have Lacewing and enough memory.",
+            ) from None

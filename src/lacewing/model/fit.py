@@ -48,11 +48,13 @@ _FAILED_WHOLE = "The full fit, of which this is a part, had not converged."
 def open_fit(path: str | os.PathLike[str]) -> Fit:
     """The fit in a folder of results, or in a fit.nc. Nothing in it is executed but its model."""
     folder = Path(path)
-    is_unfinished = bool(checkpoints(folder))
     file = folder / FIT if os.path.isdir(folder) else folder  # noqa: PTH112 (never raises)
-    if is_unfinished and not file.exists():
-        advice = f"If it has stopped, finish it with: {resume_command(folder)}"
-        raise ModelError(str(folder), "the run in this folder has not finished.", advice)
+    if file != folder and not os.path.lexists(file):
+        if checkpoints(folder):
+            advice = f"If it has stopped, finish it with: {resume_command(folder)}"
+            raise ModelError(str(folder), "the run in this folder has not finished.", advice)
+        advice = "If a run was stopped before it began to sample, start it again."
+        raise ModelError(str(folder), f"this folder holds no {FIT} and no checkpoint.", advice)
     stored = read_fit(file)
     with restoring.explaining_damage(str(file)):
         return Fit(stored)

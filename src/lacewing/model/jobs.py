@@ -109,7 +109,7 @@ def resume(
             job = {"extends": _digest(fit), **wanted, "report": bool(report)}
             checkpoint = Checkpoint.create(path, job, {})
             fit = _carry_out(checkpoint, _extending(fit, checkpoint, progress), is_new=True)
-    elif report:
+    elif report and not (path / REPORT).exists():
         fit.report(path / REPORT)
     return warned(fit)
 

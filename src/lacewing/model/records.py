@@ -58,8 +58,8 @@ def describe_settings(settings: Settings, arrays: Arrays) -> Record:
 
 
 def settings_from(record: Record, arrays: Arrays) -> Settings:
-    inits = [_data_from(each, arrays, {}) for each in record["inits"]]
-    return Settings(**(record | {"inits": inits}))
+    inits: Record = {"inits": [_data_from(each, arrays, {}) for each in record["inits"]]}
+    return Settings(**record | inits)
 
 
 def _describe_source(source: Source) -> Record:
@@ -103,7 +103,7 @@ def _data_from(record: Record, arrays: Arrays, elsewhere: Arrays) -> Data:
         name: np.array(arrays[place] if place else elsewhere[name], np.float64, order="C")
         for name, place in record["arrays"].items()
     }
-    text = {
+    text: Record = {
         field: {name: np.array(values, object) for name, values in record[field].items()}
         for field in _TEXT
     }
