@@ -1,0 +1,1 @@
+"""The web app: forms derived from the analyses, for people who do not program."""
