@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
+from lacewing.checks.comparison import compare
+from lacewing.errors import ConvergenceWarning
 from lacewing.posterior.wording import listed
-from lacewing.report.document import Block, Caution, Code, Plot, Report, Section
+from lacewing.report.checking import Part
+from lacewing.report.document import Block, Caution, Code, Grid, Plot, Report, Section
 from lacewing.report.estimates import BOX, interval_blocks, plotted_groups
 from lacewing.report.interval_plots import box
 from lacewing.report.methods import methods_paragraph
@@ -23,13 +27,27 @@ _MOST_BOXED = 3
 def comparison_report(fits: Mapping[str, Fit]) -> Report:
     failed = [name for name, fit in fits.items() if not fit.converged]
     verdict = [f"{name}: {verdict_of(fits[name])[0]}" for name in failed]
+    scores = _scores(fits)
     sections = [
+        Section("Predictive accuracy", scores.blocks),
         Section("Estimates", _estimates(fits)),
         *(Section(name, _about(fit)) for name, fit in fits.items()),
     ]
     title = f"{listed(list(fits), 5)}, side by side"
-    verdict = verdict or ["The sampling converged in every fit."]
+    verdict = verdict or ["The sampling converged in every fit.", *scores.findings]
     return Report(title, verdict, not failed, sections, kind="comparison")
+
+
+def _scores(fits: Mapping[str, Fit]) -> Part:
+    part = Part()
+    with part.if_possible("These fits cannot be ranked"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict says it all
+        found = compare(fits)
+        doubt = "The ranking of these fits is in doubt: see Predictive accuracy."
+        part.findings += found.verdict if found.trusted else [doubt]
+        table = Grid(found.table, "Leave-one-out cross-validation, with the best fit first.")
+        part.blocks += [*map(Caution, found.cautions), *found.verdict, table, *found.notes]
+    return part
 
 
 def _estimates(fits: Mapping[str, Fit]) -> list[Block]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import TYPE_CHECKING
 
+from lacewing.errors import ConvergenceWarning
 from lacewing.report.document import Code, Report, Section
 from lacewing.report.estimates import interval_blocks, plotted_groups, summary_grid
 from lacewing.report.methods import methods_paragraph
@@ -18,13 +20,29 @@ _SUMMARY_ROWS = 400
 
 
 def fit_report(fit: Fit) -> Report:
+    findings, checks = _checks(fit)
     sections = [
         Section("Summary", [summary_grid(fit, _SUMMARY_ROWS), *fit.notes]),
         Section("Estimates", interval_blocks(fit, *plotted_groups(fit))),
         Section("Convergence", [*convergence_blocks(fit), *chain_blocks(fit)]),
+        *checks,
         *_closing_sections(fit),
     ]
-    return Report(title_of(fit), verdict_of(fit), fit.converged, sections, kind="fit")
+    verdict = [*verdict_of(fit), *(findings if fit.converged else ())]
+    return Report(title_of(fit), verdict, fit.converged, sections, kind="fit")
+
+
+def _checks(fit: Fit) -> tuple[list[str], list[Section]]:
+    from lacewing.report.checking import against_data, against_priors  # no analysis waits for it
+
+    if not fit.has_model:
+        text = "This fit was shared without its data, which the checks of a model need."
+        return [], [Section("Checks", [text])]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict says it all
+        data, priors = against_data(fit), against_priors(fit)
+    sections = [Section("Fit to the data", data.blocks), Section("Priors", priors.blocks)]
+    return [*data.findings, *priors.findings], sections
 
 
 def sampling_sections(fit: Fit) -> list[Section]:

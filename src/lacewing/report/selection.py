@@ -63,24 +63,32 @@ def variable_of(name: str) -> str:
     return name.partition("[")[0].strip()
 
 
-def select(fit: Fit, names: str | Sequence[str]) -> Selection:
-    """Whole variables (`theta`) or elements (`theta[2]`), whether or not they were monitored."""
-    wanted = [names] if isinstance(names, str) else list(names)
-    if not wanted:
+def _as_list(names: str | Sequence[str]) -> list[str]:
+    if not (wanted := [names] if isinstance(names, str) else list(names)):
         raise ModelError(None, "No quantity was named.")
+    return wanted
+
+
+def places_of(names: str | Sequence[str], among: Sequence[str]) -> Indices:
+    """Where some whole variables (`theta`) or elements (`theta[2]`) are in a list of elements."""
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(among):
+        for key in {name, variable_of(name)}:
+            places.setdefault(key, []).append(place)
+    chosen: list[int] = []
+    for name in _as_list(names):
+        if not (found := places.get(name) or places.get(name.strip().replace(", ", ","))):
+            raise ModelError(None, f"The fit has no {name}.", did_you_mean(name, among[:2000]))
+        chosen += found
+    return np.array(list(dict.fromkeys(chosen)), np.intp)
+
+
+def select(fit: Fit, names: str | Sequence[str]) -> Selection:
+    """Any variables or elements, whether or not they were monitored."""
+    wanted = _as_list(names)
     variables = list(dict.fromkeys(variable_of(name) for name in wanted if name != LOG_DENSITY))
     quantities = Quantities(fit.holding(variables), variables, LOG_DENSITY in wanted)
-    rows: dict[str, list[int]] = {}
-    for row, name in enumerate(quantities.names):
-        for key in {name.replace(", ", ","), variable_of(name)}:
-            rows.setdefault(key, []).append(row)
-    chosen: list[int] = []
-    for name in wanted:
-        if not (found := rows.get(name.strip().replace(", ", ","))):
-            advice = did_you_mean(name, quantities.names[:2000])
-            raise ModelError(None, f"The fit has no {name}.", advice)
-        chosen += found
-    return Selection(quantities, np.array(list(dict.fromkeys(chosen)), np.intp))
+    return Selection(quantities, places_of(wanted, quantities.names))
 
 
 def by_variable(names: Sequence[str]) -> dict[str, Indices]:

@@ -1,0 +1,94 @@
+"""Observations against what the fitted model predicts for them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from lacewing.checks.tail_areas import mid_p
+from lacewing.posterior.draws import Floats
+from lacewing.report import figures
+from lacewing.report.figures import COLOURS, GREY, figure, house_style, name_colours, panels
+from lacewing.report.replicated import Replicated, fair_sample, most_surprising
+from lacewing.report.selection import Names, by_variable, places_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from lacewing.model import Fit
+
+GROUPS = 10
+
+
+def _named_rows(fit: Fit, names: Names) -> pd.DataFrame:
+    table = mid_p(fit)
+    return table if names is None else table.iloc[places_of(names, table["name"].tolist())]
+
+
+@house_style()
+def predictive(fit: Fit, names: Names = None) -> Figure:
+    """Each observation against its predictive density. Of many, the most surprising are shown."""
+    return draw_densities(Replicated.of(fit, most_surprising(_named_rows(fit, names))))
+
+
+@house_style()
+def observed_predicted(fit: Fit, names: Names = None) -> Figure:
+    """Observed values against predictive medians and 95% intervals. Many are sampled at random."""
+    return draw_intervals(Replicated.of(fit, fair_sample(_named_rows(fit, names))))
+
+
+def draw_densities(found: Replicated) -> Figure:
+    made, axes = panels(found.names, columns=4, row_height=1.1)
+    for panel, observed, draws in zip(axes, found.observed, found.draws, strict=True):
+        figures.density(panel, draws)
+        panel.axvline(observed, color=COLOURS[1], linewidth=1.6)
+    name_colours(made, ["predicted", "observed"])
+    return made
+
+
+def is_binary(found: Replicated) -> bool:
+    """Whether there are enough outcomes of 0 or 1 to show in groups."""
+    return len(found.names) >= 5 * GROUPS and bool(np.isin(found.draws, (0, 1)).all())
+
+
+def grouped(found: Replicated) -> tuple[Floats, Floats]:
+    """The observed and replicated shares of ones, in groups of rising predicted chance."""
+    groups = np.array_split(np.argsort(found.draws.mean(axis=1), kind="stable"), GROUPS)
+    return (
+        np.array([found.observed[rows].mean() for rows in groups]),
+        np.array([found.draws[rows].mean(axis=0) for rows in groups]),
+    )
+
+
+def draw_intervals(found: Replicated) -> Figure:
+    variables = by_variable(found.names)
+    columns = min(len(variables), 2)
+    rows = -(-len(variables) // columns)
+    made, grid = figure(rows, columns, height=1.2 + 3 * rows, squeeze=False)
+    for axes, (variable, places) in zip(grid.flat, variables.items(), strict=False):
+        own, name = found.part(places), figures.shorten(variable)
+        if is_binary(own):
+            _against(axes, *grouped(own), f"share of {name} = 1")
+        else:
+            _against(axes, own.observed, own.draws, name)
+    for spare in grid.flat[len(variables) :]:
+        spare.remove()
+    name_colours(made, ["inside its interval", "outside"])
+    return made
+
+
+def _against(axes: Axes, observed: Floats, draws: Floats, name: str) -> None:
+    with np.errstate(invalid="ignore"):
+        low, middle, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=1)
+    is_outside = (observed < low) | (observed > high)
+    weight = 1 if len(observed) < 150 else 0.5
+    for rows, colour in ((~is_outside, COLOURS[0]), (is_outside, COLOURS[1])):
+        x = observed[rows]
+        axes.vlines(x, low[rows], high[rows], colors=colour, linewidth=weight, alpha=0.55 * weight)
+        axes.plot(x, middle[rows], "o", color=colour, ms=4.5 * weight, mew=0)
+    ends = [observed.min(), observed.max()]
+    axes.plot(ends, ends, color=GREY, linewidth=0.9, linestyle="--")
+    axes.set(xlabel=f"observed {name}", ylabel=f"predicted {name}")

@@ -1,0 +1,52 @@
+"""Draws from the prior of some of a fit's quantities."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lacewing.checks.prediction import prior_predict
+from lacewing.errors import ModelError
+from lacewing.posterior import Posterior
+from lacewing.posterior.draws import Floats
+from lacewing.posterior.quantities import Quantities
+from lacewing.report.selection import variable_of
+
+if TYPE_CHECKING:
+    from lacewing.model import Fit
+
+_MOST_DRAWS, _FEWEST_DRAWS, _MOST_NUMBERS = 1000, 100, 1_000_000  # for each of four chains
+
+
+def prior_draws(fit: Fit, names: Sequence[str]) -> dict[str, Floats]:
+    """For those that have a proper prior. Raises ModelError if none has."""
+    variables = list(dict.fromkeys(map(variable_of, names)))
+    try:
+        return _drawn_together(fit, variables, names)
+    except ModelError:
+        found: dict[str, Floats] = {}
+        for variable in variables if len(variables) > 1 else ():
+            try:
+                found |= _drawn_together(fit, [variable], names)
+            except ModelError:
+                continue
+        if not found:
+            raise
+        return {name: found[name] for name in names if name in found}
+
+
+def _drawn_together(fit: Fit, variables: list[str], names: Sequence[str]) -> dict[str, Floats]:
+    outputs = [fit.run.outputs.named(variable) for variable in variables]
+    size = sum(int(np.prod(output.shape)) for output in outputs)
+    draws = int(np.clip(_MOST_NUMBERS // size, _FEWEST_DRAWS, _MOST_DRAWS))
+    prior = prior_predict(fit, draws=draws, monitor=variables, outcomes=False, seed=fit.seed)
+    if prior.cautions:
+        raise ModelError(None, "Sampling the prior alone did not converge, so it may be improper.")
+    labels = {output.name: output.labels for output in outputs}
+    quantities = Quantities(Posterior(dict(prior), labels=labels), variables)
+    row_of = {name: row for row, name in enumerate(quantities.names)}
+    held = [name for name in names if name in row_of]
+    taken = quantities.take(np.array([row_of[name] for name in held], np.intp))
+    return dict(zip(held, taken, strict=True))
