@@ -13,7 +13,27 @@ from lacewing.ir.ops import Values
 
 NO_VALUE = "#b8bec4"
 _SHADES = 41
-_ROUND_RATIOS = (1.02, 1.05, 1.1, 1.2, 1.3, 1.5, 2, 2.5, 3, 4, 5, 7, 10, 20, 50, 100, 1000, 1e6)
+_ROUND_RATIOS = (
+    1.01,
+    1.02,
+    1.05,
+    1.1,
+    1.2,
+    1.3,
+    1.5,
+    2,
+    2.5,
+    3,
+    4,
+    5,
+    7,
+    10,
+    20,
+    50,
+    100,
+    1000,
+    1e6,
+)
 _SPANNED = 0.97  # of the values, so that a few wild ratios do not wash out the rest
 
 
@@ -34,7 +54,7 @@ class Scale:
             values = np.asarray(each, float)
             if (usable := values[np.isfinite(values) & (values > 0)]).size:
                 reach = max(reach, float(np.quantile(abs(np.log(usable)), _SPANNED)))
-        limit = next((each for each in _ROUND_RATIOS if math.log(each) >= reach), 1e6)
+        limit = next((each for each in _ROUND_RATIOS[1:] if math.log(each) >= reach), 1e6)
         return cls(1 / limit, limit, is_log=True)
 
     @classmethod
@@ -68,11 +88,17 @@ class Scale:
     @property
     def ticks(self) -> list[tuple[float, str]]:
         """Positions and their labels."""
-        values = (np.geomspace if self.is_log else np.linspace)(self.low, self.high, 5)
-        spread = (self.high - self.low) / max(abs(self.low), abs(self.high))
-        digits = 3 + max(0, -math.ceil(math.log10(spread)))
-        labels = [f"{float(f'{value:.{digits}g}') + 0:,.12g}" for value in values]
-        return list(zip(np.linspace(0, 1, 5).tolist(), labels, strict=True))
+        if self.is_log:
+            inner = min(_ROUND_RATIOS, key=lambda each: abs(math.log(each**2 / self.high)))
+            values = [self.low, 1 / inner, 1, inner, self.high]
+            labels = [f"{value:.2g}" if value < 1 else f"{value:,.7g}" for value in values]
+        else:
+            from matplotlib.ticker import MaxNLocator
+
+            marks = MaxNLocator(4).tick_values(self.low, self.high)
+            values = [value for value in marks if self.low <= value <= self.high]
+            labels = [f"{value + 0:,.10g}" for value in values]
+        return list(zip(self.positions(values).tolist(), labels, strict=True))
 
 
 PROBABILITIES = Scale(0, 1)

@@ -165,10 +165,11 @@ class Maps:
 
     def _areas(self, layer: Layer) -> str:
         details = layer.details or [number(value) or "no value" for value in layer.values.tolist()]
-        cells = self.canvas.paths, layer.scale.colours(layer.values), self.canvas.captions, details
+        hovers = map("{}: {}".format, self.canvas.captions, details)
+        cells = self.canvas.paths, layer.scale.colours(layer.values), hovers
         return "".join(
-            f'<path fill="{colour}" d="{path}"><title>{_escaped(f"{name}: {detail}")}</title></path>'
-            for path, colour, name, detail in zip(*cells, strict=True)
+            f'<path fill="{colour}" d="{path}"><title>{_escaped(hover)}</title></path>'
+            for path, colour, hover in zip(*cells, strict=True)
         )
 
     def markup(self, caption: str) -> Markup:

@@ -126,12 +126,16 @@ class SpatialTerms:
         return self.has_intrinsic or self._has("bym2", "icar")
 
     @property
+    def needs_intrinsic(self) -> bool:
+        return self.needs_scales or self._has("bym")
+
+    @property
     def needs_components(self) -> bool:
-        return len(self.graph.components) > 1 and (self.needs_scales or self._has("bym"))
+        return self.needs_intrinsic and len(self.graph.components) > 1
 
     @property
     def needs_edges(self) -> bool:
-        return self.needs_scales or self._has("bym", "leroux")
+        return self.needs_intrinsic or self._has("leroux")
 
     @property
     def needs_eigenvalues(self) -> bool:

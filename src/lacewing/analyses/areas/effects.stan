@@ -12,7 +12,7 @@ the rest of the linear predictor there lets the engine standardise the sum, whic
 Each macro ends its last line, so write `{{ ... -}}` or accept a blank line.
 #}
 {% macro functions(terms) %}
-{% if terms.needs_modes or terms.needs_components %}
+{% if terms.needs_edges %}
 functions {
 {% if terms.needs_components %}
   // The mean of each component that has links, then 0 for the islands.
@@ -24,6 +24,34 @@ functions {
       start += sizes[c];
     }
     return means;
+  }
+  // Less those means and times step, x is an intrinsic CAR, and N(0, 1) in each island.
+  // The means themselves are not used, and need only some proper prior.
+  real intrinsic_car_lpdf(vector x, real step, array[] int node1, array[] int node2, vector weights,
+                          array[] int member, array[] int sizes) {
+    real roughness = dot_product(weights, square(x[node1] - x[node2]));
+{% if terms.graph.islands %}
+    roughness += dot_self(x[member[sum(sizes) + 1:]]);
+{% endif %}
+    return (rows(x) - size(sizes)) * log(step) - 0.5 * square(step) * roughness
+           - 0.5 * dot_product(to_vector(sizes), square(component_means(x, member, sizes)[:size(sizes)]));
+  }
+{% elif terms.needs_intrinsic %}
+  // Less its mean and times step, x is an intrinsic CAR that sums to zero.
+  // The mean itself is not used, and needs only some proper prior.
+  real intrinsic_car_lpdf(vector x, real step, array[] int node1, array[] int node2, vector weights) {
+    real roughness = dot_product(weights, square(x[node1] - x[node2]));
+    return (rows(x) - 1) * log(step) - 0.5 * square(step) * roughness - 0.5 * rows(x) * square(mean(x));
+  }
+{% endif %}
+{% if terms.needs_eigenvalues %}
+  // Less its mean and times step, x has precision rho Q + (1 - rho) I, and sums to zero.
+  // The mean itself is not used, and needs only some proper prior.
+  real leroux_lpdf(vector x, real step, real rho, array[] int node1, array[] int node2,
+                   vector eigenvalues, vector counts) {
+    real roughness = rho * dot_self(x[node1] - x[node2]) + (1 - rho) * dot_self(x - mean(x));
+    return (rows(x) - 1) * log(step) + 0.5 * dot_product(counts, log(rho * eigenvalues + 1 - rho))
+           - 0.5 * square(step) * roughness - 0.5 * rows(x) * square(mean(x));
   }
 {% endif %}
 {% if terms.needs_modes %}
@@ -112,23 +140,7 @@ functions {
 
 {# Makes `step` times the centred `raw` an intrinsic CAR with an sd of 1, and islands N(0, 1). #}
 {% macro intrinsic(terms, raw, step, scaled=true) %}
-{% if scaled %}
-  target += -0.5 * square({{ step }}) * dot_product(edge_scale, square({{ raw }}[node1] - {{ raw }}[node2]));
-{% else %}
-  target += -0.5 * square({{ step }}) * dot_self({{ raw }}[node1] - {{ raw }}[node2]);
-{% endif %}
-{% if terms.needs_components %}
-{% if terms.graph.islands %}
-  target += -0.5 * square({{ step }}) * dot_self({{ raw }}[member[sum(component_size) + 1:]]);  // islands
-{% endif %}
-  target += (N - C) * log({{ step }});
-  // The means were taken out of the field, and need only some proper prior.
-  target += -0.5 * dot_product(to_vector(component_size),
-                               square(component_means({{ raw }}, member, component_size)[:C]));
-{% else %}
-  target += (N - 1) * log({{ step }});
-  target += -0.5 * N * square(mean({{ raw }}));  // any proper prior, as the mean was taken out
-{% endif %}
+  {{ raw }} ~ intrinsic_car({{ step }}, node1, node2, {{ "edge_scale" if scaled else "ones_vector(M)" }}{{ ", member, component_size" if terms.needs_components }});
 {% endmacro %}
 
 {% macro define(terms, effect, around="0") %}
@@ -137,7 +149,12 @@ functions {
 {% set sd = sigma ~ " * sqrt(" ~ rho ~ ")" if effect.kind == "bym2" else sigma %}
 {% set centring = terms.centring(effect.information, effect.kind in ("bym2", "icar")) %}
   // The step changes only the coordinates, from non-centred for a small sd to centred for a large.
+{% if effect.kind in ("bym", "bym2") %}
+{% set noise = "square(" ~ sigma ~ ") * (1 - " ~ rho ~ ")" if effect.kind == "bym2" else "square(sigma_v" ~ effect.suffix ~ ")" %}
+  real {{ name }}_step = inv_sqrt(1 + {{ centring }} * square({{ sd }}) / (1 + {{ "%.2g" % effect.information }} * {{ noise }}));
+{% else %}
   real {{ name }}_step = inv_sqrt(1 + {{ centring }} * square({{ sd }}));
+{% endif %}
 {% if effect.kind == "leroux" %}
   vector[N] {{ name }}_spatial = {{ sd }} * {{ name }}_step * ({{ name }}_raw - mean({{ name }}_raw));
 {% else %}
@@ -155,14 +172,8 @@ functions {
 {% if effect.kind == "lognormal" %}
   {{ name }} ~ normal({{ around }}, {{ sigma }});
 {% elif effect.kind == "leroux" %}
-  // Leroux's prior, for values that sum to zero.
-  target += -0.5 * square({{ name }}_step) * ({{ rho }} * dot_self({{ name }}_raw[node1] - {{ name }}_raw[node2])
-                                     + (1 - {{ rho }}) * dot_self({{ name }}_raw - mean({{ name }}_raw)));
-  target += 0.5 * dot_product(multiplicity, log({{ rho }} * eigenvalue + 1 - {{ rho }}));
-  target += (N - 1) * log({{ name }}_step);
-  target += -0.5 * N * square(mean({{ name }}_raw));  // any proper prior, as the mean was taken out
+  {{ name }}_raw ~ leroux({{ name }}_step, {{ rho }}, node1, node2, eigenvalue, multiplicity);
 {% else %}
-  // An intrinsic CAR, which sums to zero in each component.
 {{ intrinsic(terms, name ~ "_raw", name ~ "_step", effect.kind != "bym") -}}
 {% if effect.kind == "bym2" %}
   {{ name }} ~ normal({{ centre }}, {{ sigma }} * sqrt(1 - {{ rho }}));

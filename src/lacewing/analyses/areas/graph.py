@@ -31,7 +31,7 @@ def in_natural_order(labels: Iterable[str]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class AreaGraph:
-    """Areas are numbered from 0 in the order of `ids`. Each edge is listed once, lower end first."""
+    """Areas are numbered from 0 in the order of `ids`. Each edge is listed once."""
 
     ids: Sequence[str]
     edges: Values
@@ -119,11 +119,11 @@ class AreaGraph:
             sentences.append(f"{len(islands):,} {kind}, with no neighbours: {some(islands)}.")
         return " ".join([*sentences, "No links were added."])
 
-    def morans_i(self, values: Values) -> Values:
-        """Moran's I along the last axis, with a weight of 1 for each pair of neighbours."""
-        centred = values - values.mean(axis=-1, keepdims=True)
-        crossed = np.einsum("...i,...i", centred @ self.adjacency, centred)
-        return np.asarray(len(self) / self.edges.size * crossed / np.square(centred).sum(axis=-1))
+    def morans_i(self, values: Values) -> float:
+        """With a weight of 1 for each pair of neighbours."""
+        centred = values - values.mean()
+        crossed = centred @ (self.adjacency @ centred)
+        return float(len(self) / self.edges.size * crossed / (centred @ centred))
 
 
 def some(ids: Sequence[str]) -> str:

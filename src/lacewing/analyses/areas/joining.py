@@ -38,9 +38,8 @@ def mismatch(
     for cause, plain in _NEAR_MISSES.items():
         candidates = {plain(label): label for label in in_natural_order(not_in_table)}
         if near := [label for label in left if plain(label) in candidates]:
-            hints.append(
-                f'The table\'s "{near[0]}" and the map\'s "{candidates[plain(near[0])]}"'
-                f"{f', like {len(near) - 1:,} more,' if len(near) > 1 else ''} differ only in {cause}."
-            )
+            pair = f'The table\'s "{near[0]}" and the map\'s "{candidates[plain(near[0])]}"'
+            more = f", like {len(near) - 1:,} more," if len(near) > 1 else ""
+            hints.append(f"{pair}{more} differ only in {cause}.")
             left = [label for label in left if plain(label) not in candidates]
     return ModelError(origin, "\n".join(lines), "\n".join(hints) or advice)
