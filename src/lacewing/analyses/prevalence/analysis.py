@@ -10,6 +10,7 @@ import pandas as pd
 
 from lacewing.analyses.beta_tables import named_priors, read_priors
 from lacewing.analyses.definition import analysis
+from lacewing.analyses.estimates import interval_columns
 from lacewing.analyses.fields import Choice, Column, Columns, Flag, TableFile, Texts
 from lacewing.analyses.options import Sampling, TableInput
 from lacewing.analyses.prevalence import cells, findings
@@ -20,7 +21,6 @@ from lacewing.analyses.prevalence.patterns import read_patterns
 from lacewing.analyses.prevalence.program import specify
 from lacewing.analyses.prevalence.report import sections
 from lacewing.analyses.prevalence.robustness import (
-    QUANTILES,
     naive_table,
     other_designs,
     robustness_table,
@@ -31,6 +31,7 @@ from lacewing.errors import ModelError
 from lacewing.model import Fit
 
 _ESS = 1_000  # these fits are cheap, and the ends of their intervals are what people quote
+_ACCEPTANCE = 0.93  # a random effect bends the posterior, and a run that diverges is repeated
 
 
 @analysis
@@ -80,6 +81,8 @@ def prevalence(
         print(identification.sentence(), file=sys.stderr)
 
     options.setdefault("ess", _ESS)
+    if design.groups:
+        options.setdefault("target_accept", _ACCEPTANCE)
     fit = specification.fit(options)
     draws = draws_of(design, fit)
     check = FitCheck(design, draws, identification.rank, fit.seed)
@@ -152,7 +155,7 @@ def _estimates(design: Design, fit: Fit, undetermined: list[str]) -> pd.DataFram
     return pd.DataFrame(
         {
             "name": design.names,
-            **{key: np.quantile(draws, level, axis=0) for key, level in QUANTILES.items()},
+            **interval_columns(draws),
             "prior": priors,
             "rests_on_priors": ["yes" if name in undetermined else "no" for name in design.names],
         }

@@ -16,7 +16,7 @@ from lacewing.analyses.prevalence.patterns import distinct_rows
 from lacewing.posterior.draws import Flags, Floats, Indices
 
 NEAREST_CERTAINTY = 1e-12  # keeps the probit of a perfect test finite
-_NODES, _LEAST_WEIGHT = 48, 1e-11
+_NODES, _LEAST_WEIGHT = 48, 1e-9
 _NUDGE = 1e-5
 
 
@@ -33,6 +33,13 @@ class Values(NamedTuple):
     @property
     def youden(self) -> Floats:
         return self.sensitivity + self.specificity - 1
+
+    def mirrored(self) -> "Values":
+        """With diseased and healthy swapped, which changes no pattern's probability."""
+        probabilities = 1 - self.prevalence, 1 - self.specificity, 1 - self.sensitivity
+        return Values(
+            *probabilities, self.covariance_healthy, self.covariance_diseased, self.loading
+        )
 
     def classes(self) -> list[tuple[Floats, Floats]]:
         """The chances of a positive result and the covariances, if diseased and if healthy."""

@@ -127,6 +127,7 @@ class Chart:
             found += [(w * diseased + (1 - w) * healthy, True) for w in strata]
         return [coordinate for coordinate, _ in found], [is_fixed for _, is_fixed in found]
 
+    @cached_property
     def centre_and_spread(self) -> tuple[Floats, Floats]:
         """Coordinates are `centre + spread * z`, with z near a standard normal.
 
@@ -143,4 +144,16 @@ class Chart:
         triangle = np.linalg.qr((above - below)[:, order] / (2 * _NUDGE), mode="r").T
         spread = np.zeros_like(triangle)
         spread[np.ix_(order, order)] = triangle
+        shares = len(self.free_populations)  # each moves alone, which keeps an update cheap
+        spread[:shares, :shares] *= np.eye(shares)
         return coordinates[0], spread
+
+    def standardised(self, points: Floats) -> Floats:
+        """The z of each point, or of its mirror image if that is the one the program visits."""
+        values = values_at(self.design, points)
+        is_across = values.youden[:, [self.anchor]] * self.values.youden[self.anchor] < 0
+        if self.design.can_mirror:
+            both = zip(values.mirrored(), values, strict=True)
+            values = Values(*(np.where(is_across, mirrored, own) for mirrored, own in both))
+        centre, spread = self.centre_and_spread
+        return np.linalg.solve(spread, (np.column_stack(self._coordinates(values)[0]) - centre).T).T

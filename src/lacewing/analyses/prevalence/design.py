@@ -86,6 +86,11 @@ class Design:
         """Whether swapping diseased and healthy always gives another allowed point."""
         return len(self.free) == len(self.beliefs)
 
+    @property
+    def is_halved(self) -> bool:
+        """Whether points at which the tests are worse than chance are ruled out or mirrored."""
+        return self.label_rule or self.can_mirror
+
     @cached_property
     def blocks(self) -> list[Group]:
         """The sets of tests that are independent of each other, given the true status."""

@@ -46,7 +46,7 @@ class Maximum:
 def maxima(design: Design) -> list[Maximum]:
     """The highest first."""
     patterns, found = design.patterns, []
-    for point in Surface(design, with_priors=False).optima().distinct().points:
+    for point in Surface(design, with_priors=False).optima().distinct():
         values = cells.values_at(design, point)
         chances = np.add(*cells.joint(design, values, patterns.population, patterns.signs))
         deviance = design.splits.deviance(cells.split_chances(design, values))

@@ -40,13 +40,15 @@ functions {
 {% set b = "b[%d]" % (design.groups.index(block) + 1) %}
     {
       // These tests share a normal effect of the person, which quadrature integrates out.
-      matrix[rows(result), rows(node)] given = rep_matrix(1, rows(result), rows(node));
-      for (j in { {{- numbered(block) -}} }) {
-        real probit = inv_Phi(fmin(fmax(p[j], {{ nearest }}), 1 - {{ nearest }}));
-        row_vector[rows(node)] positive = Phi(probit * sqrt(1 + square({{ b }})) + {{ b }} * node');
-        given .*= rep_matrix(1 - fmax(result[:, j], 0), rows(node)) + result[:, j] * positive;
-      }
-      total .*= given * weight;
+      int Q = rows(node);
+      vector[{{ block | length }}] probit = inv_Phi(fmin(fmax(p[{ {{- numbered(block) -}} }], {{ nearest }}), 1 - {{ nearest }}));
+      matrix[{{ block | length }}, Q] positive = Phi(rep_matrix(probit * sqrt(1 + square({{ b }})), Q)
+                                  + rep_matrix({{ b }} * node', {{ block | length }}));
+      total .*= (
+{% for j in block %}
+        {{ ".* " if not loop.first }}(rep_matrix(1 - fmax(result[:, {{ j + 1 }}], 0), Q) + result[:, {{ j + 1 }}] * positive[{{ loop.index }}])
+{% endfor %}
+      ) * weight;
     }
 {% else %}
     total .*= {{ block_chances(block) }};
@@ -131,8 +133,6 @@ model {
 {% if chart %}
   target += log_jacobian;
   target += least_margin >= 0 ? 0 : negative_infinity();
-{% elif overlapping %}
-  target += fmin(min(cell_diseased), min(cell_healthy)) >= 0 ? 0 : negative_infinity();
 {% endif %}
 {% if design.groups %}
   b ~ normal(0, 1);

@@ -1,6 +1,6 @@
 parameters {
   vector<lower=0, upper=1>[U] unknown_prevalence;
-{% if is_halved %}
+{% if design.is_halved %}
   // The lower bounds keep the sum of (sensitivity + specificity - 1) above zero.
 {% endif %}
 {% for name, lower in accuracies %}

@@ -16,6 +16,7 @@ _MOST_STEPS, _SETTLED = 200, 1e-5
 _FURTHEST_LOGIT = 30.0
 _STRIDES = np.array([1, 0.3, 0.05, 0.003])
 _SAME_HEIGHT = 0.05
+_PROBES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +26,25 @@ class Optima:
     points: Floats
     heights: Floats
 
-    def distinct(self) -> "Optima":
-        is_new = np.diff(self.heights, prepend=np.inf) < -_SAME_HEIGHT
-        return Optima(self.points[is_new], self.heights[is_new])
+    def distinct(self) -> Floats:
+        """One point of each height."""
+        return self.points[np.diff(self.heights, prepend=np.inf) < -_SAME_HEIGHT]
 
 
 class Surface:
-    """Over the logits of the free parameters: the posterior, or else the likelihood alone."""
+    """Over the logits of the free parameters: the posterior, or else the likelihood alone.
+
+    The posterior is tilted away from useless tests. It can peak there, at a point that is singular
+    and says nothing of its shape.
+    """
 
     def __init__(self, design: Design, with_priors: bool) -> None:
         self.design = design
         beliefs = [design.beliefs[place] for place in design.free]
         self.a = np.array([belief.a for belief in beliefs]) * with_priors
         self.b = np.array([belief.b for belief in beliefs]) * with_priors
+        accuracies = len(design.prevalence) + np.arange(2 * len(design.tests))
+        self.tilted = np.isin(design.free, accuracies) * (with_priors and design.is_halved)
 
     def point(self, logits: Floats) -> Floats:
         means = [belief.mean for belief in self.design.beliefs]
@@ -56,13 +63,17 @@ class Surface:
         prior = special.log_expit(logits) @ self.a + special.log_expit(-logits) @ self.b
         height = prior - design.splits.deviance(cells.split_chances(design, values)) / 2
         is_allowed = cells.is_possible(design, values)
-        if design.label_rule or design.can_mirror:  # the other half is a mirror image
-            is_allowed &= values.youden.sum(axis=-1) > 0
+        youden = values.youden.sum(axis=-1)
+        if design.is_halved:
+            is_allowed &= youden > 0
+        if self.tilted.any():
+            height += np.log(np.maximum(youden, 1e-300))
         return np.where(is_allowed, height, -np.inf)
 
     def slope_and_information(self, logits: Floats) -> tuple[Floats, Floats]:
         design, splits, point = self.design, self.design.splits, self.point(logits)
-        chance = cells.split_chances(design, cells.values_at(design, point))
+        values = cells.values_at(design, point)
+        chance = cells.split_chances(design, values)
         free = special.expit(logits)
         stretch, variance = free * (1 - free), np.maximum(chance * (1 - chance), 1e-14)
         jacobian = cells.jacobian(design, point) * stretch[..., None, :]
@@ -71,12 +82,25 @@ class Surface:
         information = (
             np.swapaxes(jacobian * (splits.people / variance)[..., None], -1, -2) @ jacobian
         )
+        if self.tilted.any():
+            tilt = self.tilted * stretch / values.youden.sum(axis=-1, keepdims=True)
+            slope, information = slope + tilt, information + tilt[..., None] * tilt[..., None, :]
         return slope, information + _diagonal((self.a + self.b) * stretch)
 
     def spread(self, point: Floats) -> Floats:
         """A square root of the logits' covariance, in the normal approximation at a peak."""
         precisions, axes = np.linalg.eigh(self.slope_and_information(self.logits(point))[1])
         return np.asarray(axes / np.sqrt(np.maximum(precisions, 0.25)))
+
+    def bend(self, peak: Floats) -> float:
+        """How much more log likelihood the normal approximation's draws lose than they should."""
+        design, size = self.design, len(self.design.free)
+        noise = np.random.default_rng(0).normal(size=(_PROBES, size)) @ self.spread(peak).T
+        points = self.point(self.logits(peak) + np.vstack([np.zeros(size), noise]))
+        deviances = design.splits.deviance(
+            cells.split_chances(design, cells.values_at(design, points))
+        )
+        return float(np.quantile(deviances[1:], 0.75, method="lower") - deviances[0]) / 2 - size
 
     def optima(self) -> Optima:
         logits = self._starts()

@@ -14,10 +14,10 @@ from lacewing.analyses.prevalence.patterns import distinct_rows
 from lacewing.analyses.programs import Specification, render
 from lacewing.posterior.draws import Floats, Indices
 
-_THIN = 100  # the variance along the loosest direction, times the number of people
+_THIN = 200.0  # a bend beyond which the usual coordinates need many small steps
 _MOST_SHOWN = 64
-_RIVAL = 3.0  # a peak this close to the highest, in log density, gets a chain
-_TRIES = 200
+_RIVAL = 4.0  # a peak this close to the highest, in log density, gets a chain
+_TRIES = 30
 
 
 def specify(design: Design, chains: int = 4, identified: bool | None = None) -> Specification:
@@ -26,7 +26,7 @@ def specify(design: Design, chains: int = 4, identified: bool | None = None) -> 
     optima = surface.optima()
     peak = optima.points[0]
     if identified is None:
-        identified = not design.groups and _is_thin(surface, peak)
+        identified = not design.groups and surface.bend(peak) > _THIN
     chart = Chart(design, peak) if identified else None
     shown = _shown_rows(design, peak)
     data, tests = _data(design, shown), range(len(design.tests))
@@ -40,7 +40,6 @@ def specify(design: Design, chains: int = 4, identified: bool | None = None) -> 
         design=design,
         chart=chart,
         mirror=design.can_mirror and (identified or not design.label_rule),
-        is_halved=design.label_rule or design.can_mirror,
         accuracies=_bounded_accuracies(design),
         shares=[name for name in _free_scalars(design) if name.startswith("c")],
         verified=design.patterns.is_verified.any(),
@@ -67,9 +66,12 @@ def specify(design: Design, chains: int = 4, identified: bool | None = None) -> 
     }
     axes = {name: labels for name, labels in axes.items() if all(labels)}
     labels = {name: each for name, each in axes.items() if each}
+    points = _starting_points(surface, optima, chains)
     if chart is None:
-        return Specification(program, data, list(axes), labels, _starts(surface, optima, chains))
-    return Specification(program, data | _chart_data(chart), list(axes), labels)
+        starts = [_natural_start(design, point) for point in points]
+    else:
+        data, starts = data | _chart_data(chart), [{"z": z} for z in chart.standardised(points)]
+    return Specification(program, data, list(axes), labels, starts)
 
 
 def _numbered(places: Iterable[int]) -> str:
@@ -78,14 +80,6 @@ def _numbered(places: Iterable[int]) -> str:
 
 def _unless_specificity(design: Design, value: float) -> list[int]:
     return [j for j, belief in enumerate(design.specificity) if belief.fixed != value]
-
-
-def _is_thin(surface: Surface, peak: Floats) -> bool:
-    free = peak[surface.design.free]
-    if not free.size:
-        return False
-    loosest = np.linalg.norm(surface.spread(peak) * (free * (1 - free))[:, None], 2)
-    return bool(loosest**2 * surface.design.patterns.count.sum() > _THIN)
 
 
 def _free_scalars(design: Design) -> dict[str, int]:
@@ -103,7 +97,7 @@ def _bounded_accuracies(design: Design) -> list[tuple[str, str]]:
     bounded = []
     for place, name in enumerate(names):
         needed = len(design.tests) - fixed - (len(names) - 1 - place)
-        binds = needed > 0 and (design.label_rule or design.can_mirror)
+        binds = needed > 0 and design.is_halved
         lower = " - ".join([f"{needed:.15g}", *names[:place]])
         bounded.append((name, f"fmax(0, {lower})" if binds else "0"))
     return bounded
@@ -160,7 +154,7 @@ def _data(design: Design, shown: Indices) -> dict[str, Any]:
 
 
 def _chart_data(chart: Chart) -> dict[str, Any]:
-    centre, spread = chart.centre_and_spread()
+    centre, spread = chart.centre_and_spread
     shares = len(chart.free_populations)
     data = {
         "D": len(centre),
@@ -172,20 +166,25 @@ def _chart_data(chart: Chart) -> dict[str, Any]:
     return data if chart.strata is None else data | {"strata": chart.strata}
 
 
-def _starts(surface: Surface, optima: Optima, chains: int) -> list[dict[str, Any]]:
-    """Scattered about the highest peak, and about any that rival it so that none is hidden."""
-    design, random, distinct = surface.design, np.random.default_rng(0), optima.distinct()
-    peaks = distinct.points[distinct.heights > distinct.heights[0] - _RIVAL]
-    starts = []
-    for peak in itertools.islice(itertools.cycle(peaks), chains):
-        noise = random.normal(size=(_TRIES, len(design.free))) @ surface.spread(peak).T
+def _starting_points(surface: Surface, optima: Optima, chains: int) -> Floats:
+    """About the highest peak and the furthest of its rivals, so that no mode is hidden."""
+    random, size = np.random.default_rng(0), len(surface.design.free)
+    rivals = optima.points[optima.heights > optima.heights[0] - _RIVAL]
+    distances, starts = np.full(len(rivals), np.inf), []
+    for _ in range(chains):
+        peak = rivals[distances.argmax()]
+        distances = np.minimum(distances, np.linalg.norm(rivals - peak, axis=1))
+        noise = random.normal(size=(_TRIES, size)) @ surface.spread(peak).T
         logits = surface.logits(peak) + noise * np.geomspace(1, 1e-3, _TRIES)[:, None]
-        lowest = surface.height(surface.logits(peak)) - 5 - 2 * len(design.free)
-        point = surface.point(next((x for x in logits if surface.height(x) > lowest), logits[-1]))
-        start: dict[str, Any] = {name: point[at] for name, at in _free_scalars(design).items()}
-        if len(unknown := design.free[design.free < len(design.prevalence)]):
-            start["unknown_prevalence"] = point[unknown]
-        if design.groups:
-            start["b"] = cells.values_at(design, point).loading
-        starts.append(start)
-    return starts
+        lowest = optima.heights[0] - _RIVAL - 5 - size
+        starts.append(next((x for x in logits if surface.height(x) > lowest), surface.logits(peak)))
+    return surface.point(np.array(starts))
+
+
+def _natural_start(design: Design, point: Floats) -> dict[str, Any]:
+    start: dict[str, Any] = {name: point[at] for name, at in _free_scalars(design).items()}
+    if len(unknown := design.free[design.free < len(design.prevalence)]):
+        start["unknown_prevalence"] = point[unknown]
+    if design.groups:
+        start["b"] = cells.values_at(design, point).loading
+    return start

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lacewing.analyses.beta_statements import Belief
+from lacewing.analyses.estimates import QUANTILES
 from lacewing.analyses.options import Sampling
 from lacewing.analyses.prevalence.design import Design
 from lacewing.analyses.prevalence.identification import identification_of
@@ -17,7 +18,6 @@ from lacewing.errors import ModelError
 from lacewing.model import Fit
 
 MOST_TESTS = 6
-QUANTILES = {"q50": 0.5, "q2.5": 0.025, "q97.5": 0.975}
 
 
 def naive_table(patterns: Patterns) -> pd.DataFrame:
