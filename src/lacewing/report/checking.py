@@ -22,13 +22,13 @@ from lacewing.report.density_plots import draw_over_priors
 from lacewing.report.document import Block, Caution, Grid, Plot
 from lacewing.report.prior_draws import prior_draws
 from lacewing.report.replicated import Replicated, fair_sample, most_surprising, tail_area
-from lacewing.report.selection import by_variable, main_quantities
+from lacewing.report.selection import are_counts, by_variable, main_unknowns
 
 if TYPE_CHECKING:
     from lacewing.model import Fit
 
 _TAIL = 0.025
-_MOST_LISTED = 20
+_MOST_LISTED = 15
 _MOST_SCALED = 500  # quantities
 _FRESH = "mid p, new unit"
 
@@ -58,7 +58,7 @@ def against_data(fit: Fit) -> Part:
         table = mid_p(fit)
         with contextlib.suppress(ModelError):  # there may be no random effects to draw afresh
             table[_FRESH] = mid_p(fit, fresh=True)["mid_p"].to_numpy()
-        part.findings.append(_tally(table))
+        part.findings.append(_tally(table) + _odd_units(table))
         part.blocks += [*part.findings, *_mid_p_table(table)]
         with part.if_possible("There are no predictive plots"):
             part.blocks += [_intervals(fit, table), _densities(fit, table)]
@@ -72,13 +72,20 @@ def _tally(table: pd.DataFrame) -> str:
         f"Of {counted(total, 'observation')}, {f'{count:,}' if count else 'none'} "
         f"{agreeing(count or 1, 'lies', 'lie')} in the outer 5% of what the fit predicts"
     )
-    # Posterior predictive p-values gather near a half, so both tests seldom raise a false alarm.
+    # Posterior predictive p-values gather near a half, so this seldom raises a false alarm.
     if count > chance * total + 3 * math.sqrt(chance * total):
         return f"{text}. That is more than chance allows, so the model may not suit the data."
     if (far := np.flatnonzero(areas < 0.005 / total)).size:
         names = table["name"].iloc[far[np.argsort(areas[far])]].tolist()
-        return f"{text}. Too far out to be put down to chance: {listed(names)}."
+        return f"{text}. Far enough out to deserve a look: {listed(names)}."
     return f"{text}, which is no more than chance allows." if count else f"{text}."
+
+
+def _odd_units(table: pd.DataFrame) -> str:
+    if _FRESH not in table or not (odd := table["name"][tail_area(table[_FRESH]) < _TAIL]).size:
+        return ""
+    named = f" ({listed(odd.tolist())})" if len(table) <= 100 else ""
+    return f" Against a new unit, with a random effect of its own, {len(odd):,} would{named}."
 
 
 def _mid_p_table(table: pd.DataFrame) -> list[Block]:
@@ -99,7 +106,10 @@ def _mid_p_table(table: pd.DataFrame) -> list[Block]:
             return []
         shown = shown.iloc[np.argsort(areas, kind="stable")[: min(count, _MOST_LISTED)]]
         shown = shown.drop(columns="stands out")
-        caption += f" Listed: {len(shown)} of the {count:,} that stand out, the most extreme first."
+        extent = (
+            f"the {len(shown)} most extreme of the {count:,}" if count > len(shown) else "those"
+        )
+        caption += f" Only {extent} that stand out are listed."
     for name in ("mid p", _FRESH):
         if name in shown:
             shown[name] = shown[name].map(_probability)
@@ -113,8 +123,8 @@ def _probability(value: float) -> str:
 def _intervals(fit: Fit, table: pd.DataFrame) -> Plot:
     found = Replicated.of(fit, fair_sample(table))
     caption = (
-        "Observed against predicted, with medians and 95% predictive intervals. "
-        "About 19 in 20 should cross the dashed line of equality."
+        "Observed values against their predictive medians, over the 95% predictive intervals. "
+        "About 19 in 20, or more, should lie inside."
     )
     if any(predictive_plots.is_binary(found.part(p)) for p in by_variable(found.names).values()):
         caption += (
@@ -147,7 +157,7 @@ def against_priors(fit: Fit) -> Part:
 
 
 def _overlay(fit: Fit, part: Part) -> None:
-    if not (names := main_quantities(fit, 8, sampled_only=True)):
+    if not (names := main_unknowns(fit)):
         raise ModelError(None, "No continuous unknown that the data bear on was monitored.")
     priors = prior_draws(fit, names)
     caption = (
@@ -160,17 +170,24 @@ def _overlay(fit: Fit, part: Part) -> None:
 
 
 def _sensitivity(fit: Fit, part: Part) -> None:
-    sizes = {name: len(rows) for name, rows in by_variable(fit.verdict.summary.names).items()}
-    shortest = sorted(sizes, key=sizes.__getitem__)
+    places, is_count = (
+        by_variable(fit.verdict.summary.names),
+        are_counts(fit.verdict.summary.figures),
+    )
+    sizes = {name: len(rows) for name, rows in places.items()}
+    telling = [name for name in sizes if sizes[name] == 1 or not is_count[places[name]].all()]
+    shortest = sorted(telling or sizes, key=sizes.__getitem__)
     room = int((np.cumsum([sizes[name] for name in shortest]) <= _MOST_SCALED).sum())
-    chosen, others = shortest[: room or 1], shortest[room or 1 :]
+    chosen = shortest[: room or 1]
     found = power_scaling(fit, chosen)
     is_flagged = found.table["diagnosis"] != ""
     if is_flagged.any():
         names = found.table[is_flagged].sort_values("prior", ascending=False)["name"].tolist()
         part.findings.append(f"The priors have a notable say in {listed(names)}: see Priors.")
     part.blocks += [Caution(text) if is_flagged.any() else text for text in found.findings]
-    order = np.lexsort((-found.table["prior"], ~is_flagged))[: _MOST_LISTED // 2]
+    order = np.lexsort((-found.table["prior"], ~is_flagged))[
+        : _MOST_LISTED if is_flagged.any() else 5
+    ]
     caption = (
         "Power scaling: how far each posterior moves when the priors, or the likelihood, are made "
         f"slightly stronger. From {THRESHOLD} that is notable. The shift is that of the mean, in "
@@ -178,8 +195,8 @@ def _sensitivity(fit: Fit, part: Part) -> None:
     )
     if len(order) < len(found.table):
         caption += f" These are the {len(order)} most sensitive of {len(found.table):,}."
-    if others:
-        caption += f" Not examined, being long: {listed(others, 6)}."
+    if others := [name for name in sizes if name not in chosen]:
+        caption += f" Long arrays, and arrays of counts, were left out: {listed(others, 6)}."
     shown = found.table.iloc[order].reset_index(drop=True)
     for name in ("prior", "likelihood", "shift"):
         shown[name] = shown[name].map("{:z.3f}".format)

@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 from lacewing.posterior.draws import Floats
 from lacewing.report import figures
 from lacewing.report.figures import COLOURS, house_style, name_colours, panels
-from lacewing.report.selection import Fits, Names, by_label, choose, main_quantities, select
+from lacewing.report.selection import Fits, Names, by_label, choose, main_unknowns, select
 from lacewing.report.smoothing import visible_range
 
 if TYPE_CHECKING:
     from lacewing.model import Fit
 
-_PRIOR_REACH = 1.5  # widths of the posterior, on either side of it
+_PRIOR_REACH = 1.0  # widths of the posterior, on either side of it
 _FEWEST_SMOOTHED = 60
 
 
@@ -42,7 +42,7 @@ def prior_posterior(fit: Fit, names: Names = None) -> Figure:
     from lacewing.report.prior_draws import prior_draws
 
     if names is None:
-        names = main_quantities(fit, 8, sampled_only=True) or None
+        names = main_unknowns(fit) or None
     return draw_over_priors(fit, prior_draws(fit, choose(fit, names, 8).names))
 
 

@@ -24,7 +24,9 @@ BOX = "Boxes span the quartiles, and whiskers the central 95% interval."
 def summary_grid(fit: Fit, most: int) -> Grid:
     """Short variables come first. Those that fail the verdict are the last to be left out."""
     summary = fit.verdict.summary
-    variables = sorted(by_variable(summary.names).values(), key=len)
+    is_count = are_counts(summary.figures)
+    variables = list(by_variable(summary.names).values())
+    variables.sort(key=lambda rows: (len(rows), is_count[rows].all()))
     order = np.concatenate([np.empty(0, np.intp), *variables])
     caption = (
         "Posterior means, standard deviations and quantiles. From q2.5 to q97.5 is the central "
@@ -80,7 +82,7 @@ def interval_blocks(fits: Fits, scalars: list[str], arrays: dict[str, list[str]]
     ends = f"The {EXTREMES} highest and lowest are named. "
     plotted = list(arrays.items())[:_MOST_ARRAYS]
     for name, own in plotted:
-        caption = f"{len(own):,} elements of {name}. {ends * (len(own) > MOST_ROWS)}{_FOREST}"
+        caption = f"{name}, in {len(own):,} elements. {ends * (len(own) > MOST_ROWS)}{_FOREST}"
         blocks.append(Plot(partial(forest, fits, own), caption))
     name, own = min(plotted, key=lambda each: len(each[1]), default=(listed(shown, 6), shown))
     caption = f"Box plots of {name}. {ends * (len(own) > MOST_ROWS)}{BOX}"

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from lacewing.model import Fit
 
 GROUPS = 10
+_INTERVAL = "#c3d9e8"
 
 
 def _named_rows(fit: Fit, names: Names) -> pd.DataFrame:
@@ -70,25 +71,22 @@ def draw_intervals(found: Replicated) -> Figure:
     made, grid = figure(rows, columns, height=1.2 + 3 * rows, squeeze=False)
     for axes, (variable, places) in zip(grid.flat, variables.items(), strict=False):
         own, name = found.part(places), figures.shorten(variable)
-        if is_binary(own):
-            _against(axes, *grouped(own), f"share of {name} = 1")
-        else:
-            _against(axes, own.observed, own.draws, name)
+        _against(axes, *(grouped(own) if is_binary(own) else (own.observed, own.draws)))
+        axes.set_title(f"share of {name} = 1" if is_binary(own) else name)
     for spare in grid.flat[len(variables) :]:
         spare.remove()
-    name_colours(made, ["inside its interval", "outside"])
+    name_colours(made, ["95% interval", "inside it", "outside it"], [_INTERVAL, *COLOURS])
     return made
 
 
-def _against(axes: Axes, observed: Floats, draws: Floats, name: str) -> None:
+def _against(axes: Axes, observed: Floats, draws: Floats) -> None:
     with np.errstate(invalid="ignore"):
-        low, middle, high = np.quantile(draws, [0.025, 0.5, 0.975], axis=1)
+        low, high = np.quantile(draws, [0.025, 0.975], axis=1, method="nearest")
+        middle = np.median(draws, axis=1)
     is_outside = (observed < low) | (observed > high)
-    weight = 1 if len(observed) < 150 else 0.5
+    weight = 1 if len(observed) < 150 else 0.6
+    axes.vlines(middle, low, high, colors=_INTERVAL, linewidth=3 * weight, zorder=1)
     for rows, colour in ((~is_outside, COLOURS[0]), (is_outside, COLOURS[1])):
-        x = observed[rows]
-        axes.vlines(x, low[rows], high[rows], colors=colour, linewidth=weight, alpha=0.55 * weight)
-        axes.plot(x, middle[rows], "o", color=colour, ms=4.5 * weight, mew=0)
-    ends = [observed.min(), observed.max()]
-    axes.plot(ends, ends, color=GREY, linewidth=0.9, linestyle="--")
-    axes.set(xlabel=f"observed {name}", ylabel=f"predicted {name}")
+        axes.plot(middle[rows], observed[rows], "o", color=colour, ms=4.5 * weight, mew=0)
+    axes.plot(np.sort(middle), np.sort(middle), color=GREY, linewidth=0.9, linestyle="--")
+    axes.set(xlabel="predicted", ylabel="observed")

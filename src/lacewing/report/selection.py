@@ -104,7 +104,9 @@ def are_counts(figures: Diagnostics) -> Flags:
     return np.asarray((figures.q2_5 == figures.q2_5.round()) & (figures.q50 == figures.q50.round()))
 
 
-def main_quantities(fit: Fit, most: int, sampled_only: bool = False) -> list[str]:
+def main_quantities(
+    fit: Fit, most: int, sampled_only: bool = False, most_of_long: int | None = None
+) -> list[str]:
     """Those that fail the verdict, then scalars and small arrays, then each large array's worst."""
     summary, posterior = fit.verdict.summary, fit.posterior
     figures = summary.figures
@@ -116,7 +118,7 @@ def main_quantities(fit: Fit, most: int, sampled_only: bool = False) -> list[str
         if sampled_only and not is_sampled:
             continue
         if is_large := len(rows) > SMALL_ARRAY:
-            rows = rows[np.argsort(least_ess[rows], kind="stable")]
+            rows = rows[np.argsort(least_ess[rows], kind="stable")][:most_of_long]
         rows = rows[~figures.constant[rows] & (figures.nan_draws[rows] == 0)]
         is_count = bool(is_whole[rows].all())
         for turn, row in enumerate(rows[:most]):
@@ -127,6 +129,11 @@ def main_quantities(fit: Fit, most: int, sampled_only: bool = False) -> list[str
     others = [name for _, name in sorted(ranked, key=lambda each: each[0])]
     ordered = [*failing[: max(1, most // 2)], *others, *failing]
     return list(dict.fromkeys(ordered))[:most]
+
+
+def main_unknowns(fit: Fit) -> list[str]:
+    """Those worth setting against their priors: random effects all share one."""
+    return main_quantities(fit, 12, sampled_only=True, most_of_long=2)
 
 
 def choose(fit: Fit, names: Names, usual: int, limit: int = 60) -> Selection:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from lacewing.ir.ops import Values
 
 _POINTS = 128
-_MOST_BARS = 60
+_MOST_BARS = 80
 
 
 def visible_range(draws: Values) -> tuple[float, float]:

@@ -16,7 +16,8 @@ INK, GREY, FAINT = "#1f2933", "#7b8794", "#dde3e8"
 _SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
-    "axes.formatter.limits": (-4, 7),
+    "axes.formatter.limits": (-5, 7),
+    "axes.formatter.useoffset": False,
     "axes.formatter.use_mathtext": False,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.7,

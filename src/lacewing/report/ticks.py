@@ -1,4 +1,4 @@
-"""Plain numbers on log axes, where matplotlib's own labels are mathematical markup."""
+"""Each tick's own number, where matplotlib would use markup or a factor set to one side."""
 
 import numpy as np
 from matplotlib import ticker
@@ -11,6 +11,10 @@ _MARKED_UP = (ticker.LogFormatterMathtext, ticker.LogitFormatter)
 
 def write_plainly(axis: Axis) -> None:
     """Labels that the plot's maker chose are left alone."""
+    if type(axis.get_major_formatter()) is ticker.ScalarFormatter:
+        if not 1e-4 <= np.abs(axis.get_view_interval()).max() < 1e7:  # a title hides the factor
+            axis.set_major_formatter("{x:.6g}")
+        return
     if isinstance(axis.get_minor_formatter(), _MARKED_UP):
         axis.set_minor_formatter(ticker.NullFormatter())
     if not isinstance(axis.get_major_formatter(), _MARKED_UP):
