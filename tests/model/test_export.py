@@ -43,6 +43,8 @@ model {
     beyond[i] ~ dinterval(time[i], limit[i])
   }
   first <- mu[1]
+  for (k in 1:2) { part[k] ~ dnorm(0, 1) }
+  whole ~ dsum(part[1], part[2])
   cases <- sum(ill[1:N])
 }"
 """
@@ -53,6 +55,7 @@ DATA = {
     "test": [1, 0, 0, 1, 0, 1],
     "raw": [3.1, 9.2, -4.3, 0.4, 7.5, 1.6],
     "beyond": [1] * 6,
+    "whole": 0.7,
     "limit": [0.21, 0.42, 0.13, 0.34, 0.25, 0.56],
 }
 
@@ -61,7 +64,7 @@ DATA = {
 def private():
     model = lw.Model(SCRIPT, DATA, set=["g=index(name)", "measured=raw+0.8642"])
     names = "a b ratio typed u mu y residual copy again ill state true time first cases deviance"
-    return model.sample(monitor=names.split(), inits={"a": 0.97531}, **QUICK)
+    return model.sample(monitor=[*names.split(), "part"], inits={"a": 0.97531}, **QUICK)
 
 
 @pytest.fixture(scope="module")

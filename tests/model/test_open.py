@@ -149,6 +149,15 @@ def test_states_that_are_not_drawn_back_as_stored_are_held_as_stored(tmp_path):
     np.testing.assert_array_equal(fit["chance"] > 0.02, fit["infected"] == 1)
 
 
+def test_format_1_with_an_array_that_the_data_block_only_completes(tmp_path):
+    program = """data { y[2] <- 2 * y[1] }
+    model { m ~ dnorm(0, 1)  for (i in 1:2) { y[i] ~ dnorm(m, 1)  r[i] <- y[i] - m } }"""
+    fit = lw.Model(program, {"y": [1, np.nan]}).sample(monitor="m", out=tmp_path, **QUICK)
+    with h5py.File(tmp_path / "fit.nc", "r+") as file:
+        del file["workings"]
+    np.testing.assert_allclose(lw.open(tmp_path)["r"], [1, 2] - fit["m"][:, :, None])
+
+
 def test_format_1_in_stan_extends_to_the_same_posterior(tmp_path):
     fit = lw.open(FIRST_FORMAT / "stan.nc")
     np.testing.assert_allclose(fit["odds"], np.exp(fit["mu"]), rtol=1e-9)

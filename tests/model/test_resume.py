@@ -135,6 +135,15 @@ def test_extension_keeps_a_metric_that_is_not_diagonal():
     assert_same_draws(longer, model.sample(draws=200, seed=1))
 
 
+def test_an_extension_may_need_more_passes_of_a_loop_than_were_traced(tmp_path):
+    program = "generated quantities { int n = 0; while (bernoulli_rng(0.3) == 0) n += 1; }"
+    short = lw.Model(program).sample(draws=2, seed=1, out=tmp_path)
+    longer = lw.resume(tmp_path, draws=2000)
+    assert longer.run.program.unrolled > short.run.program.unrolled
+    np.testing.assert_array_equal(longer["n"][:, :2], short["n"])
+    assert longer["n"].mean() == pytest.approx(0.7 / 0.3, abs=0.12)
+
+
 def test_a_stopped_extension_leaves_the_fit_and_can_be_resumed(effects, transitions, tmp_path):
     short = effects.sample(draws=200, seed=1, out=tmp_path)
     (tmp_path / "report.html").write_text("of 200 draws")

@@ -2,12 +2,10 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from lacewing.cli.arguments import add_folder, result_folder
+from lacewing.cli.arguments import add_folder, open_named, result_folder
 from lacewing.model.exporting import FORMATS, export
 from lacewing.model.fit import open_fit
-from lacewing.model.folders import FIT
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,8 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(options: Namespace) -> bool:
-    fit, path = open_fit(options.fit), Path(options.fit).resolve()
-    name = path.parent.name if path.name == FIT else path.name.removesuffix(".nc")
+    ((name, fit),) = open_named([options.fit]).items()
     with result_folder(options, f"{name}-{options.format}", files=()) as folder:
         chosen = {key: ",".join(getattr(options, key)) for key in ("monitor", "keep")}
         export(fit, folder, options.format, **chosen, overwrite=options.overwrite)

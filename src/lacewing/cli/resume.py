@@ -4,6 +4,7 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from lacewing.analyses.registry import UNFINISHED
 from lacewing.cli.run import conclude
 from lacewing.errors import ConvergenceWarning
 from lacewing.model import resume
@@ -25,8 +26,11 @@ def execute(options: Namespace) -> bool:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict below says it all
         fit = resume(options.fit, **{name: getattr(options, name) for name in names})
-    folder = Path(options.out or options.fit)
-    more = (
-        f"For more than {fit.posterior.draws:,} draws a chain: {resume_command(folder)} --draws N"
-    )
-    return conclude(fit, folder, *[more] * (options.draws is None and fit.has_model))
+    folder, advice = Path(options.out or options.fit), []
+    if (unfinished := Path(options.fit, UNFINISHED)).is_file():
+        command = unfinished.read_text("utf-8", "replace").strip()
+        advice.append(f"This fit belongs to an analysis. For its tables and report, run: {command}")
+    elif options.draws is None and fit.has_model:
+        length = fit.posterior.draws
+        advice.append(f"For more than {length:,} draws a chain: {resume_command(folder)} --draws N")
+    return conclude(fit, folder, *advice)

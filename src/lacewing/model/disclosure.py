@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lacewing.bugs import embedding as bugs_text
+from lacewing.bugs.syntax import Stochastic
 from lacewing.bugs.tree import names_in, relations
 from lacewing.model.outputs import DEVIANCE
 from lacewing.model.program import Program
@@ -38,6 +39,7 @@ def revealing(run: Run) -> set[str]:
         given |= _assigned((translation.program.data, translation.program.transformed_data))
     else:
         flows = list(_bugs_flows(translation.program))
+        given |= set(_exactly_observed(translation.program))
     extents = set().union(*[flow.extents for flow in flows])
     extents = extents.difference(*[flow.targets for flow in flows])
     given -= {name for name in extents if name in data and data[name].size == 1}
@@ -74,6 +76,14 @@ def _bugs_flows(program: Any) -> Iterator[_Flow]:
         reads = relation.variables_in([*relation.placing, *relation.right])
         extents = names_in([loop.values for loop in relation.loops])
         yield _Flow({relation.target.name}, {n.name for n in reads}, {n.name for n in extents})
+
+
+def _exactly_observed(program: Any) -> Iterator[str]:
+    """The terms of an observed sum add up to it in every draw."""
+    for relation in relations(program.model):
+        node = relation.statement
+        if isinstance(node, Stochastic) and node.distribution.function in ("dsum", "sum", "dround"):
+            yield from (name.name for name in relation.variables_in([node.distribution]))
 
 
 def _stan_flows(program: syntax.Program) -> Iterator[_Flow]:

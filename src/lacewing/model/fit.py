@@ -16,12 +16,10 @@ from lacewing.model import restoring
 from lacewing.model.folders import (
     FIT,
     REPORT,
-    RESULT_FILES,
     SUMMARY,
     checkpoints,
     claimed,
     discard_all,
-    prepare_folder,
     publish,
     resume_command,
 )
@@ -35,8 +33,6 @@ if TYPE_CHECKING:
 
     from lacewing.model.model import Model
     from lacewing.report.document import Report
-
-__all__ = ["RESULT_FILES", "Fit", "open_fit", "prepare_folder"]
 
 _WITHOUT_DATA = (
     "This fit was shared without its data, so it has summaries and plots of its stored draws but "

@@ -121,11 +121,14 @@ def extended(
     progress: bool | Listener,
     checkpoint: Checkpoint | None = None,
 ) -> Fit:
+    stored = fit.stored()
     with contextlib.closing(Progress(progress)) as bar:
-        run = restore_run(fit.run.program, fit.stored(), bar, checkpoint)
-        run = extension.extend(run, draws, ess)
+        run = fit.run.program.unrolled_enough(
+            lambda each: extension.extend(restore_run(each, stored, bar, checkpoint), draws, ess)
+        )
         _tell(run.notes if bar.prints else [])
-    return Fit(run, fit.model, [*fit.notes, *run.notes])
+    model = fit.model if fit.model.program is run.program else None
+    return Fit(run, model, [*fit.notes, *run.notes])
 
 
 def warned(fit: Fit) -> Fit:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
+from lacewing.model.program import Program
 from lacewing.model.run import Run
 from lacewing.structure.starts import start_steps
 
@@ -12,6 +14,13 @@ def agree(found: Values, stored: Values) -> bool:
     if found.shape != stored.shape:
         return False
     return bool(np.isclose(found, stored, rtol=1e-6, atol=1e-9, equal_nan=True).all())
+
+
+def require_same_data(program: Program, fitted: dict[str, Values]) -> None:
+    found = program.translation.data.arrays
+    for name, values in fitted.items():
+        if name in found and not agree(found[name], values):
+            raise ModelError(None, f"The program no longer derives the {name} that was fitted.")
 
 
 def positions_of(run: Run) -> Values | None:

@@ -12,19 +12,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lacewing.data import Data
 from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 from lacewing.model.outputs import Output, Outputs
 from lacewing.model.program import Program
 from lacewing.model.progress import Progress
 from lacewing.model.records import Arrays, Record, describe_program, program_from
-from lacewing.model.recovery import agree, positions_of
+from lacewing.model.recovery import agree, positions_of, require_same_data
 from lacewing.model.run import Run
 from lacewing.model.settings import Settings
 from lacewing.posterior import Posterior
 from lacewing.samplers import Journal
-from lacewing.stan.includes import Bundle
 from lacewing.structure import Passes
 
 _INDEX = re.compile(r"\d+(,\d+)*")
@@ -63,37 +61,12 @@ def may_be_part(stored: Posterior, name: str) -> bool:
 
 def restore_program(stored: Posterior) -> Program:
     origin = stored.provenance
-    if "program" in origin.record:
-        program = program_from(origin.record["program"], origin.workings, origin.data)
-    else:
-        program = _first_format_program(stored)
-    found = program.translation.data.arrays
-    for name, values in origin.data.items():
-        if name in found and not agree(found[name], values):
-            raise ModelError(None, f"The program no longer derives the {name} that was fitted.")
-    return program
+    if "program" not in origin.record:
+        from lacewing.model.first_format import first_format_program
 
-
-def _first_format_program(stored: Posterior) -> Program:
-    """Version 1 has the data as they were after `--set` and the data block, and no inputs."""
-    origin = stored.provenance
-    source, arrays = Bundle("the stored model", origin.program, {}), dict(origin.data)
-    if origin.language == "bugs":
-        from lacewing.bugs.parser import parse_program
-        from lacewing.bugs.tree import relations
-
-        for relation in relations(parse_program(source, "jags").data):
-            arrays.pop(relation.target.name, None)
-    data = Data(arrays, origins=dict.fromkeys(arrays, "the stored data"))
-    program = Program(source, data, [], origin.dialect or None, {}, origin.seed)  # type: ignore[arg-type]
-    variables = program.translation.graph.variables
-    program.add_labels(
-        {
-            name: axes
-            for name, axes in stored.labels.items()
-            if variables[name].shape == stored.variables[name].shape[2:]
-        }
-    )
+        return first_format_program(stored)
+    program = program_from(origin.record["program"], origin.workings, origin.data)
+    require_same_data(program, origin.data)
     return program
 
 

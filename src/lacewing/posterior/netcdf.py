@@ -182,7 +182,7 @@ def _read_group(node: Any) -> Group:
     group = Group(attributes=_read_attributes(node))
     for name, dataset in _members(node):
         values = np.asarray((dataset.asstr() if dataset.dtype == object else dataset)[()])
-        if dataset.is_scale:
+        if "CLASS" in dataset.attrs:  # a coordinate; h5py's is_scale crashes on a damaged one
             group.coordinates[name] = values
             continue
         attributes = _read_attributes(dataset)
