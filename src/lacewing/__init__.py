@@ -11,7 +11,7 @@ __version__ = VERSION
 
 _NAMES = {
     "model": "Fit Model export load open resume",
-    "data": "read_table",
+    "data": "Table read_table",
     "checks": "compare dic kfold log_likelihood loo mid_p predict prior_predict waic",
     "checks.exceedance": "exceedance",
     "checks.other_priors": "other_priors",

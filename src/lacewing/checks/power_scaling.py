@@ -150,5 +150,5 @@ def _finding(kind: str, statement: Span, rows: pd.DataFrame) -> str:
         return f"The prior {prior} has more say in {listed(names)} than the data do."
     return (
         f"The distribution {prior} pulls on {listed(names)}: the more tightly it holds its "
-        "effects, the more that moves. Check what it centres them on, and that there is an intercept."
+        "effects, the more that moves. Check their centre, and that there is an intercept."
     )
