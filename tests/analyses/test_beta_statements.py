@@ -2,6 +2,7 @@ import pytest
 from scipy import stats
 
 from lacewing.analyses.beta_statements import parse_belief
+from lacewing.analyses.beta_tables import read_priors
 from lacewing.errors import ModelError
 
 
@@ -70,3 +71,47 @@ def test_statements_that_no_beta_meets_are_refused(statement, cause):
     with pytest.raises(ModelError, match=cause) as refusal:
         parse_belief(statement, "--prior")
     assert refusal.value.where == "--prior"
+
+
+def priors_in(tmp_path, text):
+    (tmp_path / "priors.csv").write_text(text, encoding="utf-8")
+    return read_priors(tmp_path / "priors.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "a", "b"),
+    [
+        ("test,quantity,a,b\nx,sensitivity,4.44,13.31\n", 4.44, 13.31),
+        ("Test;Parameter;Alpha;Beta\nx;Se;4,44;13,31\n", 4.44, 13.31),
+        ("test,quantity,lower,upper\nx,sens,0.05,0.45\n", 3.01, 11.19),
+        ("test,quantity,low,high,rule\nx,se,5%,45%,quarter-range\n", 4.44, 13.31),
+        ("test,quantity,mode,bound,confidence\nx,se,0.9,0.75,0.8\n", 9.875, 1.986),
+        ("test,quantity,mode,upper,sure\nx,se,0.1,0.25,80\n", 1.986, 9.875),
+        ("test,quantity,most likely,x,conf,side\nx,se,0.9,0.75,80%,greater than\n", 9.875, 1.986),
+        ('test,quantity,prior\nx,se,"most likely 0.9, 80% sure above 0.75"\n', 9.875, 1.986),
+    ],
+)
+def test_priors_files(tmp_path, text, a, b):
+    (prior,) = priors_in(tmp_path, text)
+    assert (prior.quantity, prior.subject) == ("sensitivity", "x")
+    assert (prior.belief.a, prior.belief.b) == pytest.approx((a, b), abs=0.006)
+
+
+def test_rows_of_a_file_may_differ_in_form(tmp_path):
+    text = "test,quantity,a,b,lower,upper,fixed\nx,se,2,3,,,\nx,sp,,,,,1\n,prevalence,,,0.9,1,\n"
+    names = [prior.belief.name for prior in priors_in(tmp_path, text)]
+    assert names == ["Beta(2, 3)", "fixed at 1", "Beta(71.25, 3.75)"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("test,quantity,a,b\nx,se,2,3\nx,sp,2,\n", "line 3.*gives a, which does not make"),
+        ("test,quantity,a,b\nx,se,2,-3\n", "(?s)line 2.*must be positive"),
+        ("test,a,b\nx,2,3\n", "no column called quantity"),
+        ("test,quantity,a,alpha,b\nx,se,2,3,4\n", "mean the same thing"),
+    ],
+)
+def test_bad_priors_files(tmp_path, text, cause):
+    with pytest.raises(ModelError, match=cause):
+        priors_in(tmp_path, text)

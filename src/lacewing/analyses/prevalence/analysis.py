@@ -116,6 +116,7 @@ def prevalence(
         specification=specification,
         other_fits=other_fits,
         notes=notes,
+        doubts=findings.doubts(design, draws, fit.converged),
     )
 
 

@@ -16,6 +16,7 @@ from lacewing.analyses.prevalence.patterns import distinct_rows
 from lacewing.posterior.draws import Flags, Floats, Indices
 
 NEAREST_CERTAINTY = 1e-12  # keeps the probit of a perfect test finite
+LARGEST_LOADING = 3.0  # up to here, quadrature gets each probability to within about 1e-4
 _NODES, _LEAST_WEIGHT = 48, 1e-9
 _NUDGE = 1e-5
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from lacewing.analyses.prevalence.cells import Values
+from lacewing.analyses.prevalence.cells import LARGEST_LOADING, Values
 from lacewing.analyses.prevalence.design import Design
 from lacewing.analyses.prevalence.identification import Identification, identification_at_fit
 from lacewing.errors import listed
@@ -81,6 +81,21 @@ def assumptions(design: Design) -> list[str]:
         "The label rule assumes that the tests together beat chance (sensitivity + specificity "
         f"- 1 sums to more than 0). It removed {removed} of the prior's probability.",
     ]
+
+
+def doubts(design: Design, draws: Values, converged: bool) -> list[str]:
+    """The limits of the random-effect form."""
+    if (np.median(draws.loading, axis=0) > LARGEST_LOADING).any():
+        return [
+            f"The loading of the random effect is above {LARGEST_LOADING:g}, too large to integrate "
+            "accurately. Tests so alike are nearly one test: leave one of them out."
+        ]
+    if design.groups and not converged:
+        return [
+            "A random effect can leave the posterior too thin to sample when there are very many "
+            "people. Give informative priors, or use --dependence covariance."
+        ]
+    return []
 
 
 def cautions(before: Identification, draws: Values) -> list[str]:

@@ -52,7 +52,13 @@ def maxima(design: Design) -> list[Maximum]:
         deviance = design.splits.deviance(cells.split_chances(design, values))
         log_likelihood = special.xlogy(patterns.count, chances).sum()
         found.append(Maximum(values, float(log_likelihood), float(deviance)))
-    return [each for each in found if each.deviance < found[0].deviance + 2 * _FURTHEST_RIVAL]
+    rivals = [
+        each
+        for each in found[1:]
+        if each.deviance < found[0].deviance + 2 * _FURTHEST_RIVAL
+        and (each.values.loading < 0.97 * cells.LARGEST_LOADING).all()  # or it is still climbing
+    ]
+    return [found[0], *rivals]
 
 
 class FitCheck:

@@ -13,7 +13,7 @@ from lacewing.posterior.draws import Floats
 _FEWEST_STARTS, _MOST_STARTS, _CANDIDATES = 3, 24, 20
 _WORK = 1_000_000  # numbers in one step of all starts
 _MOST_STEPS, _SETTLED = 200, 1e-5
-_FURTHEST_LOGIT = 30.0
+_FURTHEST_LOGIT, _NEARLY_PERFECT = 30.0, 10.0
 _STRIDES = np.array([1, 0.3, 0.05, 0.003])
 _SAME_HEIGHT = 0.05
 _PROBES = 40
@@ -39,12 +39,13 @@ class Surface:
     """
 
     def __init__(self, design: Design, with_priors: bool) -> None:
-        self.design = design
+        self.design, self.with_priors = design, with_priors
         beliefs = [design.beliefs[place] for place in design.free]
         self.a = np.array([belief.a for belief in beliefs]) * with_priors
         self.b = np.array([belief.b for belief in beliefs]) * with_priors
         accuracies = len(design.prevalence) + np.arange(2 * len(design.tests))
-        self.tilted = np.isin(design.free, accuracies) * (with_priors and design.is_halved)
+        self.is_accuracy = np.isin(design.free, accuracies)
+        self.tilted = self.is_accuracy * (with_priors and design.is_halved)
 
     def point(self, logits: Floats) -> Floats:
         means = [belief.mean for belief in self.design.beliefs]
@@ -63,6 +64,7 @@ class Surface:
         prior = special.log_expit(logits) @ self.a + special.log_expit(-logits) @ self.b
         height = prior - design.splits.deviance(cells.split_chances(design, values)) / 2
         is_allowed = cells.is_possible(design, values)
+        is_allowed &= (values.loading < cells.LARGEST_LOADING).all(axis=-1)
         youden = values.youden.sum(axis=-1)
         if design.is_halved:
             is_allowed &= youden > 0
@@ -103,7 +105,16 @@ class Surface:
         return float(np.quantile(deviances[1:], 0.75, method="lower") - deviances[0]) / 2 - size
 
     def optima(self) -> Optima:
-        logits = self._starts()
+        found = self.climb(self._starts())
+        if self.with_priors or not self.design.groups:
+            return found
+        # With a random effect, the likelihood often has another peak where a test is perfect.
+        places = np.flatnonzero(self.is_accuracy)
+        pushed = np.tile(self.logits(found.points[0]), (len(places), 1))
+        pushed[np.arange(len(places)), places] = _NEARLY_PERFECT
+        return self.climb(np.vstack([self.logits(found.points), pushed]))
+
+    def climb(self, logits: Floats) -> Optima:
         heights, active = self.height(logits), np.arange(len(logits))
         for _ in range(_MOST_STEPS if logits.size else 0):
             slope, information = self.slope_and_information(logits[active])
