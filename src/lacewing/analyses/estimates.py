@@ -18,7 +18,8 @@ def pooled(draws: Floats) -> Floats:
 
 def interval(draws: Floats) -> Floats:
     """The median, lower end and upper end over the first axis."""
-    return np.asarray(np.quantile(draws, list(QUANTILES.values()), axis=0))
+    levels = list(QUANTILES.values())  # each is a draw, so that a count stays whole
+    return np.asarray(np.quantile(draws, levels, axis=0, method="nearest"))
 
 
 def interval_columns(draws: Floats, name: str = "") -> dict[str, Floats]:
@@ -37,7 +38,11 @@ def condensed(table: pd.DataFrame) -> pd.DataFrame:
     for name in [name for name in table.columns if f"{name}_q2.5" in table.columns]:
         ends = shown.pop(f"{name}_q2.5"), shown.pop(f"{name}_q97.5")
         shown[name] = list(map(_written, table[name], *ends))
-    return shown.rename(columns=lambda name: name.replace("_", " "))
+    return shown.rename(columns=_heading)
+
+
+def _heading(name: str) -> str:
+    return " ".join(word.upper() if word in ("auc", "sir") else word for word in name.split("_"))
 
 
 def _written(median: float, lower: float, upper: float) -> str:

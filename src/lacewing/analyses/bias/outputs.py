@@ -38,8 +38,10 @@ class Adjustment:
         }
         share, group = (fit[name].reshape(size, 2).T for name in ("share", "group"))
         self._fitted = study.by_group(np.stack([group * share, group * (1 - share)], axis=1))
-        # The fit's own cells will not do here, as the bias parameters have bounded them.
-        self._recorded = uncorrected_draws(counts, size, np.random.default_rng(fit.seed))
+        self._recorded = self._fitted
+        if "sensitivity" in beliefs or (study.measure == "risk" and "confounding" in self.biases):
+            # These bound the fit's own cells, which then show more than random error.
+            self._recorded = uncorrected_draws(counts, size, np.random.default_rng(fit.seed))
         self.conventional = study.conventional(counts)
         self.sources, self.cells = self._source_table(), self._cell_table()
 
@@ -131,7 +133,7 @@ def sections(adjustment: Adjustment) -> list[Section]:
         }
         for name, belief in adjustment.beliefs.items()
     ]
-    caption = "The data inform these only where some values would make a corrected cell negative."
+    caption = "The data say little of these, but rule out values that make a cell negative."
     if parameters:
         found.append(Section("Bias parameters", [Grid(pd.DataFrame(parameters), caption)]))
     return found

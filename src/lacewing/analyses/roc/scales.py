@@ -49,7 +49,7 @@ def scale_of(people: People, marker: Marker, is_log: bool) -> Scale:
     if len(distinct) < _FEWEST_DISTINCT:
         raise ModelError(
             f"{people.table.origin}, column {marker.name}",
-            f"there are only {len(distinct)} different measured values, too few for normal classes.",
+            f"it has only {len(distinct)} different measured values, too few for normal classes.",
             "Use --method nonparametric, or name a binary test under --tests.",
         )
     sd = float(np.nanstd(values))
@@ -59,7 +59,7 @@ def scale_of(people: People, marker: Marker, is_log: bool) -> Scale:
 
 
 def bin_starts(people: People, marker: Marker) -> Floats:
-    """The least `ordinal` value of each bin after the first. A cut-off asked for starts one.
+    """The least `ordinal` value of each bin but the first. A cut-off starts one.
 
     Bins hold equal numbers of people; where the status is known, both classes weigh the same.
     """

@@ -18,8 +18,7 @@ from lacewing.analyses.prevalence.patterns import read_patterns
 from lacewing.analyses.priors import chosen_priors
 from lacewing.analyses.result import Result
 from lacewing.analyses.strata import report
-from lacewing.analyses.strata.model import specify
-from lacewing.analyses.strata.spread import DEFAULT_PRIORS
+from lacewing.analyses.strata.model import PRIORS, specify
 from lacewing.data import Table, read_table
 from lacewing.errors import ModelError
 from lacewing.posterior.draws import Floats
@@ -49,9 +48,7 @@ def strata(
     if len(patterns.populations) < 2:
         raise ModelError("--stratum", "there is only one stratum.", "Use lacewing prevalence.")
     stated = dict(options.get("prior", {}))
-    spread = chosen_priors(
-        DEFAULT_PRIORS, {n: stated.pop(n) for n in DEFAULT_PRIORS if n in stated}
-    )
+    spread = chosen_priors(PRIORS, {n: stated.pop(n) for n in PRIORS if n in stated})
     named = named_priors(f"{name}={said}" for name, said in stated.items())
     filed = [] if priors is None else read_priors(priors)
     beliefs = [without_unused(filed, rows.names, patterns.tests), named]

@@ -6,12 +6,18 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from lacewing.analyses.beta_statements import Belief
+from lacewing.analyses.beta_statements import FLAT, Belief
 from lacewing.analyses.prevalence.design import Design
-from lacewing.analyses.priors import Prior
+from lacewing.analyses.priors import Prior, parse_prior
 from lacewing.analyses.programs import Specification, render
-from lacewing.analyses.strata.spread import MEASURES
+from lacewing.analyses.strata.spread import DEFAULT_PRIORS, MEASURES
 from lacewing.posterior.draws import Floats
+
+# Many flat priors, one for each stratum, would together insist that the disease is common.
+PRIORS = DEFAULT_PRIORS | {
+    "mean_logit_prevalence": parse_prior("normal(0, 3)"),
+    "sd_logit_prevalence": parse_prior("normal(0, 1.5)", lower=0),
+}
 
 
 def specify(
@@ -28,9 +34,11 @@ def specify(
         "stratum": patterns.population[is_seen] + 1,
         "result": patterns.signs[is_seen],
         "count": patterns.count[is_seen],
-        "prior_a": [belief.a for belief in design.prevalence],
+        "prior_a": [0 if belief == FLAT else belief.a for belief in design.prevalence],
         "prior_b": [belief.b for belief in design.prevalence],
     }
+    shares = 0.5 if expected is None else np.clip(expected / (patterns.sizes + 1), 1e-9, 0.9)
+    data["baseline"] = logit(shares * np.ones(data["K"]))
     strata, tests = patterns.populations, design.tests
     labels = {measure: [tests] for measure in MEASURES}
     labels |= {"prevalence": [strata], "true_cases": [strata], "total_true_cases": []}
@@ -58,7 +66,7 @@ def _start(design: Design, beliefs: Mapping[str, Sequence[Belief]], chain: int) 
     results, status = patterns.signs[:, :-1], patterns.signs[:, -1]
     guess = np.where(status, status > 0, (1 + np.sign(results.sum(axis=1))) / 2)
     cases = np.bincount(patterns.population, guess * patterns.count, len(patterns.sizes))
-    start: dict[str, Any] = {"prevalence": (cases + 1) / (patterns.sizes + 2)}
+    start: dict[str, Any] = {"logit_prevalence": logit((cases + 1) / (patterns.sizes + 2))}
     for measure, share, sign in zip(MEASURES, (guess, 1 - guess), (1, -1), strict=True):
         weights, own = share * patterns.count, beliefs[measure]
         voted = (weights @ (results == sign) + 3) / (weights @ (results != 0) + 4)

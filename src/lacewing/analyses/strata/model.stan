@@ -6,15 +6,19 @@ data {
   array[R] int<lower=1, upper=K> stratum;
   array[R, J + 1] int<lower=-1, upper=1> result;  // -1 negative, 0 missing; the status is last
   vector<lower=0>[R] count;
-  vector<lower=0>[K] prior_a;
+  vector<lower=0>[K] prior_a;  // of a prevalence that has its own beta prior; otherwise 0
   vector<lower=0>[K] prior_b;
+  vector[K] baseline;  // the logit of the expected prevalence, if there is one
 {% if has_expected %}
   vector<lower=0>[K] people;
   vector<lower=0>[K] expected;
 {% endif %}
 }
 parameters {
-  vector<lower=0, upper=1>[K] prevalence;
+{% for name in ["mean_logit_prevalence", "sd_logit_prevalence"] %}
+  real{{ priors[name].stan_bounds }} {{ name }};
+{% endfor %}
+  vector[K] logit_prevalence;
 {% for measure, tests in varying.items() if tests %}
   vector{{ priors["mean_logit_" ~ measure].stan_bounds }}[{{ tests | length }}] mean_logit_{{ measure }};
   vector{{ priors["sd_logit_" ~ measure].stan_bounds }}[{{ tests | length }}] sd_logit_{{ measure }};
@@ -22,6 +26,7 @@ parameters {
 {% endfor %}
 }
 transformed parameters {
+  vector[K] prevalence = inv_logit(logit_prevalence);
 {% for measure, tests in varying.items() %}
   matrix[K, J] stratum_{{ measure }};
 {% for belief in beliefs[measure] %}
@@ -41,7 +46,16 @@ transformed parameters {
   }
 }
 model {
-  prevalence ~ beta(prior_a, prior_b);
+{% for name in ["mean_logit_prevalence", "sd_logit_prevalence"] %}
+  {{ name }} ~ {{ priors[name].stan }};
+{% endfor %}
+  for (k in 1:K) {
+    if (prior_a[k] == 0)
+      logit_prevalence[k] ~ normal(baseline[k] + mean_logit_prevalence, sd_logit_prevalence);
+    else
+      target += prior_a[k] * log_inv_logit(logit_prevalence[k])
+        + prior_b[k] * log1m_inv_logit(logit_prevalence[k]);
+  }
 {% for measure, tests in varying.items() %}
 {% for j in tests %}
 {% set belief, mean = beliefs[measure][j], "mean_logit_%s[%d]" % (measure, loop.index) %}

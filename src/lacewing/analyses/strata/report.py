@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from lacewing.analyses.beta_statements import FLAT
 from lacewing.analyses.estimates import condensed, in_words, interval_columns, pooled
 from lacewing.analyses.prevalence.design import Design
 from lacewing.analyses.priors import Prior
@@ -54,7 +55,7 @@ def findings(design: Design, fit: Fit) -> list[str]:
         for j, test in enumerate(design.tests)
     ]
     ratio = f", which is {in_words(fit['total_sir'])} times those expected" if "sir" in fit else ""
-    total = in_words(np.round(fit["total_true_cases"]))
+    total = in_words(fit["total_true_cases"])
     return [*found, f"Over all strata there are {total} true cases{ratio}."]
 
 
@@ -76,11 +77,8 @@ def sections(
     for measure, beliefs in zip(MEASURES, (design.sensitivity, design.specificity), strict=True):
         pairs = zip(design.tests, beliefs, strict=True)
         stated |= {f"{measure}[{test}]": each.sentence for test, each in pairs if not each.is_flat}
-    is_shared = len(set(design.prevalence)) == 1
-    for name, belief in zip(
-        ["each stratum"] if is_shared else names, design.prevalence, strict=False
-    ):
-        stated[f"prevalence in {name}"] = belief.sentence
+    shares = zip(names, design.prevalence, strict=True)
+    stated |= {f"prevalence[{name}]": each.sentence for name, each in shares if each != FLAT}
     return [
         Section("Accuracy", accuracy),
         Section("True cases", cases),

@@ -1,10 +1,11 @@
-"""Simulated studies of diagnostic tests."""
+"""Simulated studies of diagnostic tests, and posteriors found without the engine."""
 
 import itertools
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy import optimize, stats
+from scipy.special import expit, softmax
 
 
 def marker_study(size, seed, shifts=(2.0, 1.5), prevalence=0.3, correlation=0.0, tests=()):
@@ -51,3 +52,24 @@ def meta_study(random, studies, means=(1.8, 1.4), sds=(0.7, 0.5), correlation=-0
     diseased, healthy = random.integers(15, 120, studies), random.integers(50, 500, studies)
     tp, tn = random.binomial(diseased, se), random.binomial(healthy, sp)
     return pd.DataFrame({"TP": tp, "FN": diseased - tp, "FP": healthy - tn, "TN": tn})
+
+
+def importance_sample(log_density, start, size=20_000):
+    """Points (parameter, draw) and weights, from a t proposal fitted to the target twice."""
+    peak = optimize.minimize(lambda x: -log_density(x[:, None])[0], start)
+    centre, shape = peak.x, peak.hess_inv
+    for seed, count in enumerate((size // 4, size)):
+        proposal = stats.multivariate_t(centre, 1.3 * shape, df=6, seed=seed)
+        points = proposal.rvs(count)
+        weights = softmax(log_density(points.T) - proposal.logpdf(points))
+        centre, shape = weights @ points, np.cov(points.T, aweights=weights)
+    return points.T, weights
+
+
+def assert_same_posterior(draws, values, weights):
+    """The mean and sd of the draws against weighted values, within Monte Carlo error."""
+    assert 1 / np.square(weights).sum() > 1_000
+    mean = weights @ values
+    sd = np.sqrt(weights @ (values - mean) ** 2)
+    assert abs(draws.mean() - mean) < 0.12 * sd
+    assert abs(draws.std() / sd - 1) < 0.1
