@@ -28,7 +28,7 @@ class Polynomial:
 
 @dataclass(frozen=True)
 class NaturalSpline:
-    """R's `ns` in another basis: a coefficient is the curve's rise from the first knot to its own."""
+    """R's `ns` in another basis: a coefficient is the rise from the first knot to its own."""
 
     knots: Numbers
 

@@ -32,7 +32,8 @@ class Matrix:
         return () in self.terms
 
     def select(self, wanted: Sequence[bool]) -> "Matrix":
-        names, terms = (list(itertools.compress(each, wanted)) for each in (self.names, self.terms))
+        names = list(itertools.compress(self.names, wanted))
+        terms = list(itertools.compress(self.terms, wanted))
         return Matrix(self.values[:, np.array(wanted, bool)], names, terms)
 
     @property
@@ -179,6 +180,6 @@ def _verify_size(term: Term, rows: int, columns: int) -> None:
         raise ModelError(
             term[0].span,
             f"With {term_name(term)} there are {columns:,} coefficients for {rows:,} rows. The "
-            f"limits are {MOST_COLUMNS:,} coefficients, and {MOST_CELLS:,} coefficients times rows.",
+            f"limits are {MOST_COLUMNS:,} coefficients, and {MOST_CELLS:,} for their product.",
             f"For a factor with many levels, write (1 | {term_name(term)}).",
         )

@@ -51,7 +51,7 @@ def columns_of(nodes: Iterable[Node]) -> list[str]:
 
 
 def expand(formula: Formula, table: Table, reserved: Sequence[str] = ()) -> Terms:
-    """A full stop stands for every column but the response's, the groups, offsets and `reserved`."""
+    """A full stop stands for every column but the response, groups, offsets and `reserved`."""
     parts = list(_summands(formula.predictors))
     special = [part for part in parts if part.is_operator("|", "||") or part.is_call("offset")]
     taken = [part.operands[-1] for part in special if part.operands]

@@ -1,5 +1,6 @@
 """The value of a formula's variable in each row: numbers, the columns of a curve, or a factor."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -46,8 +47,11 @@ _SUMMARIES: dict[str, Callable[[Numbers], Any]] = {
     "median": np.median,
     "sd": lambda x: np.std(x, ddof=1) if len(x) > 1 else np.nan,
 }
-_FACTORS = ("factor", "as.factor", "C", "relevel")
+_FACTORS = ("factor", "as.factor", "C", "ordered", "relevel")
 _KNOWN = sorted([*_FUNCTIONS, *_SUMMARIES, *_FACTORS, "I", "center", "cut", "ns", "poly", "scale"])
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
+_STARTS_AS_NUMBER = re.compile(r"[-+<>$£€]? ?[.,]?\d")
+_MOST_BANDS = 25  # levels such as 20-24, beyond which such text is taken for measurements
 _HIGHEST_ORDER = {"poly": 10, "ns": 50}
 
 
@@ -108,16 +112,22 @@ class Variables:
             return node.is_call(*_FACTORS, "cut")
         if self._given(node) is not None or self.table.is_numeric(node.text):
             return False
-        # One mistyped number must not turn a measurement into a factor.
+        heading = self.table.name(node.text)
+        if any(c.order or c.value_labels for c in self.table.columns if c.heading == heading):
+            return True
+        # A mistyped number, or a unit in every cell, must not turn a measurement into a factor.
         levels = self.table.levels(node.text)[1]
-        numbers = sum(cell_number(level.replace(",", ".")) is not None for level in levels)
-        if len(levels) <= 2 * numbers < 2 * len(levels) and None in map(cell_flag, levels):
-            try:
-                self.table.numbers(node.text)
-            except ModelError as error:
-                advice = f"Correct it or, if these are categories, write factor({node})."
-                raise ModelError(error.where, error.problem, advice) from None
-        return True
+        looks = _STARTS_AS_NUMBER.match if len(levels) > _MOST_BANDS else _NUMBER.fullmatch
+        if 2 * sum(bool(looks(level)) for level in levels) < len(levels):
+            return True
+        if None not in map(cell_flag, levels):
+            return True
+        try:
+            self.table.numbers(node.text)
+        except ModelError as error:
+            advice = f"Correct it or, if these are categories, write factor({node})."
+            raise ModelError(error.where, error.problem, advice) from None
+        return False  # the text was in rows that were dropped
 
     def _given(self, node: Node) -> Numbers | None:
         if node.kind != "name" or not self.given:
@@ -153,13 +163,17 @@ class Variables:
             if level not in found.levels:
                 advice = f"It has {listed(found.levels[:12])}."
                 raise ModelError(node.span, f'{inner} has no level "{level}".', advice)
+        if "levels" in options and (left_out := [x for x in found.levels if x not in first]):
+            raise ModelError(
+                node.span, f'{inner} is sometimes "{left_out[0]}", which is not listed.'
+            )
         levels = [level for level in dict.fromkeys(first + found.levels) if level in found.levels]
         return Factor(found.recoded(levels), levels)
 
     def _cut(self, node: Node) -> Factor:
         inner, options = _arguments(node, "breaks")
         texts = _constants(options["breaks"]) if options else []
-        breaks = np.array([np.nan if (x := cell_number(t)) is None else x for t in texts])
+        breaks = np.array([np.nan if (end := cell_number(t)) is None else end for t in texts])
         if len(breaks) < 3 or not (breaks[1:] > breaks[:-1]).all():
             problem = "cut needs increasing breaks, as in cut(age, c(0, 40, 65, Inf))."
             raise ModelError(node.span, problem)
@@ -202,7 +216,7 @@ class Variables:
         return values
 
     def _computed(self, node: Node) -> Numbers:
-        return np.zeros(len(self.table)) + self._result(node.bare)
+        return np.asarray(np.zeros(len(self.table)) + self._result(node.bare))
 
     def _result(self, node: Node) -> Any:
         if node.kind == "number":

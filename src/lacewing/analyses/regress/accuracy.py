@@ -64,7 +64,7 @@ class Accuracy:
         strata, count = self.readings.strata.codes[:, None], self.readings.values.shape[1]
         if self.readings.is_ordered:  # repeated readings are equally accurate
             return np.repeat(strata + 1.0, count, axis=1)
-        return strata * count + np.arange(count) + 1.0
+        return np.asarray(strata * count + np.arange(count) + 1.0)
 
 
 def is_about_accuracy(name: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Unpack
+from typing import Annotated, Any, Unpack
 
 import pandas as pd
 
@@ -36,6 +36,10 @@ _NAIVE = "The fit that ignores misclassification"
 class RegressionResult(Result):
     regression: Regression
     estimates: Estimates
+
+    def __getitem__(self, name: str) -> Any:
+        """A table or, like a fit, the draws of a quantity."""
+        return super().__getitem__(name) if name in self.tables else self.draws(name)
 
     def draws(self, name: str) -> Numbers:
         """An array of (chain, draw), for any row of the summary."""

@@ -31,7 +31,9 @@ def findings(
 
 def _interval(row: pd.Series, is_ratio: bool = False) -> str:
     figures = row[QUANTILES].to_numpy(float)
-    middle, low, high = map(number, np.exp(np.minimum(figures, 700)) if is_ratio else figures)
+    figures = np.exp(np.minimum(figures, 700)) if is_ratio else figures
+    digits = next((k for k in range(3, 12) if len({number(x, k) for x in figures}) == 3), 3)
+    middle, low, high = (number(x, digits) for x in figures)
     return f"{middle} ({low} to {high})"
 
 
@@ -46,7 +48,7 @@ def _what_was_fitted(regression: Regression) -> str:
             f" The order is {' < '.join(outcome.levels)}; a ratio above 1 favours higher levels."
         )
     if references := [f"{name} is {level}" for name, level in regression.design.references.items()]:
-        text += f" At the reference levels, {some_of(references)}." * rows.fixed.has_intercept
+        text += f" The reference is where {some_of(references)}." * rows.fixed.has_intercept
     return f"{text} Figures are medians with 95% credible intervals."
 
 
@@ -71,11 +73,13 @@ def _adjustment(regression: Regression, estimates: Estimates, accuracy: Accuracy
     if not readings.is_ordered:
         outcome = regression.outcome
         read = outcome.shares if regression.has_hidden_outcome else readings.at_face_value
+        share = float(np.average(read, weights=outcome.trials))
         sentences.append(
             f"The true prevalence of {readings.about.subject} in these rows is "
             f"{_interval(estimates.of('prevalence').iloc[0])}, against "
-            f"{number(float(np.average(read, weights=outcome.trials)))} as read."
+            f"{number(share)} as read."
         )
+        sentences += _conflict(accuracy, share) if accuracy.rests_on_priors else []
     if accuracy.rests_on_priors:
         sentences.append(
             "The adjustment rests on what was stated about accuracy, which these data can hardly "
@@ -84,3 +88,17 @@ def _adjustment(regression: Regression, estimates: Estimates, accuracy: Accuracy
     if len(readings.about.readings) > 1:
         sentences.append("The readings are assumed to err independently, given the truth.")
     return sentences
+
+
+def _conflict(accuracy: Accuracy, share: float) -> list[str]:
+    """One test reads positive at a rate between its false positive rate and its sensitivity."""
+    if len(accuracy.chances) > 2:
+        return []
+    sensitivity, specificity = (chance.belief.mean for chance in accuracy.chances)
+    if 1 - specificity < share < sensitivity:
+        return []
+    return [
+        f"With the stated accuracy, a share of {number(1 - specificity)} to {number(sensitivity)} "
+        "should read positive whatever the truth. These data lie outside that range, so the "
+        "adjusted figures owe much to the priors: check the sensitivity and specificity."
+    ]

@@ -124,7 +124,7 @@ def _separating(regression: Regression) -> list[str]:
         mean = np.exp(eta) if is_log else trials * special.expit(eta)
         weight = mean if is_log else mean * special.expit(-eta)
         pull = x.T @ (weight * (eta - offset - x @ b) + y - mean)
-        step = np.linalg.lstsq((x.T * weight) @ x, pull, rcond=1e-15)[0]
+        step = np.linalg.lstsq((x.T * weight) @ x, pull, rcond=1e-15)[0].astype(np.float64)
         b = b + step
         eta = np.minimum(x @ b + offset, 100)
         if np.abs(x @ step).max() < 0.01:

@@ -45,7 +45,9 @@ class Response:
     def of(cls, left: Node, family: str | None, trials: str | None) -> "Response":
         parts = left.operands
         if left.is_call("cbind") and len(parts) == 2:
-            found = cls(parts[0], failures=parts[1])
+            found, rest = cls(parts[0], failures=parts[1]), parts[1]
+            if rest.is_operator("+") and list(map(str, rest.operands[1:])) == [f"-{parts[0]}"]:
+                found = cls(parts[0], rest.operands[0])  # so that new rows need only the total
         elif left.is_operator("|") and parts[1].is_call("trials") and parts[1].operands:
             found = cls(parts[0], parts[1].operands[0])
         elif (left.is_call("prop", "proportion") and len(parts) == 2) or (
@@ -172,7 +174,10 @@ def ordered_levels(variables: Variables, node: Node) -> list[str]:
             f"An ordered outcome has 2 to {MOST_LEVELS} levels, and {node} has {len(levels):,}."
         )
         raise ModelError(node.span, problem)
-    if is_text and not node.keywords and levels == sorted(levels, key=dictionary_order):
+    is_alphabetical = any(
+        levels == sorted(levels, key=key) for key in (dictionary_order, str, str.casefold)
+    )
+    if is_text and "levels" not in dict(node.keywords) and (is_alphabetical or node.kind != "name"):
         problem = f"Nothing says how the levels of {node} are ordered: {listed(levels)}."
         advice = "List them from lowest to highest, as in --levels none,mild,severe."
         raise ModelError(node.span, problem, advice)
@@ -193,4 +198,4 @@ def positions(variables: Variables, node: Node, levels: Sequence[str]) -> Number
         row = int(absent.argmax())
         problem = f'{node} is "{spelt[found.codes[row]]}", which is not one of {listed(levels)}.'
         raise variables.error(row, node, problem, "Correct it, or add it to --levels.")
-    return codes + 1.0
+    return (codes + 1).astype(np.float64)

@@ -60,6 +60,8 @@ class Cases:
         notes = []
         if gaps := self.size - len(self.numbers):
             notes.append(f"{gaps:,} of the new rows lack a predictor, and so have no prediction.")
+        if regression.response.is_grouped and self.trials is None:
+            notes.append("The new rows give no trials, so each is predicted as one trial.")
         for own, fitted in zip(self.rows.varying, regression.rows.varying, strict=True):
             known = set(fitted.group.levels)
             if new := [level for level in own.group.levels if level not in known]:
@@ -97,10 +99,9 @@ class Predictor:
     def _linear(self, rows: Rows, size: int) -> Iterator[tuple[slice, Numbers]]:
         fixed, levels = rows.fixed.slopes, max(1, len(self.regression.outcome.levels))
         varying = [
-            (block, block.values(rows), group, group.recoded(block.grouped.group.levels))
-            + self._effects(block)
+            (block, block.values(rows), group, group.recoded(fitted), *self._effects(block))
             for block in self._blocks
-            for group in [rows.varying[block.term].group]
+            for group, fitted in [(rows.varying[block.term].group, block.grouped.group.levels)]
         ]
         has_intercept = rows.fixed.has_intercept and not self.regression.is_ordinal
         width = max(1, _NUMBERS_AT_ONCE // (self.count * levels))
@@ -176,7 +177,8 @@ class Predictor:
                 f"{name}_q97.5": ordered[:, ~tail].copy(),
             }
 
-        levels, found = self.regression.outcome.levels, {}
+        levels = self.regression.outcome.levels
+        found: dict[str, Numbers] = {}
         means = {f"p[{level}]": expected[:, :, k] for k, level in enumerate(levels)}
         for name, draws in (means or {"expected": expected}).items():
             found |= {name: draws.mean(axis=0), **interval(name, draws)}

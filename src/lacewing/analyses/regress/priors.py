@@ -22,8 +22,8 @@ WIDTH = 2.5  # of a default prior, in standard units
 LARGEST_BLOCK = 10
 _OPTION = "--prior"
 _LKJ = re.compile(r"lkj(?:_corr(?:_cholesky)?)?\s*\(\s*(\d+\.?\d*|\.\d+)\s*\)", re.IGNORECASE)
-_OWN_NAMES = ("sigma", "nu", "shape", "prevalence", "centred_intercept", "cutpoint")
-_OWN_ARRAYS = ("sd", "cor", "cutpoint", "sensitivity", "specificity", "accuracy", "reading")
+_OWN_ARRAYS = ("sd", "cor", "cutpoint")
+_ACCURACY_ARRAYS = ("sensitivity", "specificity", "accuracy", "prevalence", "true_exposure")
 
 
 @dataclass
@@ -53,12 +53,10 @@ class Priors:
 
 def slope_names(regression: Regression) -> list[str]:
     """A column that shares a name with one of the model's own quantities goes in backticks."""
-    arrays = tuple(f"{name}[" for name in (*_OWN_ARRAYS, "prevalence", "true_exposure"))
-    own = [name for name in _OWN_NAMES if name not in ("sigma", "nu", "shape")]
-    own += regression.family.extras
-    if regression.readings is None:
-        own.remove("prevalence")
-        arrays = arrays[:3]
+    own = ["centred_intercept", "centred_cutpoint", "cutpoint", *regression.family.extras]
+    own += ["prevalence"] * regression.is_about_misclassification
+    kinds = _OWN_ARRAYS + _ACCURACY_ARRAYS * regression.is_about_misclassification
+    arrays = tuple(f"{kind}[" for kind in kinds)
     names = regression.rows.fixed.slopes.names
     return [f"`{name}`" if name in own or name.startswith(arrays) else name for name in names]
 

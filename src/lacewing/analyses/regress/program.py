@@ -1,5 +1,6 @@
 """Writes a regression as a Stan program, with its data."""
 
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -107,7 +108,7 @@ def _fixed_part(program: Program, regression: Regression, priors: Priors) -> dic
     if regression.is_ordinal:
         levels = regression.outcome.levels
         program.data["C"] = len(levels)
-        program.monitor("cutpoint", [f"{a}|{b}" for a, b in zip(levels, levels[1:], strict=False)])
+        program.monitor("cutpoint", [f"{a}|{b}" for a, b in itertools.pairwise(levels)])
     elif regression.rows.fixed.has_intercept:
         program.monitor(INTERCEPT)
     for name in (INTERCEPT, "centred_intercept", "cutpoint", "centred_cutpoint"):
@@ -169,14 +170,15 @@ def _varying_part(
         program.data |= {f"Z{n}": block.values(regression.rows) @ to_user, f"to_user{n}": to_user}
     names = [f"{label}[{level}]" for level in group.levels for label in block.labels]
     if taken & set(names):  # the grouping is a fixed factor too
-        names = [f"1|{name}" if name.startswith(block.grouped.name) else name for name in names]
+        labels = [x if "|" in x else f"1|{x}" for x in block.labels]
+        names = [f"{label}[{level}]" for level in group.levels for label in labels]
     program.names[variable] = names
     program.labels[variable] = [group.levels] if block.is_plain else [group.levels, block.names]
     parts = [
         {
             "suffix": f"{n}_{k}" if block.pairs else n,
             "bounds": _bounds(priors[name], 1 / factor),
-            "factor": "" if factor == 1 else f"to_user{n}[{k}, {k}] * ",
+            "factor": "" if factor == 1 else f"{factor:.15g} * ",
             "prior": priors[name].stan,
             "comment": _comment(name),
             "is_slope": block.names[k - 1] != INTERCEPT,

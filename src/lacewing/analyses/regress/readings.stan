@@ -74,15 +74,15 @@
 {% endif %}
 {% if hidden == "exposure" %}
   vector[N] eta_exposed = eta + (X_exposed - X) * b;
-  vector[N] exposed = inv_logit(W * true_exposure);
+  vector[N] log_odds = W * true_exposure;  // of being truly exposed
+  matrix[P, 2] log_evidence = log(evidence);
   vector[N] log_lik;
 {% set each = arguments.replace("trials", "trials[i]") %}
 {% set density = law ~ ("_lpdf" if family.link == "identity" else "_lpmf") %}
   for (i in 1:N) {
-    real no = (1 - exposed[i]) * evidence[pattern[i], 1];
-    real yes = exposed[i] * evidence[pattern[i], 2];
-    log_lik[i] = log_sum_exp(log(no) + {{ density }}(y[i] | {{ each.format("eta[i]") }}),
-                             log(yes) + {{ density }}(y[i] | {{ each.format("eta_exposed[i]") }}));
+    real no = log_evidence[pattern[i], 1] + {{ density }}(y[i] | {{ each.format("eta[i]") }});
+    real yes = log_evidence[pattern[i], 2] + {{ density }}(y[i] | {{ each.format("eta_exposed[i]") }});
+    log_lik[i] = log_sum_exp(no, yes + log_odds[i]) - log1p_exp(log_odds[i]);
   }
 {% elif is_ordered %}
   matrix[N, C] chance;  // of each true level
@@ -124,7 +124,7 @@
   vector[C] prevalence;
   for (k in 1:C) prevalence[k] = mean(chance[:, k]);
 {% else %}
-{% set chance = "exposed" if hidden == "exposure" else "chance" %}
+{% set chance = "inv_logit(log_odds)" if hidden == "exposure" else "chance" %}
 {% if "trials" in data %}
   real prevalence = dot_product({{ chance }}, to_vector(trials)) / sum(to_vector(trials));
 {% else %}

@@ -31,6 +31,7 @@ class Regression:
     rows: Rows
     readings: Readings | None
     notes: list[str]
+    is_about_misclassification: bool  # as the naive fit is too, though it has no readings
 
     @cached_property
     def spreads(self) -> Spreads:
@@ -98,7 +99,7 @@ def prepare(
     rows = design.rows(table, readings.stand_ins if readings else {})
     if not rows.fixed.names and not rows.varying:
         raise ModelError(parsed.predictors.span, "The formula has nothing to estimate.")
-    found = Regression(chosen, response, design, table, outcome, rows, readings, notes)
+    found = Regression(chosen, response, design, table, outcome, rows, readings, notes, bool(about))
     return _without_empty_cells(found)
 
 

@@ -89,7 +89,7 @@ def _groups(regression: Regression, estimates: Estimates) -> list[Block]:
             frame = frame.set_axis(block.grouped.group.levels).sort_values("q50")
             draw = partial(plots.ranked, frame, label)
             if len(frame) <= _MOST_NAMED_ROWS:
-                draw = partial(plots.intervals, {label: frame}, label)
+                draw = partial(plots.intervals, {label: frame}, f"effect of {label}")
             caption = f"How far {block.names[k]} departs from its average in each level of"
             blocks.append(Plot(draw, f"{caption} {block.grouped.name}, with 95% intervals."))
     return blocks[:_MOST_GROUP_PLOTS]
