@@ -165,7 +165,7 @@ def _overlay(fit: Fit, part: Part) -> None:
         "axis. Where the two curves match, the data have said little."
     )
     if absent := [name for name in names if name not in priors]:
-        caption += f" Left out, for want of a proper prior to draw from: {listed(absent, 8)}."
+        caption += f" Left out, as their priors cannot be drawn from: {listed(absent, 8)}."
     part.blocks.append(Plot(partial(draw_over_priors, fit, priors), caption))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
-from lacewing.checks.comparison import compare
+from lacewing.checks.comparison import Comparison, compare
 from lacewing.errors import ConvergenceWarning
 from lacewing.posterior.wording import listed
 from lacewing.report.checking import Part
@@ -24,30 +24,24 @@ if TYPE_CHECKING:
 _MOST_BOXED = 3
 
 
-def comparison_report(fits: Mapping[str, Fit]) -> Report:
-    failed = [name for name, fit in fits.items() if not fit.converged]
-    verdict = [f"{name}: {verdict_of(fits[name])[0]}" for name in failed]
-    scores = _scores(fits)
+def comparison_report(fits: Mapping[str, Fit], found: Comparison | None = None) -> Report:
+    """`found` is their comparison, if it has been made already."""
+    scores = Part()
+    with scores.if_possible("These fits cannot be ranked"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict says it all
+        found = found or compare(fits)
+        table = Grid(found.table, "Leave-one-out cross-validation, with the best fit first.")
+        scores.blocks += [*map(Caution, found.cautions), *found.verdict, table, *found.notes]
     sections = [
         Section("Predictive accuracy", scores.blocks),
         Section("Estimates", _estimates(fits)),
         *(Section(name, _about(fit)) for name, fit in fits.items()),
     ]
+    failed = [f"{name}: {verdict_of(fit)[0]}" for name, fit in fits.items() if not fit.converged]
+    doubts = failed or (found.cautions if found else [])
+    verdict = doubts or ["The sampling converged in every fit.", *(found.verdict if found else ())]
     title = f"{listed(list(fits), 5)}, side by side"
-    verdict = verdict or ["The sampling converged in every fit.", *scores.findings]
-    return Report(title, verdict, not failed, sections, kind="comparison")
-
-
-def _scores(fits: Mapping[str, Fit]) -> Part:
-    part = Part()
-    with part.if_possible("These fits cannot be ranked"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict says it all
-        found = compare(fits)
-        doubt = "The ranking of these fits is in doubt: see Predictive accuracy."
-        part.findings += found.verdict if found.trusted else [doubt]
-        table = Grid(found.table, "Leave-one-out cross-validation, with the best fit first.")
-        part.blocks += [*map(Caution, found.cautions), *found.verdict, table, *found.notes]
-    return part
+    return Report(title, verdict, not doubts, sections, kind="comparison")
 
 
 def _estimates(fits: Mapping[str, Fit]) -> list[Block]:
@@ -71,6 +65,6 @@ def _about(fit: Fit) -> list[Block]:
     verdict = verdict_of(fit)
     return [
         *(verdict if fit.converged else [Caution("\n".join(verdict))]),
-        Code(fit.posterior.provenance.program),
+        Code(fit.posterior.provenance.program, numbered=True),
         methods_paragraph(fit),
     ]

@@ -46,6 +46,7 @@ def prior_posterior(fit: Fit, names: Names = None) -> Figure:
     return draw_over_priors(fit, prior_draws(fit, choose(fit, names, 8).names))
 
 
+@house_style()
 def draw_over_priors(fit: Fit, priors: Mapping[str, Floats]) -> Figure:
     selection = select(fit, list(priors))
     made, axes = panels(selection.names, columns=4, row_height=1.35)

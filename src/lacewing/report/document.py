@@ -38,6 +38,11 @@ class Plot:
 @dataclass(frozen=True)
 class Code:
     text: str
+    numbered: bool = False
+
+    @property
+    def line_numbers(self) -> str:
+        return "\n".join(map(str, range(1, self.text.rstrip().count("\n") + 2)))
 
 
 @dataclass(frozen=True)

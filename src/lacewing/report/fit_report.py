@@ -55,6 +55,6 @@ def sampling_sections(fit: Fit) -> list[Section]:
 
 def _closing_sections(fit: Fit) -> list[Section]:
     return [
-        Section("The program", [Code(fit.posterior.provenance.program)]),
+        Section("The program", [Code(fit.posterior.provenance.program, numbered=True)]),
         Section("Methods", [methods_paragraph(fit)]),
     ]

@@ -41,6 +41,7 @@ def observed_predicted(fit: Fit, names: Names = None) -> Figure:
     return draw_intervals(Replicated.of(fit, fair_sample(_named_rows(fit, names))))
 
 
+@house_style()
 def draw_densities(found: Replicated) -> Figure:
     made, axes = panels(found.names, columns=4, row_height=1.1)
     for panel, observed, draws in zip(axes, found.observed, found.draws, strict=True):
@@ -64,6 +65,7 @@ def grouped(found: Replicated) -> tuple[Floats, Floats]:
     )
 
 
+@house_style()
 def draw_intervals(found: Replicated) -> Figure:
     variables = by_variable(found.names)
     columns = min(len(variables), 2)

@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lacewing.checks.generative import generative
 from lacewing.checks.prediction import prior_predict
+from lacewing.checks.simulation import Simulation
+from lacewing.checks.terms import terms_of
 from lacewing.errors import ModelError
 from lacewing.posterior import Posterior
 from lacewing.posterior.draws import Floats
@@ -17,6 +20,7 @@ from lacewing.report.selection import variable_of
 if TYPE_CHECKING:
     from lacewing.model import Fit
 
+_MOST_SAMPLED = 300  # unknowns; with no data to tame it, a prior can take far longer than its fit
 _MOST_DRAWS, _FEWEST_DRAWS, _MOST_NUMBERS = 1000, 100, 1_000_000  # for each of four chains
 
 
@@ -37,7 +41,16 @@ def prior_draws(fit: Fit, names: Sequence[str]) -> dict[str, Floats]:
         return {name: found[name] for name in names if name in found}
 
 
+def _needs_sampler(fit: Fit, variables: list[str]) -> bool:
+    found = generative(terms_of(fit.run.program))
+    simulation = Simulation(found, found.unknown)
+    return not found.is_joint or bool(len(simulation.undrawn(simulation.layout([], variables)[0])))
+
+
 def _drawn_together(fit: Fit, variables: list[str], names: Sequence[str]) -> dict[str, Floats]:
+    if fit.run.engine.size > _MOST_SAMPLED and _needs_sampler(fit, variables):
+        problem = "The prior cannot be drawn from directly, and sampling one so large is slow."
+        raise ModelError(None, problem, "lw.prior_predict will do it.")
     outputs = [fit.run.outputs.named(variable) for variable in variables]
     size = sum(int(np.prod(output.shape)) for output in outputs)
     draws = int(np.clip(_MOST_NUMBERS // size, _FEWEST_DRAWS, _MOST_DRAWS))

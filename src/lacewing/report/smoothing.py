@@ -35,11 +35,12 @@ def density_curve(
         return np.repeat(edges, 2), np.pad(np.repeat(chances, 2), 1)
     if high - low <= 1e-12 * abs(high):
         return np.array([low, low]), np.array([0.0, 1.0])
-    counts, _ = np.histogram((inside - low) / (high - low), _POINTS, (0, 1))
-    first, third = np.quantile(inside, [0.25, 0.75])
-    spread = min(inside.std(), (third - first) / 1.34 or np.inf)
+    shares = (inside - low) / (high - low)
+    counts, _ = np.histogram(shares, _POINTS, (0, 1))
+    first, third = np.quantile(shares, [0.25, 0.75])
+    spread = min(shares.std(), (third - first) / 1.34 or np.inf)
     step = (high - low) / _POINTS
-    bandwidth = max(1.06 * spread * inside.size**-0.2 / step, 0.7)  # Silverman's rule, in bins
+    bandwidth = max(1.06 * spread * inside.size**-0.2 * _POINTS, 0.7)  # Silverman's rule, in bins
     kernel = np.exp(-0.5 * (np.arange(-_POINTS, _POINTS + 1) / bandwidth) ** 2)
     # Reflection at the ends keeps a density that is highest at a bound from sagging there.
     smooth = np.convolve(np.pad(counts, _POINTS, "symmetric"), kernel / kernel.sum(), "valid")
