@@ -105,7 +105,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_the_run(folder):
         assert child.wait(PATIENCE) == 130
     assert b"Interrupted." in screen and b"Traceback" not in screen
     assert b"\x1b[?25h" in screen, "the cursor was left hidden"
-    assert not (folder / "rates-fit").exists()
+    assert [path.name for path in (folder / "rates-fit").iterdir()] == ["lacewing-checkpoint"]
 
 
 @pytest.mark.parametrize("progress", [True, False])

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import lacewing as lw
+from lacewing.cli import main
 from lacewing.model import executors
 from lacewing.model.executors import connect, run_all
 
@@ -49,6 +50,20 @@ def test_a_worker_killed_in_mid_run_changes_no_result(normal_means, cluster, tmp
     for (there, _), (here, _) in zip(remote, run_all(fit, jobs), strict=True):
         np.testing.assert_array_equal(there["mu"], here["mu"])
         np.testing.assert_array_equal(there["total"], here["total"])
+
+
+def test_a_command_gives_the_same_table_on_a_scheduler(
+    normal_means, cluster, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # or `main` would leave it set
+    normal_means.sample(draws=500, seed=1, out=tmp_path / "fit")
+    words = ["sensitivity", str(tmp_path / "fit"), "--prior", "mu=dnorm(0, 0.1)", "--out"]
+    before = cluster.scheduler.n_tasks
+    main([*words, str(tmp_path / "there"), "--scheduler", cluster.scheduler_address])
+    assert cluster.scheduler.n_tasks > before
+    main([*words, str(tmp_path / "here")])
+    there, here = [(tmp_path / name / "other_priors.csv").read_text() for name in ("there", "here")]
+    assert there == here and "mu[3]" in here
 
 
 def test_a_mistake_found_by_a_worker_keeps_its_line(cluster):

@@ -108,6 +108,8 @@ class Chain:
         if values.shape != self.state.shape:
             raise ValueError(f"Expected a state {self.state.shape}, found {values.shape}.")
         header, position, learnt = np.split(values, [_HEADER, _HEADER + len(self.position)])
+        if not np.isfinite(header).all():
+            raise ValueError("The step size or a count is not a number.")
         if self._target.sites and not self._target.sites.allow(position[self._target.dimension :]):
             raise ValueError("A site is outside its range.")
         self._memory[:_HEADER], self.position[:] = header, position
