@@ -108,6 +108,8 @@ def test_rows_of_a_file_may_differ_in_form(tmp_path):
     [
         ("test,quantity,a,b\nx,se,2,3\nx,sp,2,\n", "line 3.*gives a, which does not make"),
         ("test,quantity,a,b\nx,se,2,-3\n", "(?s)line 2.*must be positive"),
+        ("test,quantity,mode,bound,pct\nx,se,0.9,0.75,80\n", "whether pct says how sure"),
+        ("test,population,quantity,a,b\nx,north,se,2,3\n", "Only a prevalence"),
         ("test,a,b\nx,2,3\n", "no column called quantity"),
         ("test,quantity,a,alpha,b\nx,se,2,3,4\n", "mean the same thing"),
     ],

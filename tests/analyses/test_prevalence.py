@@ -214,3 +214,11 @@ def test_names_stay_text(tmp_path):
     assert "<b>{{" not in page
     assert "<i>" not in page
     assert ",=1+1" not in (tmp_path / "naive.csv").read_text(encoding="utf-8")
+
+
+def test_a_priors_file_may_name_other_tests_unless_one_could_be_a_slip():
+    table = {"stool": [1, 0], "count": [40, 122]}
+    result = analyse(table, "stool", priors=EXAMPLES / "strongyloides_priors.csv")
+    assert result["estimates"]["prior"][2] == "Beta(71.25, 3.75)"
+    with pytest.raises(ModelError, match="Did you mean stool"):
+        analyse(table, "stool", priors={"test": ["stol"], "quantity": ["se"], "fixed": [0.3]})

@@ -169,4 +169,7 @@ def test_osteoarthritis_by_every_subset(tmp_path):
         assert table.loc[name, "q50"] == pytest.approx(np.median(draws), rel=1e-4)
     assert table["rank_deficit"].tolist() == [0] * 3 + [2] * 6 + [0] * 2
     assert table["converged"].all()
+    said = " ".join(result.findings)
+    assert "contradict the prior of sensitivity[diagnosis]" in said
+    assert "Some intervals do not overlap" in said
     assert "Every subset of the tests" in (tmp_path / "report.html").read_text(encoding="utf-8")

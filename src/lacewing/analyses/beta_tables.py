@@ -11,7 +11,8 @@ from lacewing.data import Table, TableSource, read_table
 from lacewing.errors import ModelError, listed
 
 _HEADINGS = {
-    "subject": "test tests testname assay name population group",
+    "subject": "test tests testname assay name",
+    "population": "population group",
     "quantity": "quantity parameter param measure property characteristic",
     "a": "a alpha shape1",
     "b": "b beta shape2",
@@ -71,13 +72,27 @@ def read_priors(source: TableSource) -> list[StatedPrior]:
     """From a table with one row per prior. Rows may state their priors in different ways."""
     table = read_table(source)
     columns = _columns(table)
-    text = {role: _cells(table, column) for role, column in columns.items()}
+    text = {role: _cells(table, column, role) for role, column in columns.items()}
+    unread = [name for name in table.names if name not in columns.values()]
+    unread = [
+        name
+        for name in unread
+        if table.is_numeric(name) or "%" in "".join(table.labels(name, missing=True))
+    ]
     priors = []
     for row in range(len(table)):
         cells = {role: column[row] for role, column in text.items() if column[row]}
         if "quantity" not in cells:
             raise table.error(row, columns["quantity"], "The quantity is missing.", _LAYOUT)
         quantity, subject = _quantity(cells.pop("quantity")), cells.pop("subject", "")
+        if population := cells.pop("population", ""):
+            if quantity != "prevalence":
+                problem = "Only a prevalence can have a prior for one population."
+                raise table.error(row, columns["population"], problem, "Leave this cell empty.")
+            subject = population
+        if "mode" in cells and "sure" not in columns and unread:
+            problem = f"It is not clear whether {unread[0]} says how sure you are of the bound."
+            raise table.error(row, unread[0], problem, "Call that column confidence, or remove it.")
         blamed = columns[next(iter(cells), "quantity")]
         where = table.error(row, blamed, "").where
         if (statement := _statement(cells)) is None:
@@ -111,9 +126,9 @@ def _columns(table: Table) -> dict[str, str]:
     return columns
 
 
-def _cells(table: Table, column: str) -> list[str]:
-    if column.strip().casefold() in _HEADINGS["subject"].split() or not table.is_numeric(column):
-        return [str(label or "") for label in table.labels(column, missing=True)]
+def _cells(table: Table, column: str, role: str) -> list[str]:
+    if role in ("subject", "population") or not table.is_numeric(column):
+        return [*map(str, table.labels(column, missing=True))]
     numbers = table.numbers(column, missing=True)
     return ["" if np.isnan(number) else repr(float(number)) for number in numbers]
 

@@ -1,7 +1,7 @@
 """`lacewing prevalence`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Annotated, Unpack
 
@@ -11,12 +11,25 @@ import pandas as pd
 from lacewing.analyses.beta_tables import named_priors, read_priors
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.estimates import interval_columns
-from lacewing.analyses.fields import Choice, Column, Columns, Flag, TableFile, Texts
+from lacewing.analyses.fields import (
+    Assignments,
+    Choice,
+    Column,
+    Columns,
+    Flag,
+    Number,
+    TableFile,
+    Texts,
+)
 from lacewing.analyses.options import Sampling, TableInput
 from lacewing.analyses.prevalence import cells, findings
 from lacewing.analyses.prevalence.design import Design, design_of, without_unused
 from lacewing.analyses.prevalence.fit_check import FitCheck, draws_of
-from lacewing.analyses.prevalence.identification import identification_of, typical_point
+from lacewing.analyses.prevalence.identification import (
+    identification_at_fit,
+    identification_of,
+    typical_point,
+)
 from lacewing.analyses.prevalence.patterns import read_patterns
 from lacewing.analyses.prevalence.program import specify
 from lacewing.analyses.prevalence.report import sections
@@ -32,6 +45,14 @@ from lacewing.model import Fit
 
 _ESS = 1_000  # these fits are cheap, and the ends of their intervals are what people quote
 _ACCEPTANCE = 0.93  # a random effect bends the posterior, and a run that diverges is repeated
+
+
+class Options(Sampling, total=False):
+    prior: Annotated[
+        Mapping[str, str],
+        Assignments("'sensitivity[stool]=0.05 to 0.45'; one number fixes the value"),
+    ]
+    ess: Annotated[float, Number(f"effective draws needed; default {_ESS}", above=0, advanced=True)]
 
 
 @analysis
@@ -59,12 +80,9 @@ def prevalence(
     ] = None,
     label_rule: Annotated[bool, Flag("assume that the tests beat chance", advanced=True)] = True,
     robustness: Annotated[bool, Flag("also fit every subset of the tests")] = False,
-    **options: Unpack[Sampling],
+    **options: Unpack[Options],
 ) -> Result:
-    """Estimate prevalence and the accuracy of binary tests, when none is a gold standard.
-
-    State a prior in words, as in --prior 'sensitivity[stool]=0.05 to 0.45'. One number fixes it.
-    """
+    """Estimate prevalence and the accuracy of binary tests, when none is a gold standard."""
     source = read_table(table)
     notes = list(source.notes)
     patterns = read_patterns(source, tests, count, population, verified, notes)
@@ -86,30 +104,29 @@ def prevalence(
     fit = specification.fit(options)
     draws = draws_of(design, fit)
     check = FitCheck(design, draws, identification.rank, fit.seed)
+    at_fit, reasons = identification_at_fit(design, draws)
     tables = {
-        "estimates": _estimates(design, fit, identification.undetermined),
+        "estimates": _estimates(design, fit, identification.undetermined + at_fit.undetermined),
         "naive": naive_table(patterns),
         "patterns": check.patterns,
     }
     if len(check.correlations):
         tables["correlations"] = check.correlations
+    said = [
+        *findings.headline(design, tables["estimates"], tables["naive"]),
+        identification.sentence(),
+        *findings.cautions(identification, at_fit, reasons, draws),
+        *findings.conflicts(design, tables["estimates"]),
+    ]
+    said.insert(0 if check.fails else len(said), check.sentence())
     other_fits: dict[str, Fit] = {}
     if robustness:
         compared, other_fits = robustness_table(design, fit, others, options)
         tables = {"robustness": compared, **tables}
-    cautions = findings.cautions(identification, draws)
-    answer = findings.headline(design, tables["estimates"], tables["naive"])
-    checks = [identification.sentence(), *cautions]
+        said.append(findings.robustness(compared))
     return Result(
         "Prevalence and test accuracy",
-        [
-            *(
-                [check.sentence(), *answer, *checks]
-                if check.fails
-                else [*answer, *checks, check.sentence()]
-            ),
-            " ".join(findings.assumptions(design)),
-        ],
+        [*said, " ".join(findings.assumptions(design))],
         tables,
         partial(sections, design, fit, check, tables),
         fit=fit,

@@ -174,7 +174,8 @@ def design_of(
             for each in range(len(beliefs[prior.quantity])) if place is None else [place]:
                 beliefs[prior.quantity][each] = prior.belief
     groups = _groups(patterns.tests, dependent, dependence)
-    design = Design(patterns, *beliefs.values(), label_rule=label_rule)  # type: ignore[misc]
+    prevalence, sensitivity, specificity = beliefs.values()
+    design = Design(patterns, prevalence, sensitivity, specificity, label_rule=label_rule)
     if dependence == "random-effect":
         members = [j for group in groups for j in group]
         if len(set(members)) < len(members):
@@ -198,8 +199,7 @@ def _place_of(prior: StatedPrior, subjects: dict[str, list[str]]) -> int | None:
     names = subjects[prior.quantity]
     if (place := _find(prior.subject, names)) is not None:
         return place
-    is_general = prior.subject.casefold() in ("", "all", "*", "-", "overall", prior.quantity)
-    if is_general:
+    if _is_general(prior):
         return None
     if prior.quantity != "prevalence":
         raise _unknown(prior.where, "test", prior.subject, names)
@@ -207,6 +207,10 @@ def _place_of(prior: StatedPrior, subjects: dict[str, list[str]]) -> int | None:
         problem = f'This is about the population "{prior.subject}", but there is only one.'
         raise ModelError(prior.where, problem, "Leave out its name, or add --population.")
     raise _unknown(prior.where, "population", prior.subject, names)
+
+
+def _is_general(prior: StatedPrior) -> bool:
+    return prior.subject.casefold() in ("", "all", "*", "-", "overall", prior.quantity)
 
 
 def _find(wanted: str, names: Sequence[str]) -> int | None:
@@ -246,11 +250,22 @@ def _groups(tests: list[str], dependent: Sequence[str], dependence: str | None) 
 def without_unused(
     priors: Sequence[StatedPrior], columns: Sequence[str], tests: Sequence[str]
 ) -> list[StatedPrior]:
-    """One priors file serves any choice of a table's tests. A name that is no column is kept."""
+    """One priors file serves any choice of tests.
+
+    A name that is no column is kept, to be refused, while it could be a slip for a test's own.
+    """
+    kept = [
+        p
+        for p in priors
+        if p.quantity == "prevalence" or _is_general(p) or _find(p.subject, tests) is not None
+    ]
+    stated = {(prior.quantity, _find(prior.subject, tests)) for prior in kept}
     return [
         prior
         for prior in priors
-        if prior.quantity == "prevalence"
-        or _find(prior.subject, tests) is not None
-        or _find(prior.subject, columns) is None
+        if prior in kept
+        or (
+            _find(prior.subject, columns) is None
+            and any((prior.quantity, j) not in stated for j in range(len(tests)))
+        )
     ]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from lacewing.analyses.prevalence.cells import LARGEST_LOADING, Values
 from lacewing.analyses.prevalence.design import Design
-from lacewing.analyses.prevalence.identification import Identification, identification_at_fit
+from lacewing.analyses.prevalence.identification import Identification
 from lacewing.errors import listed
 
 _MOST_SPELLED_OUT = 4
@@ -26,10 +26,11 @@ def _estimate(row: pd.Series, words: str = "") -> str:
 
 
 def headline(design: Design, estimates: pd.DataFrame, naive: pd.DataFrame) -> list[str]:
-    rows, populations = estimates.set_index("name"), design.patterns.populations
+    rows = {row["name"]: row for _, row in estimates.iterrows()}
+    populations = design.patterns.populations
     people = f"{design.patterns.count.sum():,.0f} people"
     if not populations:
-        shares = [f"{_percent(row.share)} by {row.test}" for row in naive.itertuples()]
+        shares = [f"{_percent(share)} by {test}" for test, share in naive[["test", "share"]].values]
         found = [
             f"Among {people}, the prevalence is {_estimate(estimates.iloc[0], '95% interval ')}. "
             f"Taking a test as perfect would give {listed(shares)}."
@@ -45,8 +46,8 @@ def headline(design: Design, estimates: pd.DataFrame, naive: pd.DataFrame) -> li
         ]
     if len(design.tests) <= _MOST_SPELLED_OUT:
         accuracies = (
-            f"{test} has sensitivity {_estimate(rows.loc[f'sensitivity[{test}]'])} and "
-            f"specificity {_estimate(rows.loc[f'specificity[{test}]'])}"
+            f"{test} has sensitivity {_estimate(rows[f'sensitivity[{test}]'])} and "
+            f"specificity {_estimate(rows[f'specificity[{test}]'])}"
             for test in design.tests
         )
         found.append(f"The test {'; '.join(accuracies)}.")
@@ -87,8 +88,8 @@ def doubts(design: Design, draws: Values, converged: bool) -> list[str]:
     """The limits of the random-effect form."""
     if (np.median(draws.loading, axis=0) > LARGEST_LOADING).any():
         return [
-            f"The loading of the random effect is above {LARGEST_LOADING:g}, too large to integrate "
-            "accurately. Tests so alike are nearly one test: leave one of them out."
+            f"The loading of the random effect is above {LARGEST_LOADING:g}, too large to "
+            "integrate accurately. Tests so alike are nearly one test: leave one of them out."
         ]
     if design.groups and not converged:
         return [
@@ -98,10 +99,39 @@ def doubts(design: Design, draws: Values, converged: bool) -> list[str]:
     return []
 
 
-def cautions(before: Identification, draws: Values) -> list[str]:
+def robustness(table: pd.DataFrame) -> str:
+    fitted = table[~table["model"].str.startswith("naive: ")]
+    populations = fitted.groupby("population") if "population" in table else [("", fitted)]
+    agree = all(rows["q2.5"].max() <= rows["q97.5"].min() for _, rows in populations)
+    reach = f"{_percent(fitted['q50'].min())} to {_percent(fitted['q50'].max())}"
+    return f"Across the subsets of the tests, the estimates run from {reach}. " + (
+        "Their intervals overlap."
+        if agree
+        else "Some intervals do not overlap, so a prior or an assumption is wrong."
+    )
+
+
+def conflicts(design: Design, estimates: pd.DataFrame) -> list[str]:
+    names = []
+    for place in design.free:
+        belief, row = design.beliefs[place], estimates.iloc[place]
+        low, high = belief.quantile([0.005, 0.995])
+        # A prior that piles up at 0 or 1 is not contradicted by an estimate there.
+        if (belief.b > 1 and row["q2.5"] > high) or (belief.a > 1 and row["q97.5"] < low):
+            names.append(design.names[place])
+    if not names:
+        return []
+    return [
+        f"The data contradict the prior of {listed(names)}: the estimate lies outside the prior's "
+        "99% interval. Either the prior or the model is wrong."
+    ]
+
+
+def cautions(
+    before: Identification, after: Identification, reasons: list[str], draws: Values
+) -> list[str]:
     """What only the fit can show: a loss of rank, swapped labels, and tests that look reversed."""
     design, found = before.design, []
-    after, reasons = identification_at_fit(design, draws)
     if after.deficit > before.deficit:
         found.append(
             f"At the estimates, {listed(reasons) or 'the design degenerates'}, so the rank falls "

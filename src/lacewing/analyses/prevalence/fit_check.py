@@ -168,8 +168,8 @@ class FitCheck:
             )
         if not self.freedom:
             return (
-                f"The counts do not conflict with the model and its priors ({figures}). No degree "
-                "of freedom is left, so they cannot test whether the tests err independently."
+                f"The model reproduces the counts ({figures}), but no degree of freedom is left "
+                "to test its assumptions."
             )
         return f"The fit check passes ({figures})."
 
@@ -181,7 +181,7 @@ class FitCheck:
         if not (excess > 0).any():
             return "Check the priors and fixed values, and what is assumed about dependence."
         return (
-            f"The tests {table['tests'][excess.idxmax()]} agree more often than it allows: see "
+            f"The tests {table['tests'].iloc[int(excess.argmax())]} agree more often than it allows: see "
             "--dependent and --dependence."
         )
 

@@ -134,7 +134,7 @@ def identification_at_fit(design: Design, draws: cells.Values) -> tuple[Identifi
         prevalence[:] = prevalence.mean()
         reasons.append("the populations' prevalences cannot be told apart")
     low, high = np.quantile(draws.youden, [0.025, 0.975], axis=0)
-    for j in np.flatnonzero((low < 0) & (high > 0)):
+    for j in np.flatnonzero((low < 0) & (high > 0)).tolist():
         if design.sensitivity[j].fixed is None and design.specificity[j].fixed not in (0, 1):
             sensitivity[j] = 1 - specificity[j]
             reasons.append(f"{design.tests[j]} cannot be told from a useless test")

@@ -25,7 +25,7 @@ def naive_table(patterns: Patterns) -> pd.DataFrame:
     positive, negative, rows = patterns.tally(1), patterns.tally(-1), []
     for (g, j), people in np.ndenumerate(positive + negative):
         if people:
-            ends = Belief(positive[g, j] + 1, negative[g, j] + 1).interval
+            ends = Belief(positive.item(g, j) + 1, negative.item(g, j) + 1).interval
             place = {"population": patterns.populations[g]} if patterns.populations else {}
             counts = {"positive": int(positive[g, j]), "tested": int(people)}
             figures = dict(zip(QUANTILES, [positive[g, j] / people, *ends], strict=True))
