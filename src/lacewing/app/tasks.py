@@ -1,0 +1,59 @@
+"""What a worker does, in the folder that holds the inputs. Arguments and results are JSON."""
+
+import secrets
+from typing import Any
+
+from lacewing.analyses.registry import function_of
+from lacewing.analyses.signature import command_line, parameters
+from lacewing.app import program
+from lacewing.app.workspace import RESULTS
+from lacewing.data import read_table
+from lacewing.model.progress import Listener
+
+_PREVIEW_ROWS, _PREVIEW_COLUMNS, _PREVIEW_LETTERS, _MOST_NOTES = 4, 30, 30, 10
+
+
+def preview(name: str, _: Listener) -> dict[str, Any]:
+    table = read_table(name)
+    top = table.take(range(min(len(table), _PREVIEW_ROWS)))
+    names = [each for each in table.names if each and table.names.count(each) == 1]
+    return {
+        "names": names,
+        "length": len(table),
+        "top": {
+            each: [cell[:_PREVIEW_LETTERS] for cell in top.labels(each, missing=True).tolist()]
+            for each in names[:_PREVIEW_COLUMNS]
+        },
+        "notes": table.notes[:_MOST_NOTES],
+    }
+
+
+def rank_check(arguments: dict[str, Any], _: Listener) -> str:
+    """What `prevalence` would say, before it samples, of what the data can determine."""
+    from lacewing.analyses.beta_tables import named_priors, read_priors
+    from lacewing.analyses.prevalence.design import design_of, without_unused
+    from lacewing.analyses.prevalence.identification import identification_of
+    from lacewing.analyses.prevalence.patterns import read_patterns
+
+    given, table = arguments.get, read_table(arguments["table"])
+    count, population, verified = given("count"), given("population"), given("verified")
+    patterns = read_patterns(table, arguments["tests"], count, population, verified, [])
+    filed = read_priors(arguments["priors"]) if "priors" in arguments else []
+    typed = named_priors(map("=".join, given("prior", {}).items()))
+    stated = [without_unused(filed, table.names, patterns.tests), typed]
+    form = given("dependent", ()), given("dependence"), given("label_rule", True)
+    return identification_of(design_of(patterns, stated, *form)).sentence()
+
+
+def run_analysis(name: str, arguments: dict[str, Any], progress: Listener) -> dict[str, Any]:
+    function = function_of(name)
+    if any(each.name == "progress" for each in parameters(function)):
+        arguments["progress"] = progress
+    result = function(**arguments, out=RESULTS)
+    return {"command": result.command, "trusted": result.trusted}
+
+
+def run_program(arguments: dict[str, Any], progress: Listener) -> dict[str, Any]:
+    arguments = {"seed": secrets.randbelow(2**31), **arguments, "report": True}
+    fit = program.run(**arguments, out=RESULTS, progress=progress)
+    return {"command": command_line(program.run, arguments), "trusted": fit.converged}

@@ -1,0 +1,81 @@
+"""What belongs to one open page, and the addresses that serve its results."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+from fastapi import HTTPException
+from nicegui import Client, app, ui
+from starlette.background import BackgroundTask
+from starlette.responses import FileResponse
+
+from lacewing.app.workers import Workers
+from lacewing.app.workspace import Outcome, Workspace
+
+_VISITS: dict[str, "Visit"] = {}
+_UNSTORED = {"Cache-Control": "no-store"}
+_FRAMED = {
+    "Content-Security-Policy": (
+        "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; "
+        "frame-ancestors 'self'"
+    ),
+    "X-Frame-Options": "SAMEORIGIN",
+}
+# A page that only loses its connection, as when a laptop sleeps, keeps its work.
+_ON_LEAVING = """<script>
+addEventListener("pagehide", () => navigator.sendBeacon("/leave/" + window.clientId));
+addEventListener("beforeunload", (e) => document.querySelector(".unsaved") && e.preventDefault());
+</script>"""
+
+
+class Visit:
+    """When the page closes, its work stops and its files go."""
+
+    def __init__(self, workers: Workers, name: str) -> None:
+        self.workers, self.name, self.workspace = workers, name, Workspace(workers.root)
+        self._work: set[asyncio.Task[Any]] = set()
+        self._id = ui.context.client.id
+        _VISITS[self._id] = self
+        ui.context.client.on_delete(self._end)
+        ui.add_head_html(_ON_LEAVING)
+
+    def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        task = asyncio.create_task(work)
+        self._work.add(task)
+        task.add_done_callback(self._work.discard)
+        return task
+
+    async def _end(self) -> None:
+        del _VISITS[self._id]
+        for task in self._work:
+            task.cancel()
+        await asyncio.gather(*self._work, return_exceptions=True)
+        self.workspace.close()
+
+
+def _outcome(key: str) -> Outcome:
+    for visit in list(_VISITS.values()):
+        if outcome := visit.workspace.outcomes.get(key):
+            return outcome
+    raise HTTPException(404, "This result is no longer kept.")
+
+
+def add_routes() -> None:
+    @app.get("/results/{key}/view")
+    def view(key: str) -> FileResponse:
+        return FileResponse(_outcome(key).report, headers=_UNSTORED | _FRAMED)
+
+    @app.get("/results/{key}/report/{name}")
+    def report(key: str, name: str) -> FileResponse:
+        return FileResponse(_outcome(key).report, headers=_UNSTORED, filename=name)
+
+    @app.get("/results/{key}/archive/{name}")
+    def archive(key: str, name: str) -> FileResponse:
+        path = _outcome(key).archive()
+        removal = BackgroundTask(path.unlink, missing_ok=True)
+        return FileResponse(path, headers=_UNSTORED, filename=name, background=removal)
+
+    @app.post("/leave/{client_id}")
+    async def leave(client_id: str) -> None:
+        if client := Client.instances.get(client_id):
+            client.delete()
