@@ -51,3 +51,11 @@ def test_a_failed_run_is_not_written_up_as_a_good_one(funnel):
     assert "Stan language" in text and "warm-up iteration" not in text
     assert f"{funnel.divergences} diverged" in text
     assert text.endswith("its results are unreliable.")
+
+
+def test_an_extended_run_keeps_its_warm_up_and_gives_its_new_length(sample, tmp_path):
+    program = "model { m ~ dnorm(0, 1)\n y ~ dnorm(m, 1) }"
+    sample(program, {"y": 1}, draws=600, warmup=150, target_accept=0.9, out=tmp_path)
+    text = methods_paragraph(lw.open(tmp_path).extend(draws=900, progress=False))
+    assert "900 draws (3,600 in all), after 150 discarded" in text
+    assert "acceptance rate of 0.9." in text

@@ -49,7 +49,7 @@ def _digits(value: float, intervals: list[_Interval]) -> int:
         if 0 < (width := high - low) < abs(value) < math.inf and low - width < value < high + width:
             places = math.floor(math.log10(abs(value))) - math.floor(math.log10(width))
             return min(max(3, places + 2), 15)
-    return 3
+    return 4 if 100 <= abs(value) < 1000 else 3
 
 
 def _intervals(frame: pd.DataFrame) -> list[list[_Interval]]:

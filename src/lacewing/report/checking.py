@@ -121,7 +121,7 @@ def _probability(value: float) -> str:
 
 
 def _intervals(fit: Fit, table: pd.DataFrame) -> Plot:
-    found = Replicated.of(fit, fair_sample(table))
+    found = Replicated.of(fit, fair_sample(fit, table))
     caption = (
         "Observed values against their predictive medians, over the 95% predictive intervals. "
         "About 19 in 20, or more, should lie inside."
@@ -186,7 +186,7 @@ def _sensitivity(fit: Fit, part: Part) -> None:
         part.findings.append(f"The priors have a notable say in {listed(names)}: see Priors.")
     part.blocks += [Caution(text) if is_flagged.any() else text for text in found.findings]
     order = np.lexsort((-found.table["prior"], ~is_flagged))[
-        : _MOST_LISTED if is_flagged.any() else 5
+        : np.clip(is_flagged.sum(), 5, _MOST_LISTED)
     ]
     caption = (
         "Power scaling: how far each posterior moves when the priors, or the likelihood, are made "

@@ -30,7 +30,8 @@ def comparison_report(fits: Mapping[str, Fit], found: Comparison | None = None) 
     with scores.if_possible("These fits cannot be ranked"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict says it all
         found = found or compare(fits)
-        table = Grid(found.table, "Leave-one-out cross-validation, with the best fit first.")
+        written = found.table.map(lambda cell: cell if isinstance(cell, str) else f"{cell:z.2f}")
+        table = Grid(written, "Leave-one-out cross-validation, with the best fit first.")
         scores.blocks += [*map(Caution, found.cautions), *found.verdict, table, *found.notes]
     sections = [
         Section("Predictive accuracy", scores.blocks),

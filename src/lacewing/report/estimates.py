@@ -51,12 +51,12 @@ def plotted_groups(
     summary, posterior = fit.verdict.summary, fit.posterior
     figures, names = summary.figures, summary.names
     is_indicator = np.isin(figures.q2_5, (0, 1)) & np.isin(figures.q97_5, (0, 1))
-    varies = ~figures.constant & ~is_indicator & (figures.nan_draws == 0)
+    varies = ~figures.constant & ~is_indicator & (figures.nan_draws + figures.infinite_draws == 0)
     is_count = are_counts(figures)
     scalars, arrays = [], []
     for variable, rows in by_variable(names).items():
         elements = [names[row] for row in rows if among is None or names[row] in among]
-        if not (elements and varies[rows].any()):
+        if variable == "log_lik" or not (elements and varies[rows].any()):
             continue
         if len(elements) == 1:
             scalars += elements
@@ -82,7 +82,8 @@ def interval_blocks(fits: Fits, scalars: list[str], arrays: dict[str, list[str]]
     ends = f"The {EXTREMES} highest and lowest are named. "
     plotted = list(arrays.items())[:_MOST_ARRAYS]
     for name, own in plotted:
-        caption = f"{name}, in {len(own):,} elements. {ends * (len(own) > MOST_ROWS)}{_FOREST}"
+        sides = f"On the left, all are sorted by their medians. {ends}" * (len(own) > MOST_ROWS)
+        caption = f"{name}: {len(own):,} elements. {sides}{_FOREST}"
         blocks.append(Plot(partial(forest, fits, own), caption))
     name, own = min(plotted, key=lambda each: len(each[1]), default=(listed(shown, 6), shown))
     caption = f"Box plots of {name}. {ends * (len(own) > MOST_ROWS)}{BOX}"

@@ -156,6 +156,6 @@ def density(
     if fill:
         axes.fill_between(x, height, color=colour, alpha=0.2, linewidth=0)
     (line,) = axes.plot(x, height, color=colour, label=label)
-    line.sticky_edges.y.append(0.0)  # type: ignore[union-attr]
+    line.sticky_edges.y.append(0.0)
     axes.set_yticks([])
     axes.spines["left"].set_visible(False)

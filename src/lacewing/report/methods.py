@@ -99,14 +99,16 @@ def _samplers(plan: Plan) -> Iterator[str]:
 
 def _lengths(posterior: Posterior, run: Run | None) -> Iterator[str]:
     chains, settings = posterior.chains, posterior.provenance.settings
-    text = f"The results rest on {counted(chains, 'chain')} of {counted(posterior.draws, 'draw')}"
+    text = f"The reported run had {counted(chains, 'chain')} of {counted(posterior.draws, 'draw')}"
     if chains > 1:
         text += f" ({chains * posterior.draws:,} in all)"
     if posterior.thin > 1:
         text += f", keeping one iteration in {posterior.thin:,}"
     kept = posterior.draws * posterior.thin
-    if run and run.is_warm and (discarded := run.sampler.iterations - kept):
+    if run and run.is_warm and (discarded := run.sampler.iterations - kept) > 0:
         text += f", after {counted(discarded, 'discarded warm-up iteration')} per chain"
+        if run.engine.dimension:
+            text += f" with a target acceptance rate of {run.acceptance:g}"
     yield f"{text}."
     if settings.get("draws") is None and "ess" in settings:
         yield (

@@ -38,7 +38,7 @@ def predictive(fit: Fit, names: Names = None) -> Figure:
 @house_style()
 def observed_predicted(fit: Fit, names: Names = None) -> Figure:
     """Observed values against predictive medians and 95% intervals. Many are sampled at random."""
-    return draw_intervals(Replicated.of(fit, fair_sample(_named_rows(fit, names))))
+    return draw_intervals(Replicated.of(fit, fair_sample(fit, _named_rows(fit, names))))
 
 
 @house_style()

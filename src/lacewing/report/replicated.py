@@ -72,9 +72,10 @@ def most_surprising(table: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[np.argsort(tail_area(table["mid_p"]), kind="stable")[:_WORST_PANELS]]
 
 
-def fair_sample(table: pd.DataFrame) -> pd.DataFrame:
+def fair_sample(fit: Fit, table: pd.DataFrame) -> pd.DataFrame:
     """Each of the first few variables' rows, or a random sample where they are too many."""
     groups = list(by_variable(table["name"].tolist()).values())[:MOST_VARIABLES]
-    random, most = np.random.default_rng(0), _MOST_POINTS // len(groups)
+    room = min(_MOST_POINTS, _MOST_NUMBERS // (fit.posterior.chains * fit.posterior.draws))
+    random, most = np.random.default_rng(0), max(1, room // len(groups))
     samples = [np.sort(random.permutation(rows)[:most]) for rows in groups]
     return table.iloc[np.concatenate(samples)]

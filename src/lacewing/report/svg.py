@@ -43,7 +43,8 @@ def inline_svg(draw: Callable[[], Figure]) -> str:
     _rasterise_dense_layers(figure)
     text = io.StringIO()
     figure.set_dpi(_RASTER_DPI)
-    FigureCanvasSVG(figure).print_svg(text, metadata=_NO_METADATA)  # savefig would draw it twice
+    canvas = FigureCanvasSVG(figure)  # savefig would draw it twice
+    canvas.print_svg(text, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
     svg = text.getvalue()
     svg = _GLOBAL.sub("", svg[svg.index("<svg") :])
     return _PATH.sub(lambda path: _UNSEEN_DIGITS.sub("", path[0]), svg)

@@ -12,8 +12,10 @@ _MARKED_UP = (ticker.LogFormatterMathtext, ticker.LogitFormatter)
 def write_plainly(axis: Axis) -> None:
     """Labels that the plot's maker chose are left alone."""
     if type(axis.get_major_formatter()) is ticker.ScalarFormatter:
-        if not 1e-4 <= np.abs(axis.get_view_interval()).max() < 1e7:  # a title hides the factor
-            axis.set_major_formatter("{x:.6g}")
+        ends = axis.get_view_interval()
+        if not 1e-4 <= (size := np.abs(ends).max()) < 1e7:  # a title would hide the factor
+            digits = int(np.log10(size / (np.ptp(ends) or size or 1) + 1)) + 3
+            axis.set_major_formatter(lambda value, _: f"{value:.{digits}g}")
         return
     if isinstance(axis.get_minor_formatter(), _MARKED_UP):
         axis.set_minor_formatter(ticker.NullFormatter())
