@@ -180,10 +180,8 @@ class FitCheck:
             return "The priors may conflict with the data: compare each with its posterior."
         if not (excess > 0).any():
             return "Check the priors and fixed values, and what is assumed about dependence."
-        return (
-            f"The tests {table['tests'].iloc[int(excess.argmax())]} agree more often than it allows: see "
-            "--dependent and --dependence."
-        )
+        worst = table["tests"].iloc[int(excess.argmax())]
+        return f"The tests {worst} agree more often than it allows: see --dependent."
 
 
 def _correlation(table: Floats) -> Floats:
