@@ -32,8 +32,13 @@ PEOPLE, BINS = 200, 4
 class Unscaled(Study):
     """Scales and bins that are fixed beforehand, so that the priors do not depend on the data."""
 
-    scales = (Scale(False, 0.0, 1.0, 0.0),) * 2
-    starts = (np.arange(1.0, BINS),) * 2
+    @property
+    def scales(self):
+        return [Scale(False, 0.0, 1.0, 0.0) for _ in self.names]
+
+    @property
+    def starts(self):
+        return [np.arange(1.0, BINS) for _ in self.names]
 
 
 def roc(random, options, markers=1, tests=0, floor=-np.inf, correlated=False, binned=False):
