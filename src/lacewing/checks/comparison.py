@@ -11,6 +11,7 @@ import numpy as np
 
 from lacewing.checks.criteria import PENALTIES, Criterion, Dic, dic, standard_error, waic
 from lacewing.checks.cross_validation import loo
+from lacewing.checks.pointwise import HasFit, fit_of
 from lacewing.checks.same_data import pairing
 from lacewing.errors import ModelError, listed
 from lacewing.model import Fit
@@ -52,7 +53,7 @@ class Comparison:
 
 
 def compare(
-    fits: Mapping[str, Fit], *, refit: int | None = None, executor: Executor | None = None
+    fits: Mapping[str, Fit | HasFit], *, refit: int | None = None, executor: Executor | None = None
 ) -> Comparison:
     """By LOO, with WAIC and DIC beside it. `refit` and `executor` are those of `loo`.
 
@@ -61,15 +62,15 @@ def compare(
     """
     import pandas as pd
 
-    if not (isinstance(fits, Mapping) and all(isinstance(fit, Fit) for fit in fits.values())):
+    if not isinstance(fits, Mapping):
         raise ModelError(None, 'Give the fits by name, as in compare({"a": one, "b": other}).')
     if len(fits) < 2:
         raise ModelError(None, "A comparison needs two fits or more.")
-    first = next(iter(fits))
-    orders = {name: pairing(first, fits[first], name, fit) for name, fit in fits.items()}
-    loos = {name: loo(fit, refit=refit, executor=executor) for name, fit in fits.items()}
-    waics = {name: waic(fit) for name, fit in fits.items()}
-    dics = {name: dic(fit) for name, fit in fits.items()}
+    first, named = next(iter(fits)), {name: fit_of(fit) for name, fit in fits.items()}
+    orders = {name: pairing(first, named[first], name, fit) for name, fit in named.items()}
+    loos = {name: loo(fit, refit=refit, executor=executor) for name, fit in named.items()}
+    waics = {name: waic(fit) for name, fit in named.items()}
+    dics = {name: dic(fit) for name, fit in named.items()}
     terms = {name: orders[name](loos[name].columns["elpd"]) for name in fits}
     names = sorted(fits, key=lambda name: -np.nan_to_num(loos[name].elpd, nan=-np.inf))
     rows = []
@@ -82,7 +83,7 @@ def compare(
     notes = [
         f"{name}: {n}"
         for name in names
-        for n in dict.fromkeys(loos[name].notes + waics[name].notes)
+        for n in dict.fromkeys(loos[name].notes + waics[name].notes + dics[name].notes)
     ]
     notes.append(
         "Higher elpd is better. WAIC and DIC are on the deviance scale, where lower is better. "

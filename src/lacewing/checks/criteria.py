@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from lacewing.checks.observed import Observations
-from lacewing.checks.pointwise import Pointwise, cautions_of, pointwise
+from lacewing.checks.pointwise import HasFit, Pointwise, cautions_of, fit_of, pointwise
 from lacewing.checks.replay import kernel_of
 from lacewing.checks.smoothing import by_blocks
 from lacewing.errors import ModelError
@@ -117,9 +117,9 @@ def waic_from(
     return result
 
 
-def waic(fit: Fit) -> Criterion:
+def waic(fit: Fit | HasFit) -> Criterion:
     """The widely applicable information criterion (Watanabe 2010). `.deviance` is WAIC itself."""
-    found = pointwise(fit)
+    found = pointwise(fit := fit_of(fit))
     parts = [by_blocks(waic_terms, values) for _, values in found.chunks()]
     fitted, variances = np.concatenate(parts, axis=1)
     return waic_from(found, fitted, variances, cautions_of(fit))
@@ -132,6 +132,7 @@ class Dic:
     penalty_name: Penalty
     mean_deviance: float
     penalties: dict[str, float]  # pV, and pD where it exists
+    notes: list[str]
     cautions: list[str]
 
     @property
@@ -148,10 +149,10 @@ class Dic:
             f"DIC: {self.deviance:.2f}, the mean deviance {self.mean_deviance:.2f} plus "
             f"{self.penalty_name} {self.penalty:.2f} ({PENALTIES[self.penalty_name]})"
         )
-        return "\n".join([figures, *self.cautions])
+        return "\n".join([figures, *self.cautions, *self.notes])
 
 
-def dic(fit: Fit, penalty: Penalty = "pV") -> Dic:
+def dic(fit: Fit | HasFit, penalty: Penalty = "pV") -> Dic:
     """The deviance information criterion.
 
     Args:
@@ -160,7 +161,7 @@ def dic(fit: Fit, penalty: Penalty = "pV") -> Dic:
     """
     if penalty not in PENALTIES:
         raise ModelError("penalty", f'it must be "pV" or "pD", not {penalty!r}.')
-    found = pointwise(fit)
+    found = pointwise(fit := fit_of(fit))
     graph = found.graph
     kernel = kernel_of(graph, found.total_steps, 1)
     parts, sums = [], np.zeros(len(kernel.elements))
@@ -170,10 +171,16 @@ def dic(fit: Fit, penalty: Penalty = "pV") -> Dic:
     deviances = np.concatenate(parts)
     mean, penalties = float(deviances.mean()), {"pV": float(deviances.var(ddof=1)) / 2}
     discrete = [p for p in found.terms.priors if p.distribution.discrete]
-    if not written_by(discrete, graph.memory.size)[kernel.elements].any():
+    notes = notes_on(found)
+    if written_by(discrete, graph.memory.size)[kernel.elements].any():
+        notes.append(
+            "WAIC and DIC are conditional on discrete unknowns, as the program is written, which "
+            "makes DIC's penalty erratic. Prefer LOO."
+        )
+    else:
         at_means = -2 * kernel(sums[None, None] / len(deviances)).item()
         penalties |= {"pD": mean - at_means} if math.isfinite(at_means) else {}
     if penalty not in penalties:
         problem = "The deviance has no value at the posterior means, as with discrete unknowns."
         raise ModelError(None, problem, 'Use the penalty "pV".')
-    return Dic(penalty, mean, penalties, cautions_of(fit))
+    return Dic(penalty, mean, penalties, notes, cautions_of(fit))

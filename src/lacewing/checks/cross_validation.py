@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from numbers import Integral
@@ -12,10 +13,10 @@ from numpy.typing import ArrayLike
 from lacewing.checks.criteria import Criterion, notes_on, waic_terms
 from lacewing.checks.folds import chosen_folds
 from lacewing.checks.own_effects import integrated, own_effects
-from lacewing.checks.pointwise import Pointwise, cautions_of, pointwise
+from lacewing.checks.pointwise import HasFit, Pointwise, cautions_of, fit_of, pointwise
 from lacewing.checks.refits import HeldOut, Refits, refit_seconds
 from lacewing.checks.smoothing import by_blocks, leave_one_out, most_trusted_k
-from lacewing.errors import ModelError, listed
+from lacewing.errors import ConvergenceWarning, ModelError, listed
 from lacewing.ir.ops import Values
 from lacewing.model import Fit
 from lacewing.model.executors import run_all
@@ -35,7 +36,9 @@ def _some(found: Pointwise, numbers: Sequence[int] | Values) -> str:
     return listed(names + [f"{len(numbers) - 4:,} more"] * (len(numbers) > 4))
 
 
-def loo(fit: Fit, *, refit: int | None = None, executor: Executor | None = None) -> Criterion:
+def loo(
+    fit: Fit | HasFit, *, refit: int | None = None, executor: Executor | None = None
+) -> Criterion:
     """Leave-one-out cross-validation, by Pareto-smoothed importance sampling.
 
     An observation's own discrete unknown is summed out. Where importance sampling fails, its own
@@ -48,7 +51,7 @@ def loo(fit: Fit, *, refit: int | None = None, executor: Executor | None = None)
     """
     if refit is not None and not (isinstance(refit, Integral) and refit >= 0):
         raise ModelError("refit", f"it must be a whole number, zero or more, not {refit!r}.")
-    found = pointwise(fit)
+    found = pointwise(fit := fit_of(fit))
     if (draws := found.replay.shape[0] * found.replay.shape[1]) < _FEWEST_DRAWS:
         raise ModelError(None, f"LOO needs {_FEWEST_DRAWS} draws, and the fit has {draws}.")
     parts = [by_blocks(leave_one_out, values) for _, values in found.chunks()]
@@ -74,12 +77,14 @@ def loo(fit: Fit, *, refit: int | None = None, executor: Executor | None = None)
             notes.append(f"The model was fitted again without each of {_some(found, chosen)}.")
         failed = failed[most:]
     if len(failed):
-        advice = f"Allow more refits (--refit {len(failed) + int((method == 'refit').sum())})"
+        needed = len(failed) + int((method == "refit").sum())
+        advice = f"Allow more refits (--refit {needed}), or use K-fold."
         cautions.append(
             f"Importance sampling fails (Pareto k over {limit:.2g}) for {len(failed):,} of "
             f"{len(k):,} observations that were not refitted: {_some(found, failed)}. LOO may "
-            f"flatter this model. {f'{advice}, or use K-fold.' if found.is_derived else _NOT_DERIVED}"
+            f"flatter this model. {advice if found.is_derived else _NOT_DERIVED}"
         )
+        warnings.warn(cautions[-1], ConvergenceWarning, stacklevel=2)
     columns = {"elpd": elpd, "p": fitted - elpd, "mcse": errors, "pareto_k": k, "method": method}
     return Criterion("LOO", found.observations, columns, notes, cautions)
 
@@ -130,14 +135,16 @@ def _cautions_on(found: Pointwise, results: list[HeldOut]) -> list[str]:
     )
     if len(rough):
         cautions.append(
-            f"The held-out density of {_some(found, rough)} rests on a few draws, so it is probably "
-            "too low. The rest of the data say little about those observations, or contradict them."
+            f"The held-out density of {_some(found, rough)} rests on a few draws, so it is "
+            "probably too low. The other data say little about it, or contradict it."
         )
+    for caution in cautions:
+        warnings.warn(caution, ConvergenceWarning, stacklevel=3)
     return cautions
 
 
 def kfold(
-    fit: Fit,
+    fit: Fit | HasFit,
     k: int | None = None,
     *,
     by: str | ArrayLike | None = None,
@@ -155,7 +162,7 @@ def kfold(
         seed: Decides the split, so that fits of the same data get the same folds.
         executor: Where refits run: threads by default, or any executor or Dask client.
     """
-    found = pointwise(fit)
+    found = pointwise(fit := fit_of(fit))
     if not found.is_derived:
         raise found.terms.refusal or ModelError(None, _NOT_DERIVED)
     numbers = chosen_folds(found.observations, fit.run.program, k, by, folds, seed)

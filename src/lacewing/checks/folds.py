@@ -57,7 +57,7 @@ def _groups(
     observations: Observations, program: Program, option: str, given: str | ArrayLike
 ) -> Values:
     if isinstance(given, str):
-        labels = _column(observations, program, given)
+        labels = along_observations(observations, given, _column(observations, program, given))
     elif (labels := np.asarray(given)).shape != (len(observations),):
         problem = f"there are {len(observations):,} observations, but {labels.size:,} labels."
         raise ModelError(option, problem, "Give one for each, in the order of observations(fit).")
@@ -68,12 +68,19 @@ def _groups(
     ]
 
 
-def _column(observations: Observations, program: Program, name: str) -> Values:
-    """A column that runs along an outcome's rows. The outcome's own name groups it by row."""
+def _column(observations: Observations, program: Program, name: str) -> Values | None:
+    """None for the outcome's own name, which groups it by row."""
     if any(variable.name == name for variable in observations.variables):
-        column = None
-    else:
-        column = number_levels(program.translation.data, name)[0]
+        return None
+    try:
+        return number_levels(program.translation.data, name)[0]
+    except ModelError as error:
+        advice = "A saved fit keeps only the columns that it reads: name the file with --table."
+        raise ModelError(None, error.problem, f"{error.advice} {advice}".strip()) from None
+
+
+def along_observations(observations: Observations, name: str, column: Values | None) -> Values:
+    """From a column that runs along the outcome's rows."""
     labels = np.empty(len(observations))
     for variable in observations.variables:
         subscripts = observations.subscripts(variable)[0]

@@ -160,7 +160,8 @@ def fresh_variables(found: Generative, fresh: bool | str | Sequence[str]) -> lis
         if not (effects := _random_effects(found, list(variables.values()))):
             problem = "The model has no random effects: no array of unknowns has a learnt prior."
             raise ModelError("fresh", problem, "Name the unknowns to draw afresh.")
-        return effects
+        can_draw = written_by(found.priors, len(found.unknown))  # a spatial field stays as it is
+        return [each for each in effects if can_draw[each.elements].any()] or effects
     names = [n.strip() for n in fresh.split(",")] if isinstance(fresh, str) else list(fresh or ())
     for name in names:
         if name not in variables:

@@ -10,6 +10,7 @@ import contextlib
 import dataclasses
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,17 @@ def _settled(program: Program) -> Data:
     return dataclasses.replace(data, arrays=arrays, notes=[])
 
 
+def _spelt_as(data: Data, names: Sequence[str]) -> Data:
+    """A table's headings may be in any letter case. The last spelling among the names wins."""
+    spellings = {name.casefold(): name for name in names if name not in data.origins}
+    renamed = {c: spellings.get(c.casefold(), c) for c in data.columns if c not in names}
+    parts: dict[str, Any] = {
+        part: {renamed.get(name, name): value for name, value in getattr(data, part).items()}
+        for part in ("arrays", "text", "origins", "levels")
+    }
+    return dataclasses.replace(data, columns={renamed.get(c, c) for c in data.columns}, **parts)
+
+
 def without_outcomes(program: Program, outcomes: Sequence[str]) -> Terms:
     """So that a BUGS outcome which others depend on, as in a time series, is drawn jointly."""
     terms, data = terms_of(program), _settled(program)
@@ -70,6 +82,8 @@ class NewData:
         self._given = {**self.program.data.arrays, **self.program.data.text}
         self._words = set(re.findall(_NAME, " ".join(self.program.settings)))
         self._words |= self.program.translation.used
+        self._words |= {n for n in self._given if n.casefold() in map(str.casefold, self._words)}
+        new = _spelt_as(new, [*self.old.arrays, *self._given])
         values: dict[str, Values] = {**new.arrays, **new.text}
         known = {**self.old.arrays, **self._given}
         self.given = [name for name in values if name in known and name in self._words]
@@ -195,8 +209,8 @@ class NewData:
                 if re.search(rf"\[([^]]*,)?\s*{re.escape(n)}\b", self.program.source.text)
             ]
             sizes[name] = np.array(float(self.resized.get(int(value), max([value, *largest]))))
-        data = with_values(data, sizes, "the new data")
         used = self.program.translation.used
+        data = _spelt_as(with_values(data, sizes, "the new data"), list(used))
         lacking = [
             n for n, v in self.old.arrays.items() if n in used and n not in data.arrays and v.ndim
         ]

@@ -29,7 +29,8 @@ from lacewing.structure.discrete import Discretes
 _MOST_SHARERS = 32  # observations of one unknown; with more, one of them hardly moves it
 _MOST_COLOURS = 3  # every third element of a chain has no neighbour among the others
 _MOST_STATES = 400
-_LARGEST_ERROR = 0.02
+_LARGEST_ERROR = 0.05  # of the coarser rule; the finer one then errs by about its square
+_MOST_ROUGH = 0.005  # share of draws whose integral may fail, and give way to the median
 _NONE = np.iinfo(np.int64).max
 
 _Part = tuple[Plate, Expr, Expr]
@@ -186,7 +187,11 @@ def _in_one_turn(
             values, errors = method(
                 terms_at, inputs[..., columns], *effects.bounds[:, elements[first:stop]]
             )
-        is_good = (errors.mean(axis=(0, 1)) < _LARGEST_ERROR) & ~np.isnan(values).any(axis=(0, 1))
+        is_rough = ~(errors < _LARGEST_ERROR) | np.isnan(values)
+        is_good = is_rough.mean(axis=(0, 1)) <= _MOST_ROUGH
+        if is_rough[..., is_good].any():
+            typical = np.median(np.where(is_rough, 0, values), axis=(0, 1))
+            values = np.where(is_rough, typical, values)
         if (numbers := wanted[first:stop][is_good]).size:
             offsets = 0 if found.offsets is None else found.offsets[numbers]
             yield numbers, values[..., is_good] + offsets

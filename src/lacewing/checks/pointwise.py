@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -27,6 +28,21 @@ LOG_LIK = "log_lik"
 MOST_RETURNED = 1_000_000_000  # numbers in an array that is returned whole
 UNCONVERGED = "The fit has not converged, so these figures cannot be trusted."
 _PROBES = 3
+
+
+class HasFit(Protocol):
+    """The result of an analysis."""
+
+    @property
+    def fit(self) -> Fit | None: ...
+
+
+def fit_of(given: Fit | HasFit) -> Fit:
+    fit = getattr(given, "fit", given)
+    if not isinstance(fit, Fit):
+        problem = f"A fit is needed here, or a result that has one, not a {type(given).__name__}."
+        raise ModelError(None, problem, "Get one from model.sample() or lacewing.open().")
+    return fit
 
 
 def cautions_of(fit: Fit) -> list[str]:
@@ -207,14 +223,14 @@ def pointwise(fit: Fit) -> Pointwise:
     return found
 
 
-def observations(fit: Fit) -> Observations:
+def observations(fit: Fit | HasFit) -> Observations:
     """The `names` and `values` of the observations, in the order of every pointwise result."""
-    return pointwise(fit).observations
+    return pointwise(fit_of(fit)).observations
 
 
-def log_likelihood(fit: Fit) -> Values:
+def log_likelihood(fit: Fit | HasFit) -> Values:
     """Each observation's, given all the unknowns, as (chain, draw, observation)."""
-    found = pointwise(fit)
+    found = pointwise(fit := fit_of(fit))
     shape = (*found.replay.shape, len(found.observations))
     verify_size(int(np.prod(shape)), "loo, waic and dic need no such array.")
     cautions_of(fit)

@@ -13,7 +13,7 @@ import numpy as np
 from lacewing.checks.generative import generative
 from lacewing.checks.new_data import NewData, without_outcomes
 from lacewing.checks.observed import Observations
-from lacewing.checks.pointwise import cautions_of, pointwise, verify_size
+from lacewing.checks.pointwise import HasFit, cautions_of, fit_of, pointwise, verify_size
 from lacewing.checks.refits import graph_with, run_variant
 from lacewing.checks.replay import Replay, kernel_of, prepared
 from lacewing.checks.simulation import Fresh, Simulation, no_replicates, replicable, replicate_of
@@ -116,7 +116,7 @@ def _gathered(
         result.observed[name] = seen if name in outcomes else np.full(variable.shape, np.nan)
     if is_invalid.any():
         result.notes.append(
-            f"In {is_invalid.mean():.1%} of draws some value is missing, because its parameters were "
+            f"In {is_invalid.mean():.1%} of draws a value is missing, because its parameters were "
             "invalid or overflowed. Summaries leave those values out."
         )
     for draw in simulation.terms.observed if outcomes else ():
@@ -137,7 +137,7 @@ def _after(
 
 
 def predict(
-    fit: Fit,
+    fit: Fit | HasFit,
     data: DataSources = None,
     *,
     fresh: Fresh = False,
@@ -156,11 +156,9 @@ def predict(
         monitor: Other nodes to return, such as a mean or a risk.
         seed: By default, the fit's.
     """
-    run, nodes = fit.run, _names(monitor)
+    run, nodes = (fit := fit_of(fit)).run, _names(monitor)
     terms, seed = terms_of(run.program), _checked_seed(fit.seed if seed is None else seed)
     outcomes = _outcomes(terms, nodes)
-    is_sampled = written_by(terms.priors, terms.graph.memory.size)
-    sampled = [name for name, v in terms.graph.variables.items() if is_sampled[v.elements].any()]
     if data is None:
         simulation = Simulation.after(terms, fresh)
         result = _after(simulation, Replay.by_name(run, terms.graph), outcomes, nodes, seed)
@@ -181,7 +179,7 @@ def predict(
             if name not in new.given:
                 result.observed[name] = np.full_like(result.observed[name], np.nan)
         result.notes += new.notes
-    result.notes += simulation.notes([name for name in sampled if name not in outcomes])
+    result.notes += simulation.notes(terms)
     result.cautions += cautions_of(fit)
     return result
 
@@ -216,7 +214,7 @@ def _checked_seed(seed: int) -> int:
 
 
 def prior_predict(
-    model: Model | Fit,
+    model: Model | Fit | HasFit,
     *,
     draws: int = 1000,
     chains: int = 4,
@@ -231,7 +229,7 @@ def prior_predict(
     Raises:
         ModelError: If they depend on an improper prior.
     """
-    program = model.run.program if isinstance(model, Fit) else model.program
+    program = model.program if isinstance(model, Model) else fit_of(model).run.program
     settings = Settings(chains, draws, 400, None, 1, None, seed, [], None)
     terms, nodes = terms_of(program), _names(monitor)
     wanted = _outcomes(terms, nodes) if outcomes or not nodes else []
@@ -263,8 +261,8 @@ def _verify_proper(terms: Terms, is_improper: Values, elements: Values) -> None:
         )
         raise ModelError(
             span,
-            f"{terms.graph.name_of(int(improper[0]))} has a flat prior on an unbounded range, which "
-            "is improper, so there is no prior to draw from.",
+            f"{terms.graph.name_of(int(improper[0]))} has a flat prior on an unbounded range, "
+            "which is improper, so there is no prior to draw from.",
             "Give it a proper prior, such as a wide normal.",
         )
 
@@ -274,7 +272,10 @@ def _by_sampling(
 ) -> Prediction:
     graph = graph_with(terms, [])
     passes = Passes(pruning=False)
-    run = run_variant(program, terms, lambda each: Engine(Plan(graph, each)), passes, settings)
+    is_unknown = written_by(terms.priors, graph.memory.size)
+    unknowns = [name for name, v in graph.variables.items() if is_unknown[v.elements].any()]
+    settings = dataclasses.replace(settings, monitor=unknowns)
+    run = run_variant(program, lambda each: Engine(Plan(graph, each)), passes, settings)
     replay = Replay.by_name(run, terms.graph)
     result = _after(Simulation.after(terms, False), replay, outcomes, monitor, settings.seed)
     result.notes.append("The prior cannot be drawn from directly, so it was sampled.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from lacewing.ir.ops import Values
 
-_NEWTON_STEPS, _SETTLED = 12, 0.3
+_NEWTON_STEPS, _SETTLED = 20, 0.3
 _SPACING, _REACH, _STRETCH = 0.5, 6.0, 2.0  # the last node is 20 scales from the mode
 
 
@@ -32,16 +32,20 @@ def log_integrals(log_f: Callable[[Values], Values], start: Values) -> tuple[Val
 
 def _modes(log_f: Callable[[Values], Values], start: Values) -> tuple[Values, Values, Values]:
     """Newton's method on differences that are one scale wide, so that small bumps do not count."""
-    centre = start
+    centre, middle, reach = start, log_f(start), np.full(start.shape, 4.0)
     scale = np.broadcast_to(np.maximum(start.std(axis=(0, 1)), 1e-6), start.shape)
     for _ in range(_NEWTON_STEPS):
-        below, middle, above = log_f(centre - scale), log_f(centre), log_f(centre + scale)
+        below, above = log_f(centre - scale), log_f(centre + scale)
         bend, slope = 2 * middle - below - above, (above - below) / 2
         is_peaked, is_walled = bend > 0, ~np.isfinite(bend)
-        step = np.where(is_peaked, np.clip(slope / bend, -4, 4), 2 * np.sign(slope))
-        growth = np.where(is_peaked, np.clip(bend**-0.5, 0.1, 4), 3)
+        step = np.clip(np.where(is_peaked, slope / bend, 2 * np.sign(slope)), -reach, reach)
+        growth = np.where(is_peaked, np.clip(bend**-0.5, 0.3, 2), 2)
         step, growth = np.where(is_walled, 0, step), np.where(is_walled, 0.3, growth)
-        centre, scale = centre + step * scale, scale * growth
-        if np.mean((abs(step) < _SETTLED) & (abs(growth - 1) < _SETTLED)) > 0.999:
+        trial = log_f(proposal := centre + step * scale)
+        is_up = trial >= middle
+        centre, middle = np.where(is_up, proposal, centre), np.where(is_up, trial, middle)
+        scale = scale * np.where(is_up, growth, np.minimum(growth, np.sqrt(growth)))
+        reach = np.where(is_up, 4, abs(step) / 3)
+        if ((abs(step) < _SETTLED) & (abs(growth - 1) < _SETTLED)).all():
             break
-    return centre, scale, log_f(centre)
+    return centre, scale, middle

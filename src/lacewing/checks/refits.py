@@ -17,15 +17,15 @@ import numpy as np
 from lacewing.checks.own_effects import integrated, own_effects
 from lacewing.checks.pointwise import Pointwise, pointwise
 from lacewing.checks.replay import Replay
-from lacewing.checks.smoothing import by_blocks, log_means
+from lacewing.checks.smoothing import bridged, by_blocks, log_means
 from lacewing.checks.terms import Terms, log_density_of
-from lacewing.distributions.graph import Draw, Graph
+from lacewing.distributions.graph import Draw, Graph, Variable
 from lacewing.distributions.location_scale import LogLikelihood
 from lacewing.errors import ModelError
 from lacewing.ir.expr import Array, Expr, Storage, real
-from lacewing.ir.functions import equal, times
+from lacewing.ir.functions import equal, log1p, maximum, times, where
 from lacewing.ir.ops import Values
-from lacewing.ir.plates import Step, lookup, written_by
+from lacewing.ir.plates import Step, lookup
 from lacewing.ir.tensor import Tensor
 from lacewing.model import Fit
 from lacewing.model.convergence import sample
@@ -39,7 +39,9 @@ from lacewing.native.batches import Batch, stream_number
 from lacewing.native.module import Frame, Module
 from lacewing.samplers.metric import leapfrog_cost
 from lacewing.structure import Passes, Plan
+from lacewing.structure.terms import total_of
 
+_HELD_OUT = "the held-out likelihood"
 _MOST_FOLDS_APART, _FEWEST_SAVED = 10, 1_000
 _WORTH_INTEGRATING = 0.02  # as the Monte Carlo error of one held-out log density
 
@@ -88,19 +90,8 @@ def graph_with(terms: Terms, observed: list[Draw]) -> Graph:
 
 
 def run_variant(
-    program: Program,
-    terms: Terms,
-    engine_for: Callable[[Passes], Engine],
-    passes: Passes,
-    settings: Settings,
+    program: Program, engine_for: Callable[[Passes], Engine], passes: Passes, settings: Settings
 ) -> Run:
-    """It monitors the continuous unknowns, and the discrete ones that are single numbers."""
-    size = terms.graph.memory.size
-    unknown = written_by(terms.priors, size)
-    smooth = written_by([p for p in terms.priors if not p.distribution.discrete], size)
-    variables = terms.graph.variables.values()
-    monitor = [v.name for v in variables if (unknown if v.size == 1 else smooth)[v.elements].any()]
-    settings = dataclasses.replace(settings, monitor=monitor or None)
     return sample(_Variant(program, engine_for), passes, settings, Progress(False), None)
 
 
@@ -157,23 +148,36 @@ class Refits:
     def _fold_of(self, draw: Draw) -> Expr:
         return lookup(self.folds, self.found.observations.number_of(draw))
 
+    def _graph(self) -> Graph:
+        """A refit monitors just what it is for, on a scale on which that has no long tail."""
+        graph, terms = graph_with(self.found.terms, self._switched()), []
+        for draw in self.found.terms.observed:
+            if part := draw.take(self._fold_of(draw) >= 0):
+                value = times(1 - self.switches[self._fold_of(part)], log_density_of(part))
+                terms.append(Step(part.plate, maximum(value, -1e6)))
+        total, element = total_of(terms), graph.memory.allocate(())
+        value = where(total < 0, -log1p(abs(total)), log1p(abs(total)))
+        graph.definitions = [*graph.definitions, Step((), value, element)]
+        graph.variables = graph.variables | {
+            _HELD_OUT: Variable(_HELD_OUT, (), int(element.payload))
+        }
+        return graph
+
     def _engine(self, passes: Passes, fold: int) -> Engine:
         with self._lock:
             if passes not in self._engines:
-                graph = graph_with(self.found.terms, self._switched())
-                self._engines[passes] = Engine(Plan(graph, passes))
+                self._engines[passes] = Engine(Plan(self._graph(), passes))
         is_in = np.arange(self.folds.max() + 1) != fold
         return _SwitchedEngine(self._engines[passes], self.switches, is_in)
 
     def without(self, fold: int) -> HeldOut:
         run, found = self.fit.run, self.found
         seed = stream_number(run.settings.seed, 3, fold)
-        settings = dataclasses.replace(run.settings, draws=None, seed=seed)
+        settings = dataclasses.replace(run.settings, draws=None, seed=seed, monitor=[_HELD_OUT])
         numbers = np.flatnonzero(self.folds == fold)
         try:
             refit = run_variant(
                 run.program,
-                found.terms,
                 lambda passes: self._engine(passes, fold),
                 run.engine.plan.passes,
                 settings,
@@ -184,7 +188,7 @@ class Refits:
         verdict = refit.judge()
         with self._lock:  # scoring adds to the memory of a graph that the folds share
             elpd, errors = _scored(found, Replay.by_name(refit, found.graph), self.folds, fold)
-        trouble = "" if verdict.converged else verdict.explain().splitlines()[0]
+        trouble = "" if verdict.converged else " ".join(verdict.explain().splitlines()[:3])
         return HeldOut(numbers, elpd[numbers], errors[numbers], trouble)
 
 
@@ -192,15 +196,19 @@ def _scored(found: Pointwise, replay: Replay, folds: Values, fold: int) -> Value
     """Every fold's terms are worked out, so that one piece of code serves all."""
     chosen, is_held = np.flatnonzero(folds >= 0), folds == fold
     figures = np.zeros((2, len(folds)))
-    for where, values in found.chunks(chosen, replay):
-        if (own := is_held[chosen[where]]).any():
-            figures[:, chosen[where][own]] = by_blocks(log_means, values[..., own])
+    for some, values in found.chunks(chosen, replay):
+        if (own := is_held[chosen[some]]).any():
+            figures[:, chosen[some][own]] = by_blocks(log_means, values[..., own])
+    if len(alone := np.flatnonzero(is_held)) == 1 and not figures[1, alone] <= _WORTH_INTEGRATING:
+        both = [next(found.chunks(alone, each))[1][..., 0] for each in (found.replay, replay)]
+        if (new := bridged(*both))[1] < np.nan_to_num(figures[1, alone], nan=np.inf):
+            figures[:, alone[0]] = new
     for discrete in (True, False):
         if (figures[1] <= _WORTH_INTEGRATING).all():
             break
         for effects in own_effects(found, discrete):
-            wanted, some = np.flatnonzero(is_held), replay.thinned(2_000)
-            for numbers, values in integrated(found, effects, wanted, some, is_held):
+            wanted, thinned = np.flatnonzero(is_held), replay.thinned(2_000)
+            for numbers, values in integrated(found, effects, wanted, thinned, is_held):
                 new = by_blocks(log_means, values)
                 is_better = ~(figures[1, numbers] <= new[1])
                 figures[:, numbers[is_better]] = new[:, is_better]

@@ -72,7 +72,8 @@ class Replay:
         """For a graph of the same program and data."""
         sources = np.full(graph.memory.size, -1)
         for name, variable in run.outputs.graph.variables.items():
-            sources[graph.variables[name].elements] = variable.elements
+            if name in graph.variables:
+                sources[graph.variables[name].elements] = variable.elements
         return cls(run, sources)
 
     def thinned(self, draws: int) -> Replay:
@@ -106,9 +107,12 @@ class Replay:
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def chunks(
-        self, graph: Graph, steps: Sequence[Step], edges: Values, seed: int = 0
+        self, graph: Graph, steps: Sequence[Step], edges: Values, *seeds: int
     ) -> Iterator[tuple[slice, Values]]:
-        """Results for some items at a time. Item k is the outputs `edges[k]:edges[k + 1]`."""
+        """Results for some items at a time. Item k is the outputs `edges[k]:edges[k + 1]`.
+
+        With several seeds, they are the mean over those.
+        """
         steps = prepared(graph, steps)
         room, items = max(1, CHUNK // (self.shape[0] * self.shape[1])), len(edges) - 1
         first = 0
@@ -116,7 +120,8 @@ class Replay:
             stop = max(first + 1, int(np.searchsorted(edges, edges[first] + room, "right")) - 1)
             low, high = int(edges[first]), int(edges[stop])
             kernel = kernel_of(graph, between(steps, low, high), high - low)
-            yield slice(first, stop), self.results(kernel, seed)
+            results = [self.results(kernel, seed) for seed in seeds or [0]]
+            yield slice(first, stop), np.mean(results, axis=0) if results[1:] else results[0]
             first = stop
 
 

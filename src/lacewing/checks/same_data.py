@@ -37,8 +37,8 @@ def pairing(name: str, fit: Fit, other_name: str, other: Fit) -> Callable[[Value
     if constants[0] != constants[1]:
         raise ModelError(
             None,
-            f"{name} and {other_name} do not use the same zeros or ones trick, so their likelihoods "
-            "differ by a constant that is no part of the model.",
+            f"{name} and {other_name} do not use the same zeros or ones trick, so their "
+            "likelihoods differ by a constant that is no part of the model.",
             "Use the trick, with the same constant, in both programs or in neither.",
         )
     if constants[0] or not (ours.is_derived and theirs.is_derived):

@@ -95,8 +95,10 @@ class Simulation:
                 "Predict for the groups that were fitted, or name other unknowns as fresh.",
             )
 
-    def notes(self, sampled: Collection[str]) -> list[str]:
-        """On which of the named unknowns are not the fit's."""
+    def notes(self, fitted: Terms) -> list[str]:
+        """On the unknowns that the fit sampled, and whose draws are not used."""
+        is_sampled = written_by(fitted.priors, fitted.graph.memory.size)
+        sampled = [n for n, v in fitted.graph.variables.items() if is_sampled[v.elements].any()]
         names = [
             name if self.fresh[variable.elements].all() else f"the new elements of {name}"
             for name, variable in self.graph.variables.items()

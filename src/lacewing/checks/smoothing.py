@@ -17,6 +17,7 @@ from lacewing.posterior.autocorrelation import Series
 
 _BLOCK = 1 << 17  # numbers, so that a block's working arrays stay in cache
 _SHORTEST_TAIL = 5
+_LEVEL = 0.05  # a range of log ratios that is too small to matter
 
 
 def most_trusted_k(draws: int) -> float:
@@ -54,6 +55,35 @@ def log_means(block: Values) -> Values:
     return np.array([np.log(mean) + top, error / mean])
 
 
+def bridged(with_it: Values, without: Values) -> tuple[float, float]:
+    """One observation's held-out log density and its error, from its log likelihood at the
+    (chain, draw) of both fits, by the optimal bridge (Meng and Wong 1996).
+
+    The mean over the refit alone rests on a few draws whenever the observation is a surprise.
+    """
+    from scipy.optimize import brentq
+    from scipy.special import expit
+
+    odds = math.log(with_it.size / without.size)
+
+    def shares(elpd: float) -> tuple[Values, Values]:
+        return expit(elpd - odds - with_it), expit(without + odds - elpd)
+
+    def imbalance(elpd: float) -> float:
+        ours, theirs = shares(elpd)
+        return float(ours.sum() - theirs.sum())
+
+    low, high = with_it.min() - 700, max(with_it.max(), without.max()) + 50
+    if not imbalance(low) < 0 < imbalance(high):
+        return math.nan, math.inf
+    elpd = brentq(imbalance, low, high)
+    figures = [means_and_errors(share[None].copy())[:2, 0] for share in shares(elpd)]
+    overlap = sum(float((share * (1 - share)).sum()) for share in shares(elpd))
+    errors = [e * s.size for (_, e), s in zip(figures, (with_it, without), strict=True)]
+    # Where the two sets of draws do not meet, their own spread says nothing of the error.
+    return elpd, math.hypot(*errors) / overlap if overlap > 1 else math.inf
+
+
 def leave_one_out(block: Values) -> Values:
     """From log likelihoods: elpd, its Monte Carlo error, Pareto k, and the log mean likelihood."""
     rows = block.reshape(len(block), -1)
@@ -79,7 +109,8 @@ def leave_one_out(block: Values) -> Values:
     outside = ((gains / explained[:, None] - smoothed / total[:, None]) ** 2).sum(axis=1)
     error = np.sqrt(np.log1p(np.maximum(inside + outside, 0) / efficiency))
     elpd = np.where(bottom > -np.inf, bottom + np.log(explained / total), -np.inf)
-    k = np.where(top - bottom < 1e-9, 0, np.where(bottom > -np.inf, k, np.inf))
+    is_level = (top - bottom < _LEVEL) & ~(k < 0.5)  # so that k would only describe rounding
+    k = np.where(is_level, 0, np.where(bottom > -np.inf, k, np.inf))
     return np.array([elpd, error, k, np.log(mean) + top])
 
 
@@ -94,7 +125,7 @@ def _smoothed(ends: Values, lengths: Values) -> tuple[Values, Values]:
     smoothed = np.where(
         (ranks < size) & is_fitted[:, None], np.minimum(cutoff + quantiles, 1), ends
     )
-    # Ratios that take a few values, as discrete unknowns give, are bounded if the top one is common.
+    # Ratios with a few values, as discrete unknowns give, are bounded if the top one is common.
     is_bounded = (excess[:, 0] <= 0) & (lengths >= _SHORTEST_TAIL)
     return smoothed, np.where(is_fitted, k, np.where(is_bounded, 0, np.inf))
 

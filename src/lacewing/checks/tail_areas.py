@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lacewing.checks.observed import Observations
-from lacewing.checks.pointwise import cautions_of
+from lacewing.checks.pointwise import HasFit, cautions_of, fit_of
 from lacewing.checks.replay import Replay
 from lacewing.checks.simulation import Fresh, Simulation, no_replicates, replicable, replicate_of
 from lacewing.checks.smoothing import by_blocks, means_and_errors
@@ -21,14 +22,16 @@ from lacewing.ir.functions import equal, exp, where
 from lacewing.ir.plates import Step, lookup
 from lacewing.ir.statements import OUTPUT
 from lacewing.model import Fit
+from lacewing.native.batches import stream_number
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_TAILS, _FEWEST_DRAWS = 50_000_000, 400  # a large fit is thinned to this many evaluations
+_CHEAP_TAILS, _MOST_REPEATS = 1_000_000, 16
 
 
-def mid_p(fit: Fit, *, fresh: Fresh = False) -> pd.DataFrame:
+def mid_p(fit: Fit | HasFit, *, fresh: Fresh = False, draws: int | None = None) -> pd.DataFrame:
     """P(replicate > observed) + P(replicate = observed) / 2, with its Monte Carlo error.
 
     A small value marks an observation above its prediction. The columns are `name`, `observed`,
@@ -37,10 +40,12 @@ def mid_p(fit: Fit, *, fresh: Fresh = False) -> pd.DataFrame:
     Args:
         fresh: Unknowns to draw from their priors first; True is the random effects. That asks
             whether a unit could have come from the population of units, a much sharper test.
+            The frame's `attrs["notes"]` names them.
+        draws: Thin the fit to about this many. By default only a very large one is thinned.
     """
     import pandas as pd
 
-    terms = terms_of(fit.run.program).verified()
+    terms = terms_of((fit := fit_of(fit)).run.program).verified()
     graph = terms.graph
     seen = [draw for draw in replicable(terms) if draw.given]
     if not seen:
@@ -58,14 +63,19 @@ def mid_p(fit: Fit, *, fresh: Fresh = False) -> pd.DataFrame:
         at = lookup(place, step.target)
         steps += filter(None, [dataclasses.replace(step, target=at).take(at >= 0)])
     (simulation := Simulation.after(terms, fresh)).verify(steps)
-    draws = max(_FEWEST_DRAWS, _MOST_TAILS // len(cells))
+    draws = draws or max(_FEWEST_DRAWS, _MOST_TAILS // len(cells))
     replay = Replay.by_name(fit.run, graph).thinned(draws)
-    chunks = replay.chunks(simulation.graph, steps, np.arange(len(cells) + 1), fit.seed)
+    # Several fresh effects for each draw leave little error beside that of the fit itself.
+    spare = _CHEAP_TAILS // (len(cells) * math.prod(replay.shape)) if fresh else 1
+    seeds = [stream_number(fit.seed, k) for k in range(min(max(spare, 1), _MOST_REPEATS))]
+    chunks = replay.chunks(simulation.graph, steps, np.arange(len(cells) + 1), *seeds)
     mean, error, _ = np.concatenate([by_blocks(means_and_errors, v) for _, v in chunks], axis=1)
     values = graph.memory.values(cells)
     names = Observations(variables, np.array([cells, cells]), values, values, values).names
     cautions_of(fit)
-    return pd.DataFrame({"name": names, "observed": values, "mid_p": mean, "mcse": error}, names)
+    frame = pd.DataFrame({"name": names, "observed": values, "mid_p": mean, "mcse": error}, names)
+    frame.attrs["notes"] = simulation.notes(terms)
+    return frame
 
 
 def _tail_area(draw: Draw) -> Step:

@@ -80,7 +80,7 @@ def _bugs_terms(program: Program) -> Terms:
     for draw in roles.likelihoods:
         assert draw.given is not None
         if isinstance(draw.distribution, Interval | Rounded | Sum):
-            if not all(part.is_data for part in draw.expressions()):
+            if not all(graph.memory.fold_constants(e).is_data for e in draw.expressions()):
                 problem = "this observation is a function of unknowns, so it has no density."
                 advice = "Only a dinterval or dround of a stochastic node, as it is, can be scored."
                 terms.refusal = ModelError(draw.span, problem, advice)

@@ -1,0 +1,196 @@
+"""Pointwise terms against SciPy, at the fit's own draws."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import lacewing as lw
+from lacewing.checks import observations, replay
+from lacewing.checks.pointwise import pointwise
+
+pytestmark = pytest.mark.filterwarnings("ignore::lacewing.ConvergenceWarning")
+
+Y = np.array([1.2, 0.4, 2.5, 3.1, 0.9, 1.7])
+COUNTS = np.array([0, 3, 0, 1, 5, 2])
+
+
+def fit_of(program, **data):
+    return lw.Model(program, data).sample(chains=2, draws=30, warmup=100, seed=1, progress=False)
+
+
+def stan(model, extra="", data="", **more):
+    program = f"""
+    data {{ int N; vector[N] y; array[N] int k; {data} }}
+    parameters {{ real mu; real<lower=0> s; real<lower=0, upper=1> p; }}
+    model {{ mu ~ normal(1, 1); s ~ lognormal(0, 0.3); {model} }} {extra}"""
+    fit = fit_of(program, N=6, y=Y, k=COUNTS, **more)
+    return fit, *[fit[name][..., None] for name in ("mu", "s", "p")]
+
+
+def assert_terms(fit, expected, names=None):
+    np.testing.assert_allclose(lw.log_likelihood(fit), expected, rtol=1e-9, atol=1e-9)
+    np.testing.assert_allclose(pointwise(fit).total(), expected.sum(axis=-1), rtol=1e-9)
+    assert names is None or observations(fit).names == names
+
+
+def test_constants_stay_in_collapsed_terms_and_missing_values_are_left_out(monkeypatch):
+    monkeypatch.setattr(replay, "CHUNK", 60 * 16)  # so there are several chunks
+    y = np.tile(COUNTS, 7).astype(float)
+    y[2] = np.nan
+    fit = fit_of("model { r ~ dgamma(1, 1); for (i in 1:42) { y[i] ~ dpois(r) } }", y=y)
+    assert_terms(fit, stats.poisson.logpmf(np.delete(y, 2), fit["r"][..., None]))
+    assert observations(fit).names[:3] == ["y[1]", "y[2]", "y[4]"]
+    np.testing.assert_allclose(-2 * pointwise(fit).total(), fit["deviance"])
+
+
+@pytest.mark.parametrize(
+    "statement", ["t[i] ~ dexp(r) C(limit[i], )", "t[i] ~ dexp(r); cut[i] ~ dinterval(t[i], 2)"]
+)
+def test_a_censored_value_gives_its_mass(statement):
+    cut = Y > 2
+    data = {"t": np.where(cut, np.nan, Y), "limit": 2.0 * cut, "cut": 1.0 * cut}
+    fit = fit_of(f"model {{ r ~ dgamma(1, 1); for (i in 1:6) {{ {statement} }} }}", **data)
+    rate = fit["r"][..., None]
+    expected = np.where(cut, -2 * rate, np.log(rate) - rate * Y)
+    assert_terms(fit, expected, [f"t[{i}]" for i in range(1, 7)])
+
+
+def test_truncation():
+    fit = fit_of("model { m ~ dnorm(0, 1); for (i in 1:6) { y[i] ~ dnorm(m, 1) T(0, ) } }", y=Y)
+    m = fit["m"][..., None]
+    assert_terms(fit, stats.norm.logpdf(Y, m) - stats.norm.logsf(0, m))
+
+
+@pytest.mark.parametrize("family", ["dmnorm(m[], P[, ])", "dmt(m[], P[, ], 4)"])
+def test_a_partly_missing_vector_gives_the_density_of_what_was_seen(family):
+    covariance = np.array([[1, 0.5, 0.2], [0.5, 2, 0.3], [0.2, 0.3, 1.5]])
+    y = np.array([[1, 2, 0.5], [np.nan, 1, 0], [0.3, np.nan, np.nan]])
+    program = f"""model {{ for (j in 1:3) {{ m[j] ~ dnorm(0, 1) }}
+        for (i in 1:3) {{ y[i, 1:3] ~ {family} }} }}"""
+    fit = fit_of(program, y=y, P=np.linalg.inv(covariance))
+    expected = []
+    for row, seen in zip(y, ~np.isnan(y), strict=True):
+        scale = covariance[seen][:, seen]
+        law = stats.multivariate_t(None, scale, 4) if "dmt" in family else None
+        law = law or stats.multivariate_normal(None, scale)
+        residuals = (row[seen] - fit["m"][..., seen]).reshape(60, -1)
+        expected.append(law.logpdf(residuals).reshape(2, 30))
+    assert_terms(fit, np.stack(expected, axis=-1), ["y[1,1:3]", "y[2,1:3]", "y[3,1:3]"])
+    assert np.isfinite(lw.kfold(fit, 3).elpd)
+
+
+def test_the_zeros_trick_is_scored_as_written_and_never_replicated():
+    program = """model { m ~ dnorm(0, 1); for (i in 1:6) {
+        z[i] ~ dpois(phi[i]); phi[i] <- 0.5 * pow(y[i] - m, 2) + 1000 } }"""
+    fit = fit_of(program, y=Y, z=np.zeros(6))
+    assert_terms(fit, -0.5 * (Y - fit["m"][..., None]) ** 2 - 1000)
+    assert "constant -1000" in lw.waic(fit).notes[0]
+    with pytest.raises(lw.ModelError, match="no distribution to draw from"):
+        lw.predict(fit)
+    other = fit_of(program.replace("1000", "500"), y=Y, z=np.zeros(6))
+    with pytest.raises(lw.ModelError, match="differ by a constant"):
+        lw.compare({"a": fit, "b": other})
+
+
+def test_real_counts_may_all_be_zero():
+    fit = fit_of("model { r ~ dgamma(1, 1); for (i in 1:3) { y[i] ~ dpois(2 * r) } }", y=[0, 0, 0])
+    assert lw.predict(fit)["y"].max() > 0
+
+
+def test_an_observed_sum_is_refused():
+    program = "model { a ~ dpois(2); b ~ dpois(3); total ~ dsum(a, b) }"
+    with pytest.raises(lw.ModelError, match="function of unknowns"):
+        lw.log_likelihood(fit_of(program, total=4))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "y ~ normal(mu, s);",
+        "target += normal_lpdf(y | mu, s) + beta_lpdf(p | 2, 2);",
+        "for (n in 1:N) y[N + 1 - n] ~ normal(mu, s);",
+        "y[4:] ~ normal(mu, s); head(y, 3) ~ normal(mu, s); 0 ~ normal(mu, 5);",
+    ],
+)
+def test_stan_observations_are_the_elements_of_the_data(model):
+    fit, mu, s, _ = stan(model)
+    assert_terms(fit, stats.norm.logpdf(Y, mu, s), [f"y[{n}]" for n in range(1, 7)])
+    priors = pointwise(fit).log_priors()
+    np.testing.assert_allclose(next(iter(priors.values())), stats.norm.logpdf(mu[..., 0], 1))
+
+
+def test_a_long_stan_loop_with_a_branch():
+    y = np.random.default_rng(1).normal(size=600)
+    program = """data { vector[600] y; array[600] int cut; } parameters { real m; } model {
+        for (n in 1:600) if (cut[n]) target += normal_lccdf(y[n] | m, 1); else y[n] ~ normal(m, 1);
+    }"""
+    fit = fit_of(program, y=y, cut=1 * (y > 1))
+    m = fit["m"][..., None]
+    assert_terms(fit, np.where(y > 1, stats.norm.logsf(y, m), stats.norm.logpdf(y, m)))
+
+
+def test_a_vectorised_tail_is_opened():
+    fit, mu, s, _ = stan("y[:4] ~ normal(mu, s); target += normal_lccdf(y[5:] | mu, s);")
+    tails = stats.norm.logsf(Y, mu, s)
+    assert_terms(fit, np.where(np.arange(6) < 4, stats.norm.logpdf(Y, mu, s), tails))
+
+
+def test_the_terms_of_a_zero_inflated_count_are_one_observation():
+    fit, _, s, p = stan("""for (n in 1:N) {
+        if (k[n] == 0) target += log_sum_exp(log(p), log1m(p) + poisson_lpmf(0 | s));
+        else target += bernoulli_lpmf(0 | p) + poisson_lpmf(k[n] | s); }""")
+    assert_terms(fit, np.log(p * (COUNTS == 0) + (1 - p) * stats.poisson.pmf(COUNTS, s)))
+
+
+def test_a_mixture_that_is_summed_in_a_local_variable():
+    fit, mu, s, p = stan("""for (n in 1:N) { vector[2] parts = [log(p), log1m(p)]';
+        for (c in 1:2) parts[c] += normal_lpdf(y[n] | c * mu, s);
+        target += log_sum_exp(parts); }""")
+    assert_terms(fit, np.log(p * stats.norm.pdf(Y, mu, s) + (1 - p) * stats.norm.pdf(Y, 2 * mu, s)))
+
+
+def test_a_transformed_outcome_is_other_data_unless_it_has_its_jacobian():
+    logged, mu, s, _ = stan("log(y) ~ normal(mu, s);")
+    assert_terms(logged, stats.norm.logpdf(np.log(Y), mu, s), [f"log(y)[{n}]" for n in range(1, 7)])
+    adjusted, mu, s, _ = stan("for (n in 1:N) { log(y[n]) ~ normal(mu, s); target += -log(y[n]); }")
+    assert_terms(adjusted, stats.lognorm.logpdf(Y, s, scale=np.exp(mu)))
+    with pytest.raises(lw.ModelError, match="different data"):
+        lw.compare({"logged": logged, "adjusted": adjusted})
+
+
+def test_known_elements_of_a_mixed_vector_are_observations():
+    fit, mu, s, _ = stan("vector[N + 1] whole = append_row(y, p); whole ~ normal(mu, s);")
+    assert_terms(fit, stats.norm.logpdf(Y, mu, s))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "target += -0.5 * dot_self(y - mu) / s^2 - N * log(s);",
+        "k ~ poisson(s); y - mu ~ normal(0, s);",
+        "real sum = 0; for (n in 1:N) sum += normal_lpdf(y[n] | mu, s); target += sum;",
+    ],
+)
+def test_terms_that_cannot_be_divided_are_refused_unless_there_is_a_log_lik(model):
+    with pytest.raises(lw.ModelError, match="cannot be divided among single observations"):
+        lw.loo(stan(model)[0])
+    own = "generated quantities { vector[N] log_lik = -square(y - mu); }"
+    fit, mu, _, _ = stan(model, own)
+    assert_terms(fit, -((Y - mu) ** 2), [f"log_lik[{n}]" for n in range(1, 7)])
+    with pytest.raises(lw.ModelError):
+        lw.kfold(fit)
+
+
+@pytest.mark.parametrize(
+    ("model", "term"),
+    [
+        ("y ~ normal(mu, s);", "normal_lpdf(y[N + 1 - n] | mu, s)"),
+        ("log(y) ~ normal(mu, s);", "lognormal_lpdf(y[n] | mu, s)"),
+        ("y ~ normal(mu, s);", "student_t_lpdf(y[n] | 3, mu, s)"),
+    ],
+)
+def test_a_programs_own_log_lik_is_used(model, term):
+    own = f"generated quantities {{ vector[N] log_lik; for (n in 1:N) log_lik[n] = {term}; }}"
+    fit = stan(model, own)[0]
+    assert_terms(fit, fit["log_lik"])
+    assert pointwise(fit).is_derived == ("student" not in term)
