@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from lacewing.checks.pointwise import observations
 from lacewing.checks.power_scaling import THRESHOLD, power_scaling
 from lacewing.checks.tail_areas import mid_p
 from lacewing.errors import ModelError, Span
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 _TAIL = 0.025
 _MOST_LISTED = 15
 _MOST_SCALED = 500  # quantities
+_MOST_TAILS, _FEWEST_DRAWS = 5_000_000, 400  # many observations are checked on fewer draws
 _FRESH = "mid p, new unit"
 
 
@@ -55,9 +57,10 @@ class Part:
 def against_data(fit: Fit) -> Part:
     part = Part()
     with part.if_possible("The fit cannot be checked against its data"):
-        table = mid_p(fit)
+        draws = max(_FEWEST_DRAWS, _MOST_TAILS // len(observations(fit)))
+        table = mid_p(fit, draws=draws)
         with contextlib.suppress(ModelError):  # there may be no random effects to draw afresh
-            table[_FRESH] = mid_p(fit, fresh=True)["mid_p"].to_numpy()
+            table[_FRESH] = mid_p(fit, fresh=True, draws=draws)["mid_p"].to_numpy()
         part.findings.append(_tally(table) + _odd_units(table))
         part.blocks += [*part.findings, *_mid_p_table(table)]
         with part.if_possible("There are no predictive plots"):
