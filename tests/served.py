@@ -1,6 +1,7 @@
 """`lacewing serve` in a process of its own, and a user at a browser, for the app's tests."""
 
 import contextlib
+import http.client
 import os
 import re
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
@@ -40,6 +42,17 @@ class Server:
     @property
     def address(self):
         return f"http://127.0.0.1:{self.port}"
+
+    def ask(self, path, headers=(), body=None):
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as link:
+            with contextlib.suppress(ConnectionError):  # it may answer before it has heard all
+                link.request("GET" if body is None else "POST", path, body, dict(headers))
+            answer = link.getresponse()
+            text = answer.read().decode()
+        return SimpleNamespace(status=answer.status, headers=answer.headers, text=text)
+
+    def upload_address(self, page):
+        return re.search(r"/_nicegui/client/[\w-]+/upload/\d+", self.ask(page).text)[0]
 
     def workers(self):
         children = pytest.importorskip("psutil").Process(self.process.pid).children()
@@ -126,7 +139,6 @@ class User:
         self.shown(f'[data-field="{field}"] .q-field__control')[0].click()
         for choice in choices:
             self.press(choice)
-        self.browser.execute_script("document.querySelector('.title').click()")
         self.all(".title")[0].click()
         eventually(lambda: not self.all(".q-menu"))
 

@@ -10,7 +10,7 @@ from lacewing.app.workspace import Submission
 from lacewing.errors import ModelError
 
 _WIDTH, _HEIGHT = 300, 46
-_OPEN = "Left empty, every value from 0% to 100% is equally likely."
+_OPEN = "With no prior given, every value from 0% to 100% is equally likely."
 
 
 def drawing(belief: Belief) -> str:
@@ -47,7 +47,7 @@ class StatedBelief(Control):
 
     def __init__(self, quantity: str, subject: str = "") -> None:
         super().__init__(quantity)
-        self.quantity = quantity
+        self.quantity, self._otherwise = quantity, FLAT
         with self.box.classes("belief"):
             self.input = text_box("").props("placeholder='such as 70% to 90%'")
             self._picture = ui.html(sanitize=False)
@@ -64,13 +64,19 @@ class StatedBelief(Control):
         self.input.label = self.quantity.capitalize() + f" of {subject}" * bool(subject)
         self.box.props["data-field"] = self.name
 
+    def fall_back_on(self, belief: Belief) -> None:
+        """An empty box draws the prior that applies instead, as from a file."""
+        self._otherwise = FLAT if self.statement else belief
+        if not self.statement:
+            self._draw()
+
     @property
     def statement(self) -> str:
         return " ".join((self.input.value or "").split())
 
     def _belief(self) -> Belief:
         try:
-            return parse_belief(self.statement) if self.statement else FLAT
+            return parse_belief(self.statement) if self.statement else self._otherwise
         except ModelError as error:
             raise Problem.of(error) from None
 
@@ -84,7 +90,7 @@ class StatedBelief(Control):
             return
         self.show(None)
         self._picture.content = drawing(belief)
-        self._rule.text = belief.sentence if self.statement else _OPEN
+        self._rule.text = _OPEN if belief.is_flat and not self.statement else belief.sentence
 
     def add_to(self, submission: Submission) -> None:
         self._belief()

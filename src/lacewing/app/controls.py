@@ -141,10 +141,15 @@ class Typed(Argument):
         self.end(field.help + "; one on each line" * field.repeats + "; use commas" * is_list)
 
     def value(self) -> Any:
-        text = typed(self.input, self.parameter.flag).strip()
+        text = typed(self.input, self.parameter.flag)
         if self.parameter.field.repeats:
-            return [line for line in text.splitlines() if line.strip()]
-        return text
+            return [_unquoted(line) for line in text.splitlines() if line.strip()]
+        return _unquoted(text)
+
+
+def _unquoted(text: str) -> str:
+    """The examples in help are quoted for a shell, and people copy the quotes."""
+    return re.sub(r"""^(['"])([^'"]*)\1$""", r"\2", text.strip())
 
 
 class Ticked(Argument):

@@ -39,6 +39,10 @@ class Form:
                 self.named[name] = self._control(self.unplaced.pop(name))
                 self.controls.append(self.named[name])
 
+    def add_upload(self, name: str, heading: str) -> None:
+        upload = self.named[name] = Uploaded(self.unplaced.pop(name), self.visit, heading)
+        self.controls.append(upload)
+
     def add_rest(self) -> None:
         if usual := [name for name, each in self.unplaced.items() if not _is_advanced(each)]:
             self.add(*usual)

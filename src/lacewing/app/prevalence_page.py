@@ -1,12 +1,13 @@
 """The form of `prevalence`, with a 2x2 table to type and priors that are drawn."""
 
-import contextlib
 import csv
 import io
 import itertools
+from typing import Any
 
 from nicegui import ui
 
+from lacewing.analyses.beta_statements import Belief
 from lacewing.analyses.fields import Number
 from lacewing.app.beliefs import StatedBelief
 from lacewing.app.controls import Control, Picked, text_box
@@ -28,7 +29,7 @@ _WAYS = (
 _EXAMPLE_COUNTS = ("38", "2", "87", "35")
 _EXAMPLE_PRIORS = {
     "stool": ("5% to 45%, quarter-range", "90% to 100%"),
-    "serology": ("65% to 95%, quarter-range", "35% to 100%"),
+    "serology": ("65% to 95%, quarter-range", "beta(4.1, 1.76)"),
 }
 
 
@@ -149,21 +150,28 @@ class RankCheck:
         ui.timer(0.7, self._refresh)
 
     async def _refresh(self) -> None:
-        submission, problems = self.form.read()
-        if problems:
+        visit, (submission, problems) = self.form.visit, self.form.read()
+        if (wanted := None if problems else submission) == self._checked:
+            return
+        if wanted and visit.is_busy:  # a second worker would slow the first
             self._label.text, self._checked = "", None
-        elif submission != self._checked:
-            self._checked = submission
-            self._label.text = await self.form.visit.start(self._sentence(submission))
+            return
+        self._checked = wanted
+        answer = await visit.start(self._ask(wanted)) if wanted else {}
+        self._label.text = self.form.in_own_words(answer.get("sentence", ""))
+        for each in self.form.controls:
+            if isinstance(each, StatedBelief):
+                each.fall_back_on(Belief(**answer.get("beliefs", {}).get(each.name, {})))
 
-    async def _sentence(self, submission: Submission) -> str:
+    async def _ask(self, submission: Submission) -> Any:
         visit = self.form.visit
         folder = visit.workspace.stage(submission)
-        with contextlib.ExitStack() as stack, contextlib.suppress(Problem):  # a run explains it
-            stack.callback(discard, folder)
-            said = await visit.workers.look("rank_check", folder, [submission.arguments])
-            return self.form.in_own_words(said)
-        return ""
+        try:
+            return await visit.workers.look("rank_check", folder, [submission.arguments])
+        except Problem:
+            return {}  # a run explains it
+        finally:
+            discard(folder)
 
 
 def prevalence_form(form: Form) -> None:
@@ -185,6 +193,7 @@ def prevalence_form(form: Form) -> None:
             RankCheck(form)
     with options:
         ui.label("Options").classes("step")
+        form.add_upload("priors", "A file of priors")
         form.add_rest()
     tests = form.named["tests"]
     assert isinstance(tests, Picked)

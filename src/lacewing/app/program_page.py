@@ -75,7 +75,7 @@ def program_form(form: Form) -> None:
             ui.label("2. Its data").classes("step")
             help = "a BUGS or R list, JSON, or cells copied from a spreadsheet"
             pasted = DataEditor("pasted data", (PASTED_DATA,), _EXAMPLE_DATA, help)
-            form.add("data")
+            form.add_upload("data", "Data in files")
             form.controls.append(pasted)
     with ui.element().classes("card"):
         form.add_rest()

@@ -1,6 +1,7 @@
 """What a worker does, in the folder that holds the inputs. Arguments and results are JSON."""
 
 import secrets
+from dataclasses import asdict
 from typing import Any
 
 from lacewing.analyses.registry import function_of
@@ -28,8 +29,8 @@ def preview(name: str, _: Listener) -> dict[str, Any]:
     }
 
 
-def rank_check(arguments: dict[str, Any], _: Listener) -> str:
-    """What `prevalence` would say, before it samples, of what the data can determine."""
+def rank_check(arguments: dict[str, Any], _: Listener) -> dict[str, Any]:
+    """What `prevalence` would say, before it samples, and the priors that it would use."""
     from lacewing.analyses.beta_tables import named_priors, read_priors
     from lacewing.analyses.prevalence.design import design_of, without_unused
     from lacewing.analyses.prevalence.identification import identification_of
@@ -42,7 +43,11 @@ def rank_check(arguments: dict[str, Any], _: Listener) -> str:
     typed = named_priors(map("=".join, given("prior", {}).items()))
     stated = [without_unused(filed, table.names, patterns.tests), typed]
     form = given("dependent", ()), given("dependence"), given("label_rule", True)
-    return identification_of(design_of(patterns, stated, *form)).sentence()
+    design = design_of(patterns, stated, *form)
+    return {
+        "sentence": identification_of(design).sentence(),
+        "beliefs": dict(zip(design.names, map(asdict, design.beliefs), strict=False)),
+    }
 
 
 def run_analysis(name: str, arguments: dict[str, Any], progress: Listener) -> dict[str, Any]:

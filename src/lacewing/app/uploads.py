@@ -9,7 +9,7 @@ from nicegui import events, ui
 
 from lacewing.analyses.fields import TableFile
 from lacewing.analyses.signature import Parameter
-from lacewing.app.controls import Argument, text_box
+from lacewing.app.controls import Argument, sentence, text_box
 from lacewing.app.guard import MOST_UPLOAD_BYTES, TOO_LARGE
 from lacewing.app.problems import Problem
 from lacewing.app.visit import Visit
@@ -27,7 +27,7 @@ _DROP_ZONE = """
 class Uploaded(Argument):
     """`on_columns` are told the headings of each table that is read."""
 
-    def __init__(self, parameter: Parameter, visit: Visit) -> None:
+    def __init__(self, parameter: Parameter, visit: Visit, heading: str = "") -> None:
         super().__init__(parameter)
         self.visit, self.is_table = visit, isinstance(parameter.field, TableFile)
         self.paths: list[Path] = []
@@ -35,7 +35,8 @@ class Uploaded(Argument):
         self._reading: asyncio.Task[Any] | None = None
         self._arriving = 0
         with self.box.classes("wide"):
-            ui.label(self.label).classes("name")
+            ui.label(heading or self.label).classes("name")
+            ui.label(sentence(parameter.field.help)).classes("help lead")
             self._upload = ui.upload(
                 multiple=not self.is_table,
                 auto_upload=True,
@@ -51,7 +52,7 @@ class Uploaded(Argument):
             self._part = text_box("Sheet or object").props("debounce=500")
             self._part.on_value_change(self._read).set_visibility(False)
             self._preview = ui.element()
-        self.end(parameter.field.help)
+        self.end()
 
     def _count_arriving(self, change: int) -> None:
         self._arriving = max(0, self._arriving + change)

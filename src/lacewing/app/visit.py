@@ -39,6 +39,10 @@ class Visit:
         ui.context.client.on_delete(self._end)
         ui.add_head_html(_ON_LEAVING)
 
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._work)
+
     def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         task = asyncio.create_task(work)
         self._work.add(task)
