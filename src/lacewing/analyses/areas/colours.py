@@ -13,27 +13,7 @@ from lacewing.ir.ops import Values
 
 NO_VALUE = "#b8bec4"
 _SHADES = 41
-_ROUND_RATIOS = (
-    1.01,
-    1.02,
-    1.05,
-    1.1,
-    1.2,
-    1.3,
-    1.5,
-    2,
-    2.5,
-    3,
-    4,
-    5,
-    7,
-    10,
-    20,
-    50,
-    100,
-    1000,
-    1e6,
-)
+_ROUND_RATIOS = (1.01, 1.02, 1.05, 1.1, 1.2, 1.3, 1.5, 2, 2.5, 3, 4, 5, 7, 10, 20, 50, 100, 1e4)
 _SPANNED = 0.97  # of the values, so that a few wild ratios do not wash out the rest
 
 
@@ -54,7 +34,7 @@ class Scale:
             values = np.asarray(each, float)
             if (usable := values[np.isfinite(values) & (values > 0)]).size:
                 reach = max(reach, float(np.quantile(abs(np.log(usable)), _SPANNED)))
-        limit = next((each for each in _ROUND_RATIOS[1:] if math.log(each) >= reach), 1e6)
+        limit = next((each for each in _ROUND_RATIOS[1:] if math.log(each) >= reach), 1e4)
         return cls(1 / limit, limit, is_log=True)
 
     @classmethod

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _GRID = 2400  # steps along the map's longer side, each well under a pixel
-_PAGE, _TALLEST, _GAP, _TITLE, _KEY = 800, 640, 24, 26, 46  # pixels
+_PAGE, _GAP, _TITLE, _KEY = 800, 24, 26, 46  # pixels
+_MOST_AREAS_IN_SMALL_MAP = 1_000
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -113,10 +114,20 @@ class Maps:
     layers: Sequence[Layer]
 
     @property
+    def _is_fine(self) -> bool:
+        return len(self.canvas.rings) > _MOST_AREAS_IN_SMALL_MAP
+
+    @property
+    def _tallest(self) -> int:
+        return 700 if self._is_fine else 480
+
+    @property
     def _columns(self) -> int:
         width, height = self.canvas.size
-        most = 1 if width > 2 * height and len(self.layers) < 4 else 2 if width > height else 3
-        return 2 if len(self.layers) == 4 else min(most, len(self.layers))
+        count, is_fine = len(self.layers), self._is_fine
+        if count < 4 and (width > 2 * height or is_fine):
+            return 1
+        return min(count, 2 if count == 4 or is_fine or width > 1.4 * height else 3)
 
     def _rows(self) -> Iterator[tuple[Sequence[Layer], list[tuple[Scale, int, int]]]]:
         """Each row's layers, and its keys with the first column and the number that each spans."""
@@ -133,7 +144,7 @@ class Maps:
 
     def svg(self) -> str:
         width = (_PAGE + _GAP) / self._columns - _GAP
-        zoom = min(width / self.canvas.size[0], _TALLEST / self.canvas.size[1])
+        zoom = min(width / self.canvas.size[0], self._tallest / self.canvas.size[1])
         margin, parts, top = (width - zoom * self.canvas.size[0]) / 2, [], 0.0
         for row, keys in self._rows():
             for column, layer in enumerate(row):
@@ -192,7 +203,7 @@ class Maps:
             for own in self.canvas.rings
         ]
         rows, (width, height) = list(self._rows()), self.canvas.size
-        inches = min(8 / self._columns * height / width, 6.4)
+        inches = min(8 / self._columns * height / width, self._tallest / 100)
         with house_style():
             tall = len(rows) * (inches + 0.3) + 0.5 * sum(bool(keys) for _, keys in rows)
             made, grid = figure(len(rows), self._columns, 8, tall, squeeze=False)

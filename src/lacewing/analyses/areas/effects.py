@@ -72,6 +72,18 @@ class AreaEffect:
         }.get(self.kind, {})
         return {name + self.suffix: prior for name, prior in {"sigma": SD, **own}.items()}
 
+    @property
+    def field_sd(self) -> str:
+        """Of its spatial part, as Stan's text."""
+        return f"sigma{self.suffix}" + f" * sqrt(rho{self.suffix})" * (self.kind == "bym2")
+
+    @property
+    def noise_sd(self) -> str:
+        """Of its unstructured part."""
+        if self.kind == "bym":
+            return f"sigma_v{self.suffix}"
+        return f"sigma{self.suffix}" + f" * sqrt(1 - rho{self.suffix})" * (self.kind == "bym2")
+
 
 def area_priors(
     defaults: Mapping[str, Prior], given: Mapping[str, str], prior_set: str = "normal"
@@ -151,10 +163,15 @@ class SpatialTerms:
         precisions = [name for name in self.priors if name.startswith("tau")]
         return [*self.priors, *(name.replace("tau", "sigma", 1) for name in precisions)]
 
-    def centring(self, information: float, scaled: bool) -> str:
-        """How the data's precision compares with a field's of sd 1, in a typical area."""
-        stiffness = self.graph.degrees.mean() * (self.graph.scales[0] if scaled else 1)
-        return f"{0.7 * information / max(stiffness, 1):.2g}"
+    def step(self, effect: AreaEffect, field_sd: str, noise_sd: str = "") -> str:
+        """The text of a factor that is 1, for non-centred, while the data say little of a field,
+        and tends to 1 / sd, for centred, as they say more. Unstructured noise hides the field."""
+        is_scaled = effect.kind in ("bym2", "icar")
+        stiffness = self.graph.degrees.mean() * (self.graph.scales[0] if is_scaled else 1)
+        signal = f"{0.7 * effect.information / max(stiffness, 1):.2g} * square({field_sd})"
+        if effect.kind in ("bym", "bym2"):
+            signal += f" / (1 + {effect.information:.2g} * square({noise_sd}))"
+        return f"inv_sqrt(1 + {signal})"
 
     @cached_property
     def data(self) -> dict[str, Any]:

@@ -11,9 +11,10 @@ The vector `effect.name` is the effect plus `around`, any expression of one numb
 the rest of the linear predictor there lets the engine standardise the sum, which mixes best.
 Each macro ends its last line, so write `{{ ... -}}` or accept a blank line.
 #}
-{% macro functions(terms) %}
-{% if terms.needs_edges %}
+{% macro functions(terms, more="") %}
+{% if terms.needs_edges or more %}
 functions {
+{{ more -}}
 {% if terms.needs_components %}
   // The mean of each component that has links, then 0 for the islands.
   vector component_means(vector x, array[] int member, array[] int sizes) {
@@ -144,41 +145,27 @@ functions {
 {% endmacro %}
 
 {% macro define(terms, effect, around="0") %}
-{% set name, sigma, rho = effect.name, "sigma" ~ effect.suffix, "rho" ~ effect.suffix %}
+{% set name, raw = effect.name, effect.name ~ "_raw" %}
 {% if effect.kind != "lognormal" %}
-{% set sd = sigma ~ " * sqrt(" ~ rho ~ ")" if effect.kind == "bym2" else sigma %}
-{% set centring = terms.centring(effect.information, effect.kind in ("bym2", "icar")) %}
   // The step changes only the coordinates, from non-centred for a small sd to centred for a large.
-{% if effect.kind in ("bym", "bym2") %}
-{% set noise = "square(" ~ sigma ~ ") * (1 - " ~ rho ~ ")" if effect.kind == "bym2" else "square(sigma_v" ~ effect.suffix ~ ")" %}
-  real {{ name }}_step = inv_sqrt(1 + {{ centring }} * square({{ sd }}) / (1 + {{ "%.2g" % effect.information }} * {{ noise }}));
-{% else %}
-  real {{ name }}_step = inv_sqrt(1 + {{ centring }} * square({{ sd }}));
-{% endif %}
-{% if effect.kind == "leroux" %}
-  vector[N] {{ name }}_spatial = {{ sd }} * {{ name }}_step * ({{ name }}_raw - mean({{ name }}_raw));
-{% else %}
-  vector[N] {{ name }}_spatial = {{ sd }} * {{ name }}_step * {{ centred(terms, name ~ "_raw") }};
+  real {{ name }}_step = {{ terms.step(effect, effect.field_sd, effect.noise_sd) }};
+  vector[N] {{ name }}_spatial = {{ effect.field_sd }} * {{ name }}_step * {{ "(%s - mean(%s))" % (raw, raw) if effect.kind == "leroux" else centred(terms, raw) }};
 {% endif %}
 {% if effect.kind in ("leroux", "icar") %}
   vector[N] {{ name }} = {{ around ~ " + " if around != "0" }}{{ name }}_spatial;
 {% endif %}
-{% endif %}
 {% endmacro %}
 
 {% macro density(terms, effect, around="0") %}
-{% set name, sigma, rho = effect.name, "sigma" ~ effect.suffix, "rho" ~ effect.suffix %}
-{% set centre = (around ~ " + " if around != "0" else "") ~ name ~ "_spatial" %}
+{% set name = effect.name %}
 {% if effect.kind == "lognormal" %}
-  {{ name }} ~ normal({{ around }}, {{ sigma }});
+  {{ name }} ~ normal({{ around }}, {{ effect.noise_sd }});
 {% elif effect.kind == "leroux" %}
-  {{ name }}_raw ~ leroux({{ name }}_step, {{ rho }}, node1, node2, eigenvalue, multiplicity);
+  {{ name }}_raw ~ leroux({{ name }}_step, rho{{ effect.suffix }}, node1, node2, eigenvalue, multiplicity);
 {% else %}
 {{ intrinsic(terms, name ~ "_raw", name ~ "_step", effect.kind != "bym") -}}
-{% if effect.kind == "bym2" %}
-  {{ name }} ~ normal({{ centre }}, {{ sigma }} * sqrt(1 - {{ rho }}));
-{% elif effect.kind == "bym" %}
-  {{ name }} ~ normal({{ centre }}, sigma_v{{ effect.suffix }});
+{% if effect.kind != "icar" %}
+  {{ name }} ~ normal({{ around ~ " + " if around != "0" }}{{ name }}_spatial, {{ effect.noise_sd }});
 {% endif %}
 {% endif %}
 {% endmacro %}

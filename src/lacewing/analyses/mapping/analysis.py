@@ -50,7 +50,12 @@ def map(
     covariates: Annotated[Sequence[str], Columns("properties of areas, to adjust for")] = (),
     time: Annotated[str | None, Column("periods, for a model of space and time")] = None,
     interaction: Annotated[
-        str | None, Choice("of area and time; default I", INTERACTIONS, INTERACTION_ALIASES)
+        str | None,
+        Choice(
+            "of area and time; default I, or additive for several outcomes",
+            INTERACTIONS,
+            INTERACTION_ALIASES,
+        ),
     ] = None,
     outcome: Annotated[str | None, Column("which of several outcomes each row counts")] = None,
     min_count: Annotated[
@@ -120,7 +125,7 @@ def map(
     design = Design(
         counts,
         model,
-        (interaction or "I") if time else None,
+        (interaction or ("I" if len(counts.outcomes) == 1 else "additive")) if time else None,
         walk,
         period_noise,
         shared_only,
@@ -136,7 +141,7 @@ def map(
     estimates = Estimates(design, geography, fit, threshold)
     tables, scores = estimates.tables(), comparison(fits)
     writer = Writer(estimates, fits, scores)
-    files = {"areas.gpkg": partial(geography.write_geopackage, estimates.for_gis())}
+    write_gis = partial(geography.write_geopackage, estimates.for_gis())
     return Atlas(
         f"Relative risk by area: {', '.join(counts.outcomes)}",
         writer.findings(),
@@ -145,7 +150,7 @@ def map(
         fit=fit,
         specification=specification,
         other_fits=other_fits,
-        files={**files} if geography.outlines else {},
+        files={"areas.gpkg": write_gis} if geography.outlines else {},
         notes=[*data.notes, *geography.notes, *counts.notes],
         model=design.name,
         outlines=geography.outlines,

@@ -91,12 +91,11 @@ N{{ " * T" if design.interaction }}{{ " * K" if design.is_shared }}
   vector[T] g = walk_mode * g_mode;
 {% endif %}
 {% if design.interaction in ("III", "IV") %}
-{% set centring = design.terms.centring(design.cell_information, true) %}
 {% set count, field, sd = ("T", "d", "sigma_interaction") if design.interaction == "III" else ("W", "d_mode", "sigma_interaction * walk_sd[j]") %}
   vector[{{ count }}] d_step;
   matrix[N, {{ count }}] {{ field }};
   for (j in 1:{{ count }}) {
-    d_step[j] = inv_sqrt(1 + {{ centring }} * square({{ sd }}));
+    d_step[j] = {{ design.terms.step(design.interaction_field, sd) }};
     {{ field }}[:, j] = {{ sd }} * d_step[j] * {{ areas.centred(design.terms, "d_raw[j]") }};
   }
 {% endif %}

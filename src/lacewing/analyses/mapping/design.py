@@ -46,7 +46,7 @@ class _Reworded(Prior):
 
 @dataclass(frozen=True)
 class Design:
-    """`interaction` is None without periods. `shared_only` is an outcome with no field of its own."""
+    """`interaction` is None without periods. `shared_only` has no field of its own."""
 
     counts: Counts
     model: str
@@ -79,6 +79,11 @@ class Design:
         return len(self.counts.outcomes) > 1
 
     @property
+    def is_pair(self) -> bool:
+        """Whether two outcomes have three fields of one structure. Leroux's differ, by rho."""
+        return len(self.effects) == 3 and len(self.counts.outcomes) == 2 and self.model != "leroux"
+
+    @property
     def has_walk(self) -> bool:
         return self.interaction not in (None, "linear")
 
@@ -108,8 +113,8 @@ class Design:
         )
 
     @property
-    def cell_information(self) -> float:
-        return float(self._typical.sum(axis=0).mean())
+    def interaction_field(self) -> AreaEffect:
+        return AreaEffect("d", "icar", self._typical.sum(axis=0).mean())
 
     @cached_property
     def effects(self) -> dict[str, AreaEffect]:
@@ -143,7 +148,7 @@ class Design:
         if self.interaction == "linear" or (self.has_walk and self.walk == 2):
             priors["slope"] = COEFFICIENT
         if self.is_shared:
-            # Beyond two outcomes the weights are divided by their geometric mean, which narrows them.
+            # More than two weights are divided by their geometric mean, which narrows them.
             sd = _LOG_WEIGHT_SD * (1 if size == 2 else math.sqrt(size / (size - 1)))
             names = ["delta", "delta_time"][: 1 + self.has_walk]
             priors |= dict.fromkeys(names, Prior("lognormal", (0, round(sd, 3)), lower=0))

@@ -42,7 +42,8 @@ class Writer:
         """Each outcome's rows, and words to name it where there are several."""
         outcomes = self.design.counts.outcomes
         for k, outcome in enumerate(outcomes):
-            yield f" for {outcome}" * self.design.is_shared, table[k :: len(outcomes)]
+            name = outcome if outcome[:1].isalpha() else f"outcome {outcome}"
+            yield f" for {name}" * self.design.is_shared, table[k :: len(outcomes)]
 
     def findings(self) -> list[str]:
         estimates, counts, lines = self.estimates, self.design.counts, []
@@ -72,8 +73,8 @@ class Writer:
         lines.append(f"The model is {self.design.name}. {counts.graph.describe()}")
         if counts.min_count:
             lines.append(
-                f"Counts below {counts.min_count} are masked. There are {counts.masked.sum():,}, and "
-                "the model was told only that each is small."
+                f"Counts below {counts.min_count} are masked. There are {counts.masked.sum():,}, "
+                "and the model was told only that each is small."
             )
         return lines
 
@@ -115,10 +116,13 @@ class Writer:
         shown = areas.filter(["id", "name", "outcome", "observed", "expected"])
         for column, heading in {"smr": "SMR", "rr": "relative risk", "rate": "rate"}.items():
             if column in areas:
-                shown[heading] = [x.replace("no value", "") for x in with_interval(areas, column)]
-        shown["excess cases"] = areas["excess"].round(1)
-        shown[f"P(above {self.estimates.threshold:g})"] = areas["p_exceed"].round(3)
-        yield Grid(shown.reset_index(drop=True), "The areas most surely raised come first.")
+                shown[heading] = [
+                    "" if "(" not in text else text.replace(" ", "\N{NO-BREAK SPACE}")
+                    for text in with_interval(areas, column)
+                ]
+        shown["excess"] = areas["excess"]
+        shown[f"P(>{self.estimates.threshold:g})"] = areas["p_exceed"].map("{:.3f}".format)
+        yield Grid(shown.reset_index(drop=True), "The most surely raised areas come first.")
         yield Grid(condensed(self.estimates.overall), "The whole map: medians and 95% intervals.")
 
     def _time(self) -> Iterator[Block]:
@@ -217,7 +221,7 @@ class Writer:
         if (table := self.comparison) is None:
             return
         yield Grid(
-            table.round(1),
+            table.map(lambda cell: f"{cell:.1f}" if isinstance(cell, float) else cell),
             "Higher elpd predicts better; lower WAIC and DIC do. A difference under 4, or under "
             "twice its standard error, is too little to choose by. --compare fits other models.",
         )
@@ -230,30 +234,33 @@ class Writer:
     def _priors(self) -> Iterator[Block]:
         priors = self.design.described_priors()
         yield Grid(pd.DataFrame({"parameter": [*priors], "prior": [*priors.values()]}))
-        fit, names = self.estimates.fit, self.design.overall_quantities
-        scaled = power_scaling(fit, [*names, "RR"])
-        is_risk = scaled.table["name"].str.startswith("RR[")
-        risks = scaled.table[is_risk]
-        yield from scaled.findings
+        names = [*self.design.overall_quantities, "RR"]
+        table = power_scaling(self.estimates.fit, names).table.drop(columns="line")
+        is_risk = table["name"].str.startswith("RR[")
+        risks, others = table[is_risk], table[~is_risk]
+        leaning = list(others["name"][others["diagnosis"] != ""])
+        yield (
+            f"Were the priors twice as strong, no area's risk would move by more than about "
+            f"{risks['shift'].abs().max():.2f} of its sd."
+            + f" The priors do have a say in {listed(leaning)}." * bool(leaning)
+            + " To see others' effect, run again with --prior or --prior-set."
+        )
         yield Grid(
-            pd.concat([scaled.table[~is_risk], risks.nlargest(3, "prior")])
-            .drop(columns="line")
-            .reset_index(drop=True)
-            .round(3),
-            "Prior sensitivity, with the three most sensitive areas. It is notable from 0.05. Shift "
-            "is how far the mean moves, in sds, when the priors' strength doubles.",
+            pd.concat([others, risks.nlargest(3, "prior")]).reset_index(drop=True).round(3),
+            "Prior sensitivity, with the three most sensitive areas. It is notable from 0.05. "
+            "Shift is how far the mean moves, in sds, when the priors' strength doubles.",
         )
 
     def _sharing(self) -> Iterator[Block]:
         if (least := self.design.counts.min_count) is None:
             yield (
-                "No count is masked: this report, the tables, the GIS file, fit.nc and data.json all "
-                "hold counts by area, however small. Use --min-count before sharing them."
+                "No count is masked: this report, the tables, the GIS file, fit.nc and data.json "
+                "all hold counts by area, however small. Use --min-count before sharing them."
             )
         else:
             yield (
-                f"No file depends on the value of a count below {least}. This report, the tables and "
-                "the GIS file also withhold the expected count of such an area. fit.nc and data.json "
-                "hold every expected count, whose total may give away the total of the small counts: "
-                "keep those two private. A total that is published elsewhere can do the same."
+                f"No file depends on the value of a count below {least}. This report, the tables "
+                "and the GIS file also withhold the expected count beside it. fit.nc and data.json "
+                "hold every expected count, whose total may give away the total of the small "
+                "counts: keep those two private. A total published elsewhere can do the same."
             )

@@ -54,8 +54,8 @@ class Columns:
 class Rows:
     """One entry for each row and outcome, sorted by cell and stratum.
 
-    A cell is an area in a period for an outcome, numbered along `shape`: (outcomes, periods, areas).
-    `source` is each entry's row of the table.
+    A cell is an area in a period for an outcome. Cells are numbered along `shape`, which is
+    (outcomes, periods, areas). `source` is each entry's row of the table.
     """
 
     table: Table

@@ -111,7 +111,7 @@ class Scorer:
                 sigma**2 * rho / graph.scales[graph.component_of[area]],
                 sigma**2 * (1 - rho),
             )
-        # The intercept takes up the largest component's constraint. A smaller one's holds its field.
+        # The intercept takes up the largest component's constraint. Others' fields are held.
         is_free = (graph.component_of[area] == 0) | (degree == 0)
         mean = np.where(is_free, around / np.maximum(degree, 1), own)
         return whole - mean, np.sqrt(noise + is_free * spatial / np.maximum(degree, 1))

@@ -1,7 +1,11 @@
 {% import "areas/effects.stan" as areas %}
 {% import "mapping/cells.stan" as cells %}
+{% import "mapping/pair.stan" as pair %}
 {% set numbers = range(1, counts.outcomes | length + 1) %}
 {% set changing = counts.covariates and counts.covariates.change %}
+{% macro level(k) -%}
+intercept[{{ k }}]{{ " + x * beta_" ~ k if counts.covariates and not changing }}
+{%- endmacro %}
 {% macro weights(delta) -%}
 {% if numbers | length == 2 %}[{{ delta }}, 1 / {{ delta }}]'{% else %}{{ delta }} / exp(mean(log({{ delta }}))){% endif %}
 {%- endmacro %}
@@ -11,7 +15,7 @@
 {% if design.interaction %}
 // g is the shared trend, and h holds each outcome's own.
 {% endif %}
-{{ areas.functions(terms) -}}
+{{ areas.functions(terms, pair.functions() if design.is_pair else "") -}}
 data {
 {{ areas.data(terms) -}}
 {{ cells.data(design) -}}
@@ -26,15 +30,19 @@ parameters {
 transformed parameters {
 {{ areas.sds(terms) -}}
 {{ "  " }}vector[K] weight = {{ weights("delta") }};
+{% if design.is_pair %}
+{{ pair.define(design, [level(1), level(2)]) -}}
+{% else %}
 {{ areas.define(terms, design.effects.f) -}}
 {% for k in numbers %}
-  vector[N] centre{{ k }} = intercept[{{ k }}] + weight[{{ k }}] * f{{ " + x * beta_" ~ k if counts.covariates and not changing }};
+  vector[N] centre{{ k }} = {{ level(k) }} + weight[{{ k }}] * f;
 {% if "b" ~ k in design.effects %}
 {{ areas.define(terms, design.effects["b" ~ k], "centre" ~ k) -}}
 {% else %}
   vector[N] b{{ k }} = centre{{ k }};
 {% endif %}
 {% endfor %}
+{% endif %}
 {% if design.interaction %}
 {{ cells.time_definitions(design) -}}
 {{ "  " }}vector[K] time_weight = {{ weights("delta_time") }};
@@ -54,14 +62,16 @@ transformed parameters {
 }
 model {
 {{ areas.priors(terms) -}}
+{% if design.is_pair %}
+{{ pair.density(design) -}}
+{% else %}
 {{ areas.density(terms, design.effects.f) -}}
-{% for k in numbers %}
-{% if "b" ~ k in design.effects %}
+{% for k in numbers if "b" ~ k in design.effects %}
 {{ areas.density(terms, design.effects["b" ~ k], "centre" ~ k) -}}
+{% endfor %}
 {% endif %}
-{% if design.interaction %}
+{% for k in numbers if design.interaction %}
   h_mode[{{ k }}] ~ normal(0, sigma_time_{{ k }} * walk_sd);
-{% endif %}
 {% endfor %}
 {{ cells.time_densities(design) -}}
 {{ cells.likelihood(counts, "eta") -}}
