@@ -52,7 +52,7 @@ def trace(fit: Fit, names: Names = None) -> Figure:
         if len(marks):
             foot = panel.get_xaxis_transform()
             panel.plot(marks, np.full(len(marks), 0.03), "|", color=INK, ms=7, transform=foot)
-        panel.margins(x=0.01)
+        panel.margins(x=0.01, y=0.05)
     key = Line2D([], [], color=INK, marker="|", ms=7, linestyle="", label="divergence")
     _name_chains(made, min(fit.posterior.chains, MOST_CHAINS), *[key] * bool(len(marks)))
     return made

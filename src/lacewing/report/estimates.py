@@ -39,7 +39,8 @@ def summary_grid(fit: Fit, most: int) -> Grid:
         order = order[np.sort(np.argsort(turns, kind="stable")[:most])]
         caption += (
             f" These are {most:,} of {len(summary):,} rows: the first of each variable"
-            f"{', and the worst that fail' * bool(failing)}. summary.csv has them all."
+            f"{', and the worst that fail' * bool(failing)}. "
+            "summary.csv and fit.summary() have them all."
         )
     return Grid(summary.to_frame().iloc[order].reset_index(drop=True), caption)
 
