@@ -32,7 +32,7 @@ def test_the_course_s_linear_model_with_its_priors():
     assert_posterior(result, "lweight", 0.678, 0.187, 0.0005)
     assert_posterior(result, "gleason", 0.131, 0.118, 0.0005)
     assert_posterior(result, "sigma", 0.751, 0.056, 0.0005)
-    assert lw.loo(result.fit).deviance == pytest.approx(223.22, abs=0.5)
+    assert lw.loo(result).deviance == pytest.approx(223.22, abs=0.5)
 
 
 def test_the_course_s_varying_model_with_its_priors():

@@ -104,6 +104,7 @@ def test_a_factor_s_own_order_is_kept():
         ("'pressure ~ age' --prior 'sigma=uniform(-2,-1)'", "allows no value"),
         ("'pressure ~ (age|clinic)' --prior 'cor=normal(0,1)'", "lkj(2)"),
         ("'test ~ age' --misclassified test", "there is no default"),
+        ("'cbind(visits, age) ~ smoker' --misclassified smoker", "a row for each person"),
         ("'test ~ age' --sensitivity 0.8", "cannot determine specificity[test]"),
         ("'test ~ age' --sensitivity 0.2 --specificity 0.1", "no better than chance"),
         ("'test ~ age' --sensitivity 1 --specificity 1 --truth biopsy", "impossible"),

@@ -85,6 +85,8 @@ def _adjustment(regression: Regression, estimates: Estimates, accuracy: Accuracy
             "The adjustment rests on what was stated about accuracy, which these data can hardly "
             "check. More rows would not remove that dependence."
         )
+    if regression.family.link == "log":
+        sentences.append("Each row is taken to be one individual, with one true exposure.")
     if len(readings.about.readings) > 1:
         sentences.append("The readings are assumed to err independently, given the truth.")
     return sentences

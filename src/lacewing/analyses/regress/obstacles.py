@@ -112,13 +112,13 @@ def _separating(regression: Regression) -> list[str]:
         above, below = np.flatnonzero(level > 0), np.flatnonzero(level < cuts)
         rows, cut = np.r_[above, below], np.r_[level[above] - 1, level[below]]
         x, offset, trials = np.c_[x[rows], np.eye(cuts)[cut]], offset[rows], trials[rows]
-        y = (np.arange(len(rows)) < len(above)) * 1.0
+        y = (np.arange(len(rows)) < len(above)).astype(np.float64)
     elif regression.rows.fixed.has_intercept:
         x = np.c_[x, np.ones(len(y))]
     if not x.size or x.size * x.shape[1] > _LARGEST_SEARCH:
         return []
     is_log = regression.family.link == "log"
-    eta = np.log(y + 0.5) if is_log else special.logit((y + 0.5) / (trials + 1))
+    eta: Numbers = np.log(y + 0.5) if is_log else special.logit((y + 0.5) / (trials + 1))
     b = step = np.zeros(x.shape[1])
     for _ in range(_NEWTON_STEPS):
         mean = np.exp(eta) if is_log else trials * special.expit(eta)

@@ -58,9 +58,11 @@ class Misclassified:
         found = cls(used[0], used[0] in left, readings, truth, differential)
         if found.is_outcome and not (is_column and table.name(response.node.text) == used[0]):
             raise ModelError(response.node.span, "A misclassified outcome must be a plain column.")
-        if found.is_outcome and response.is_grouped and len(headings) > 1:
-            problem = "several readings, or --truth, need a row for each person or pattern."
-            raise ModelError(_OPTION, problem, "Give the size of each pattern with --count.")
+        if response.is_grouped and (len(headings) > 1 or not found.is_outcome):
+            problem = "an exposure, several readings or --truth need a row for each person."
+            raise ModelError(
+                _OPTION, problem, "Or give a row for each pattern, and its size with --count."
+            )
         elsewhere = [*terms.offsets]
         elsewhere += [n for each in terms.varying for t in (*each.terms, each.group) for n in t]
         if used[0] in map(table.name, columns_of(elsewhere)):

@@ -77,11 +77,10 @@
   vector[N] log_odds = W * true_exposure;  // of being truly exposed
   matrix[P, 2] log_evidence = log(evidence);
   vector[N] log_lik;
-{% set each = arguments.replace("trials", "trials[i]") %}
 {% set density = law ~ ("_lpdf" if family.link == "identity" else "_lpmf") %}
   for (i in 1:N) {
-    real no = log_evidence[pattern[i], 1] + {{ density }}(y[i] | {{ each.format("eta[i]") }});
-    real yes = log_evidence[pattern[i], 2] + {{ density }}(y[i] | {{ each.format("eta_exposed[i]") }});
+    real no = log_evidence[pattern[i], 1] + {{ density }}(y[i] | {{ arguments.format("eta[i]") }});
+    real yes = log_evidence[pattern[i], 2] + {{ density }}(y[i] | {{ arguments.format("eta_exposed[i]") }});
     log_lik[i] = log_sum_exp(no, yes + log_odds[i]) - log1p_exp(log_odds[i]);
   }
 {% elif is_ordered %}
