@@ -66,6 +66,12 @@ def test_the_recorded_command_repeats_a_call(rates_command, command):
     assert list(saved["mean"]) == pytest.approx(list(result.summary()["mean"]), rel=1e-5)
 
 
+def test_a_name_may_hold_a_comma():
+    result = rates({"stool, direct": [1], "b": [2]}, columns=["stool, direct", "b"])
+    words = shlex.split(result.command)
+    assert Columns("").clean(words[words.index("--columns") + 1]) == ("stool, direct", "b")
+
+
 def test_nothing_is_overwritten_unasked_and_an_input_never(rates_command, command):
     Path("counts.csv").write_text("a\n3\n")
     assert command("rates counts.csv --columns a --out .").status == 0

@@ -46,10 +46,12 @@ def test_vague_and_overwhelming_priors(sd, diagnosis):
     [
         "b ~ normal(0, s); y ~ normal(mu + b, 0.3);",
         "b ~ std_normal(); y ~ normal(mu + s * b, 0.3);",
+        "b ~ standard(); y ~ normal(mu + s * b, 0.3);",
     ],
 )
 def test_the_distribution_of_effects_is_no_prior_belief(effects):
-    program = f"""data {{ vector[60] y; }} parameters {{ real mu; real<lower=0> s; vector[60] b; }}
+    program = f"""functions {{ real standard_lpdf(vector x) {{ return -dot_self(x) / 2; }} }}
+    data {{ vector[60] y; }} parameters {{ real mu; real<lower=0> s; vector[60] b; }}
     model {{ mu ~ normal(0, 10); s ~ normal(0, 10); {effects} }}"""
     fit = fit_of(program, {"y": np.random.default_rng(1).normal(size=60)})
     assert not any(lw.power_scaling(fit).table["diagnosis"])

@@ -4,6 +4,8 @@ Each is attached to a parameter with `Annotated`. It turns what was typed in a s
 passed from Python, into the one value that the function sees.
 """
 
+import csv
+import io
 import math
 import os
 import re
@@ -118,7 +120,8 @@ class Number(Field):
 
 def _items(value: Any) -> list[Any]:
     if isinstance(value, str):
-        return [item.strip() for item in value.split(",") if item.strip()]
+        items = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True), [])
+        return [item.strip() for item in items if item.strip()]
     return list(value) if isinstance(value, Iterable) else [value]
 
 
@@ -135,7 +138,7 @@ class Numbers(Number):
 
 @dataclass(frozen=True)
 class Names(Field):
-    """`a,b,c`, as a tuple."""
+    """`a,b,c`, as a tuple. A name with a comma in it goes in double quotes."""
 
     def clean(self, value: Any) -> tuple[str, ...]:
         names = tuple(str(item).strip() for item in _items(value))
@@ -144,7 +147,9 @@ class Names(Field):
         return names
 
     def words(self, value: Any) -> list[str]:
-        return [",".join(value)]
+        line = io.StringIO()
+        csv.writer(line, lineterminator="").writerow(value)
+        return [line.getvalue()]
 
 
 @dataclass(frozen=True)

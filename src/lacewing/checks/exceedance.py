@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lacewing.errors import ConvergenceWarning, ModelError
+from lacewing.checks.pointwise import HasFit, cautions_of, fit_of
+from lacewing.errors import ModelError
 from lacewing.model import Fit
 from lacewing.posterior.diagnostics import diagnose_in_chunks
 from lacewing.posterior.draws import Floats
@@ -23,7 +23,7 @@ _ERRORS_TO_CALL = 3  # with hundreds of areas, two would miscall several by chan
 
 
 def exceedance(
-    fit: Fit,
+    fit: Fit | HasFit,
     name: str,
     above: float | None = None,
     *,
@@ -46,8 +46,7 @@ def exceedance(
         raise ModelError(None, "Give one threshold, as a number: above=1, or below=1.")
     if not 0 < level < 1:
         raise ModelError(None, f"The level must be between 0 and 1, not {level!r}.")
-    if not fit.converged:
-        warnings.warn(fit.verdict.explain(), ConvergenceWarning, stacklevel=2)
+    cautions_of(fit := fit_of(fit))
     quantities = quantities_of(fit, [name])
     passes = np.less if above is None else np.greater
 

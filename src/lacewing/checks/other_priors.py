@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lacewing.checks.exceedance import quantities_of
+from lacewing.checks.pointwise import HasFit, fit_of
 from lacewing.checks.prior_statements import with_priors
 from lacewing.errors import ConvergenceWarning, ModelError, listed
 from lacewing.model import Fit, Model
@@ -62,7 +63,7 @@ class OtherPriors:
 
 
 def other_priors(
-    fit: Fit,
+    fit: Fit | HasFit,
     *alternatives: Mapping[str, str],
     names: Sequence[str] | None = None,
     executor: Executor | None = None,
@@ -74,6 +75,7 @@ def other_priors(
     """
     if not alternatives or not all(isinstance(each, Mapping) and each for each in alternatives):
         raise ModelError(None, 'Give each set of priors as a mapping: {"tau": "dgamma(1, 1)"}.')
+    fit = fit_of(fit)
     models = {
         listed([f"{name} ~ {law}" for name, law in each.items()]): with_priors(fit.model, each)
         for each in alternatives

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lacewing.checks.exceedance import quantities_of
-from lacewing.checks.pointwise import cautions_of, pointwise
+from lacewing.checks.pointwise import HasFit, cautions_of, fit_of, pointwise
 from lacewing.checks.prior_roles import PriorRoles, is_located
 from lacewing.errors import Span, listed
 from lacewing.ir.ops import Values
@@ -52,10 +52,11 @@ class PowerScaling:
         return f"{table}\n{self.explain()}"
 
 
-def power_scaling(fit: Fit, names: Sequence[str] | None = None) -> PowerScaling:
+def power_scaling(fit: Fit | HasFit, names: Sequence[str] | None = None) -> PowerScaling:
     """The sensitivity of some variables, by default those that are monitored."""
     import pandas as pd
 
+    fit = fit_of(fit)
     found, quantities = pointwise(fit), quantities_of(fit, names)
     statements, logs = found.prior_statements(), found.log_priors()
     roles = PriorRoles(found.graph, found.terms.observed)

@@ -11,7 +11,7 @@ from lacewing.distributions.location_scale import LogLikelihood
 from lacewing.ir.expr import Expr
 from lacewing.ir.forms import walk
 from lacewing.ir.ops import Op, Values
-from lacewing.ir.plates import Step, reads
+from lacewing.ir.plates import Step, reads, written_by
 from lacewing.ir.schedule import Dependencies, only_needed
 
 
@@ -40,13 +40,10 @@ class PriorRoles:
 
     def subjects(self, rows: Sequence[Draw]) -> Values:
         """The elements that a statement is about. A bare `target +=` is about all that it reads."""
-        return self._read_by(
-            [
-                expr
-                for draw in rows
-                for expr in (draw.expressions() if _is_bare(draw) else [draw.value().body])
-            ]
-        )
+        marked = self._read_by([e for draw in rows if _is_bare(draw) for e in draw.expressions()])
+        self._definitions.upstream({}, marked)
+        marked &= written_by(self.graph.draws, len(marked))
+        return marked | self._read_by([draw.value().body for draw in rows if not _is_bare(draw)])
 
     def _scales(self, rows: Sequence[Draw]) -> list[Expr]:
         """What its subjects are multiplied by, other than data."""
