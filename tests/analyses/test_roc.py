@@ -162,6 +162,20 @@ def test_correlated_markers_with_gaps_and_limits_recover_the_truth():
         assert abs(draws.mean() - truth) < 3 * draws.std() < 0.15
 
 
+def test_many_verified_people_give_their_own_moments():
+    table = marker_study(5_000, seed=5, correlation=0.5, tests=[(0.8, 0.9)]).eval("m2 = m2 * 1e9")
+    result = roc(table, markers="m1,m2", tests="t1", status="status")
+    ill, well = (table.loc[table["status"] == d] for d in (1, 0))
+    aucs = ndtr((ill.mean() - well.mean())[1:3] / np.hypot(ill.std(), well.std())[1:3])
+    assert result["markers"]["auc"].tolist() == pytest.approx(aucs.tolist(), abs=0.001)
+    means = result.summary()["mean"]
+    assert means["correlation[diseased,m1,m2]"] == pytest.approx(
+        ill["m1"].corr(ill["m2"]), abs=0.004
+    )
+    assert means["sensitivity[t1]"] == pytest.approx(ill["t1"].mean(), abs=0.002)
+    assert np.count_nonzero(result.specification.data["people"]) == 16
+
+
 def test_a_panel_says_nothing_of_the_prevalence():
     table = marker_study(400, seed=4, shifts=(7,), prevalence=0.5)
     hidden = (table["status"] == 0) | (table.index < 40)

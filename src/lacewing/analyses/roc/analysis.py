@@ -211,7 +211,7 @@ def _assumptions(study: Study) -> list[str]:
             notes.append(f"{marker.name} is beyond a detection limit in {beyond:,} people.")
         if missing := np.isnan(marker.values).sum():
             notes.append(f"{marker.name} is taken to be missing at random in {missing:,} people.")
-    if not people.is_known and sum(people.verified) and not study.is_panel:
+    if not people.is_known and any(people.verified) and not study.is_panel:
         notes.append(
             "Who was verified is taken to depend only on these tests' results. If the verified are "
             "known cases or controls from elsewhere, add --panel."

@@ -2,7 +2,7 @@
 {% macro data(tests) %}
   int<lower=1> N;  // people, or groups of them with the same data
   int<lower=1> M;  // markers
-  vector<lower=1>[N] people;
+  vector<lower=0>[N] people;  // 0 where later rows stand in for this one, with the same moments
   array[N] int<lower=0, upper=2> status;  // 0 not known, 1 healthy, 2 diseased
 {% if tests %}
   int<lower=1> J;  // binary tests
@@ -44,6 +44,7 @@
 
 {% macro likelihood(is_panel) %}
   for (i in 1:N) {
+    if (people[i] == 0) continue;
     if (status[i] == 0)
       target += people[i] * log_sum_exp(log_class[1] + evidence[i, 1], log_class[2] + evidence[i, 2]);
     else

@@ -117,7 +117,8 @@ class Binormal(Curves):
     def candidates(self) -> Floats:
         measured = self.marker.values[self.marker.is_exact]
         spaced = np.linspace if self.study.transform == "none" else np.geomspace
-        even = spaced(*np.quantile(measured, [0.005, 0.995]), _CANDIDATES)
+        low, high = np.quantile(measured, [0.005, 0.995])
+        even = spaced(low, high, _CANDIDATES)
         both = np.append(even, np.quantile(measured, np.linspace(0, 1, _CANDIDATES // 2)))
         decimals = 4 - np.floor(np.log10(np.minimum(np.ptp(measured), np.abs(both) + 1e-300)))
         return np.unique([round(float(x), int(d)) for x, d in zip(both, decimals, strict=True)])

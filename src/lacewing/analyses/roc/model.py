@@ -67,7 +67,7 @@ class Study:
         return [bin_starts(self.people, marker) for marker in self.people.markers]
 
     @cached_property
-    def columns(self) -> dict[str, Floats]:
+    def columns(self) -> dict[str, Any]:
         """The program's data that have a row for each person."""
         people, markers = self.people, self.people.markers
         found = {"status": np.nan_to_num(people.status + 1)}
@@ -94,8 +94,12 @@ class Study:
 
     def specification(self, chains: int) -> Specification:
         people, (first, group) = self.people, self.groups
-        data: dict[str, Any] = {"N": len(first), "M": len(self.names), "people": np.bincount(group)}
-        data |= {name: values[first] for name, values in self.columns.items()}
+        data = {name: values[first] for name, values in self.columns.items()}
+        data["people"] = np.bincount(group)
+        is_normal = self.is_parametric and not (self.is_correlated and people.tests)
+        if is_normal and self.transform != "box-cox":
+            data = _with_stand_ins(data)
+        data |= {"N": len(data["people"]), "M": len(self.names)}
         data |= {"J": len(people.tests)} if people.tests else {}
         data |= self._normal_data(data["kind"]) if self.is_parametric else self._bin_data()
         program = render(
@@ -193,3 +197,28 @@ class Study:
             size = len(self.names) + (self.is_correlated and bool(self.people.tests))
             start["L"] = np.array([np.eye(size)] * 2)
         return start | ({"power": np.full(len(self.names), 0.01)} if "power" in self.priors else {})
+
+
+def _with_stand_ins(rows: dict[str, Any]) -> dict[str, Any]:
+    """Normal markers inform the fit only through their means and covariances.
+
+    So verified people with the same binary results pass their weight to two new rows for each
+    marker, which have those moments. Their own rows remain, for their probabilities.
+    """
+    people, markers = rows["people"].astype(float), rows["centred"].shape[1]
+    complete = np.flatnonzero((rows["status"] > 0) & (rows["kind"] == 1).all(axis=1))
+    keys = np.column_stack([rows[name] for name in ("status", "result") if name in rows])
+    _, kinds, sizes = np.unique(keys[complete], return_inverse=True, return_counts=True, axis=0)
+    parts = [rows | {"people": people}]
+    for kind in np.flatnonzero(sizes > 4 * markers):
+        own = complete[kinds.ravel() == kind]
+        values, weights = rows["centred"][own], people[own]
+        covariance = np.cov(values.T, aweights=weights, ddof=0).reshape(markers, markers)
+        sds = np.sqrt(covariance.diagonal()) + 1e-100  # markers may differ vastly in scale
+        variances, axes = np.linalg.eigh(covariance / sds / sds[:, None])
+        steps = (axes * np.sqrt(markers * np.maximum(variances, 0))).T * sds
+        part = {name: column[own[: 2 * markers]] for name, column in rows.items()}
+        part["centred"] = np.average(values, axis=0, weights=weights) + np.vstack([steps, -steps])
+        parts.append(part | {"people": np.full(2 * markers, weights.sum() / (2 * markers))})
+        people[own] = 0
+    return {name: np.concatenate([part[name] for part in parts]) for name in rows}

@@ -175,7 +175,8 @@ def _nodes(first: float, last: float, total: int, most: int) -> tuple[Floats, Fl
     if last - first < most:
         nodes = np.arange(math.floor(first), math.ceil(last) + 1, dtype=float)
     else:
-        angles = np.linspace(*np.arcsin(np.sqrt([first / total, last / total])), most)
+        low, high = np.arcsin(np.sqrt([first / total, last / total]))
+        angles = np.linspace(low, high, most)
         nodes = np.unique(np.round(total * np.sin(angles) ** 2))
     padded = np.concatenate([[nodes[0] - 1], nodes, [nodes[-1] + 1]])
     return nodes, (padded[2:] - padded[:-2]) / 2
