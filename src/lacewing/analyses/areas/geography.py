@@ -107,7 +107,7 @@ def read_geography(
         wanted, allow_absent, absent_advice = set(outlines.ids), False, ""
     elif neighbours is not None:
         raise ModelError("--neighbours", "this goes with boundaries, and --areas gives none.")
-    listing = read_neighbours(neighbours if outlines else source)
+    listing = read_neighbours(neighbours if outlines else source, wanted)
     check(listing.ids, listing.origin, listing.is_complete)
     ids = in_natural_order(wanted | listing.ids)
     number = {label: k for k, label in enumerate(ids)}

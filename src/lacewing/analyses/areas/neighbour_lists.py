@@ -32,7 +32,8 @@ class NeighbourList:
         return []
 
 
-def read_neighbours(source: TableSource) -> NeighbourList:
+def read_neighbours(source: TableSource, known: set[str]) -> NeighbourList:
+    """`known` ids serve to tell a first pair from headings."""
     if isinstance(source, str | Path) and Path(source).suffix.lower() == ".gal":
         return _from_gal(Path(source))
     table = read_table(source)
@@ -44,7 +45,7 @@ def read_neighbours(source: TableSource) -> NeighbourList:
         raise ModelError(table.origin, problem, f"{_PAIRS} Weights are not used.")
     first, second = table.labels(names[0]).tolist(), table.labels(names[1], missing=True).tolist()
     ids = {*first, *second} - {""}
-    if ids.intersection(names):
+    if (ids | known).intersection(names):
         raise ModelError(table.origin, "The first row holds ids, and not headings.", _PAIRS)
     pairs = [pair for pair in zip(first, second, strict=True) if pair[1]]
     return NeighbourList(table.origin, ids, pairs, is_complete=False)

@@ -19,7 +19,8 @@ from lacewing.ir.ops import Values
 from lacewing.model import Fit
 
 _FEWEST_DRAWS = 100
-_WORTH_INTEGRATING = 0.5  # as a Pareto k
+_SAFE_K = 0.5
+_SAFE_VARIANCE = 0.2  # of a log likelihood; above it, k can look safe while the estimate is biased
 _INTEGRATED_DRAWS = 1_000
 _CELLS_AT_ONCE = 128
 
@@ -145,10 +146,10 @@ class Scorer:
                 own = by_blocks(leave_one_out, terms)[[0, 2]], by_blocks(waic_terms, terms)
                 parts.append(np.vstack([*own, terms.mean(axis=(0, 1)), at_mean]))
             elpd, k, fitted, variance, mean, at_mean = np.hstack(parts)
-            poor = np.flatnonzero(~(k <= _WORTH_INTEGRATING))
+            poor = np.flatnonzero(~((k <= _SAFE_K) & (variance <= _SAFE_VARIANCE)))
             for at in _in_chunks(poor, outcome[poor]):
                 if (better := self._integrated(used[at])) is not None:
-                    is_better = better[1] < np.nan_to_num(k[at], nan=np.inf)
+                    is_better = better[1] < np.maximum(np.nan_to_num(k[at], nan=np.inf), _SAFE_K)
                     elpd[at[is_better]], k[at[is_better]] = better[:, is_better]
         penalty = 2 * float((at_mean - mean).sum())
         unreliable = int((~(k <= most_trusted_k(self.draws))).sum())
