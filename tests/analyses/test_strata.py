@@ -75,6 +75,7 @@ def test_the_example(command):
     ("changes", "options", "message"),
     [
         ({"stratum": "a"}, {}, "only one stratum"),
+        ({"stratum": list("aaAbbb")}, {}, "differ only in letter case"),
         ({"expected": [2, 2, 3, 1, 1, 1]}, {}, "a has several different expected"),
         ({"expected": [2, 2, 2, 0, 0, 0]}, {}, "b needs an expected count"),
         ({}, {"prior": {"prevalence": "0.1"}}, "cannot be fixed"),

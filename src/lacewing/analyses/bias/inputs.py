@@ -89,8 +89,11 @@ def _refuse_uncounted_cells(table: Table, cell: Floats, count: str | None) -> No
 
 def _sides(table: Table, column: str, role: str) -> Floats:
     labels, rows = np.unique(table.labels(column), return_inverse=True)
-    sides = [_SIDES[role].get(re.sub(r"[-_\s]", "", label.casefold())) for label in labels]
-    return table.flags(column) if None in sides else np.array(sides)[rows]
+    words = (re.sub(r"[-_.\s]", "", label.casefold()) for label in labels)
+    sides = np.array([_SIDES[role].get(word, np.nan) for word in words])[rows]
+    if (is_other := np.isnan(sides)).any():
+        sides[is_other] = table.take(is_other).flags(column)
+    return np.asarray(sides)
 
 
 def read_beliefs(stated: Mapping[str, str | None], study: Study) -> Beliefs:
