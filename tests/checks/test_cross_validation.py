@@ -2,8 +2,10 @@
 
 import pickle
 from concurrent.futures import Executor, Future
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from arviz_stats.base import array_stats
 from scipy import special, stats
@@ -103,6 +105,22 @@ def test_an_observations_own_effect_is_integrated_out():
     np.testing.assert_allclose(lw.kfold(fit, folds=folds).columns["elpd"], exact, atol=0.08)
 
 
+def test_lip_cancer_against_a_grid():
+    examples = Path(__file__).parents[2] / "examples"
+    table = pd.read_csv(examples / "lip_cancer.csv")
+    means = np.linspace(-0.6, 0.8, 29)[:, None, None]
+    precisions, risks = np.geomspace(0.5, 6, 30)[:, None], np.linspace(-8, 8, 801)
+    counts = stats.poisson.pmf(table["observed"], np.outer(np.exp(risks), table["expected"]))
+    each = stats.norm.pdf(risks, means, precisions**-0.5) @ counts * 0.02
+    prior = stats.norm.pdf(means, 0, 1000**0.5) * stats.expon.pdf(precisions, 0, 20) * precisions
+    joint = prior * each.prod(axis=2, keepdims=True)
+    exact = np.log(joint.sum() / (joint / each).sum(axis=(0, 1)))
+    found = lw.loo(sampled((examples / "lip_cancer.bug").read_text(), **table), refit=0)
+    np.testing.assert_allclose(found.columns["elpd"], exact, atol=0.06)
+    assert found.trusted
+    assert found.elpd == pytest.approx(exact.sum(), abs=0.2)
+
+
 def test_bounded_effects():
     trials = np.array([143, 187, 30, 5])
     program = "model { for (h in 1:4) { p[h] ~ dunif(0, 1); r[h] ~ dbin(p[h], n[h]) } }"
@@ -119,6 +137,22 @@ def test_a_state_that_no_draw_meets_counts_in_loo():
     np.testing.assert_allclose(lw.log_likelihood(fit)[0, 0], given_state)
     exact = given_state + np.log(np.where(y > 0, 7, 3) / 11)
     np.testing.assert_allclose(lw.loo(fit).columns["elpd"], exact, atol=0.04)
+
+
+def test_the_states_of_a_chain_are_summed_out_in_turn():
+    y, moves = np.array([-1.2, -0.3, 0.4, 1.5, 0.8, -0.1, 1.1]), np.array([[0.7, 0.3], [0.3, 0.7]])
+    program = """model { z[1] ~ dcat(p[1, ]); for (t in 2:7) { z[t] ~ dcat(p[z[t - 1], ]) }
+        for (t in 1:7) { y[t] ~ dnorm(2 * z[t] - 3, 1) } }"""
+
+    def evidence(skipped):
+        chance = np.array([1.0, 0])
+        for t, value in enumerate(y):
+            chance = chance @ moves * (1 if t == skipped else stats.norm.pdf(value, [-1, 1]))
+        return np.log(chance.sum())
+
+    found = lw.loo(sampled(program, y=y, p=moves))
+    exact = [evidence(None) - evidence(t) for t in range(7)]
+    np.testing.assert_allclose(found.columns["elpd"], exact, atol=0.04)
 
 
 def test_five_folds_compile_once(monkeypatch, tmp_path):
@@ -147,6 +181,14 @@ def test_folds_of_a_large_regression_still_collapse():
     assert max(kept for _, _, kept in engine.plan.collapsed) < 10
     exact = held_out(y, line_covariance(x), folds).sum()
     assert lw.kfold(fit, folds=folds).elpd == pytest.approx(exact, abs=0.25)
+
+
+def test_a_refit_keeps_its_gradients():
+    program = """model { m ~ dnorm(0, 1); top ~ dunif(0, 9)
+        for (i in 1:4) { r[i] ~ dbin(ilogit(m), 5); y[i] ~ dunif(0, top) } }"""
+    fit = sampled(program, 50, r=[1, 2, 3, 1], y=[1, 2, 3, 1])
+    engine = refits.Refits(fit, np.arange(8) % 2)._engine(fit.run.engine.plan.passes, 0)
+    assert (engine.dimension, engine.size) == (fit.run.engine.dimension, 2) == (1, 2)
 
 
 class Pickling(Executor):

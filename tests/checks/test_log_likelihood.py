@@ -135,6 +135,17 @@ def test_a_vectorised_tail_is_opened():
     assert_terms(fit, np.where(np.arange(6) < 4, stats.norm.logpdf(Y, mu, s), tails))
 
 
+def test_bounded_parameters_that_stand_for_censored_values():
+    program = """data { vector[6] y; vector[2] limit; }
+        parameters { real m; vector<lower=limit>[2] c; }
+        model { m ~ normal(0, 3); y ~ normal(m, 1); c ~ normal(m, 1); }"""
+    fit = fit_of(program, y=Y, limit=[2, 3])
+    m = fit["m"][..., None]
+    assert_terms(fit, np.concatenate([stats.norm.logpdf(Y, m), stats.norm.logsf([2, 3], m)], -1))
+    assert abs(lw.prior_predict(fit)["y"].mean()) < 0.2
+    assert lw.predict(fit)["c"].min() < 2
+
+
 def test_the_terms_of_a_zero_inflated_count_are_one_observation():
     fit, _, s, p = stan("""for (n in 1:N) {
         if (k[n] == 0) target += log_sum_exp(log(p), log1m(p) + poisson_lpmf(0 | s));
@@ -159,7 +170,7 @@ def test_a_transformed_outcome_is_other_data_unless_it_has_its_jacobian():
 
 
 def test_known_elements_of_a_mixed_vector_are_observations():
-    fit, mu, s, _ = stan("vector[N + 1] whole = append_row(y, p); whole ~ normal(mu, s);")
+    fit, mu, s, _ = stan("vector[N + 1] whole = append_row(y, s); whole ~ normal(mu, s);")
     assert_terms(fit, stats.norm.logpdf(Y, mu, s))
 
 

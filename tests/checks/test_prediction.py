@@ -62,6 +62,31 @@ def test_new_data_that_will_not_do(wards):
         lw.predict(wards, fresh="m")
 
 
+@pytest.mark.parametrize(
+    "program",
+    [
+        """model { for (k in 1:2) { b[k] ~ dnorm(0, 1); c[k] <- mean(X[, k]) }
+        for (i in 1:N) { m[i] <- inprod(X[i, ] - c[], b[]); y[i] ~ dnorm(m[i], 1) } }""",
+        """data { int N; matrix[N, 2] X; vector[N] y; } transformed data { matrix[N, 2] C;
+        for (k in 1:2) C[, k] = X[, k] - mean(X[, k]); } parameters { vector[2] b; }
+        transformed parameters { vector[N] m = C * b; } model { y ~ normal(m, 1); }""",
+    ],
+)
+def test_the_columns_of_a_matrix_keep_their_centres(program):
+    x = np.column_stack([TABLE["x"], [1, 0, 0, 1, 1, 5]])
+    fit = sampled(program, {"X": x, "y": TABLE["y"]})
+    found = lw.predict(fit, {"X": [[10, 20]]}, monitor="m")["m"][..., 0]
+    np.testing.assert_allclose(found, fit["b"] @ ([10, 20] - x.mean(axis=0)))
+
+
+def test_new_times_for_the_same_subjects():
+    program = """model { for (i in 1:N) { b[i] ~ dnorm(0, 1)
+        for (j in 1:T) { y[i, j] ~ dnorm(b[i] * x[j], 1) } } }"""
+    fit = sampled(program, {"y": [[1, 2, 3], [0, -1, -3]], "x": [1, 2, 3], "N": 2, "T": 3})
+    assert_standard_normal(lw.predict(fit, {"x": [9]})["y"][..., 0] - 9 * fit["b"])
+    assert lw.predict(fit, {"N": 5})["y"].shape[2:] == (5, 3)
+
+
 def test_centring_that_cannot_be_held_is_refused():
     fit = sampled(BUGS.replace("mean(x[])", "sum(x[]) / N"), TABLE, set="g=index(ward)")
     with pytest.raises(lw.ModelError, match="depends on the other rows"):

@@ -6,7 +6,6 @@ covariate that was centred on its mean is centred on the same mean.
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import re
 from collections.abc import Iterator, Sequence
@@ -15,37 +14,21 @@ from typing import Any
 import numpy as np
 
 from lacewing.bugs.preparation import apply_setting, with_values
-from lacewing.checks.observed import Observations
-from lacewing.checks.pointwise import added_up, by_item
-from lacewing.checks.replay import Replay, kernel_of, prepared
-from lacewing.checks.terms import Terms, log_density_of, terms_of
+from lacewing.checks.other_data import retranslated, settled, verify_rows_are_apart
+from lacewing.checks.terms import Terms, terms_of
 from lacewing.data import Data, number_levels, read_data
 from lacewing.errors import ModelError, did_you_mean, listed
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import written_by
 from lacewing.model.model import DataSources
-from lacewing.model.program import Program
 from lacewing.model.run import Run
 
 _NAME = r"[A-Za-z][\w.]*"
 _SUMMARY = re.compile(
     rf"(?<![\w.])(mean|sd|variance)\s*\(\s*({_NAME})\s*(\[\s*(1\s*:\s*{_NAME})?\s*\])?\s*\)"
 )
+_OF_COLUMN = re.compile(rf"(?<![\w.])(mean|sd)\s*\(\s*({_NAME})\s*\[\s*:?\s*,([^][]+)\]\s*\)")
 _INDEX = re.compile(rf"(?<![\w.])index\s*\(\s*({_NAME})\s*\)")
-
-
-def _retranslated(program: Program, data: Data, text: str | None = None) -> Terms:
-    """`data` already hold all that `--set` derives."""
-    source = program.source if text is None else dataclasses.replace(program.source, text=text)
-    dialect = program.translation.dialect or program.dialect
-    return terms_of(Program(source, data, [], dialect, {}, program.seed, program.unrolled))  # type: ignore[arg-type]
-
-
-def _settled(program: Program) -> Data:
-    """The data that the program read: as given, with what `--set` and missing sizes added."""
-    data = program.translation.data
-    arrays = {n: v for n, v in data.arrays.items() if data.origins.get(n) != "the data block"}
-    return dataclasses.replace(data, arrays=arrays, notes=[])
 
 
 def _spelt_as(data: Data, names: Sequence[str]) -> Data:
@@ -59,21 +42,10 @@ def _spelt_as(data: Data, names: Sequence[str]) -> Data:
     return dataclasses.replace(data, columns={renamed.get(c, c) for c in data.columns}, **parts)
 
 
-def without_outcomes(program: Program, outcomes: Sequence[str]) -> Terms:
-    """So that a BUGS outcome which others depend on, as in a time series, is drawn jointly."""
-    terms, data = terms_of(program), _settled(program)
-    if terms.graph.declares_unknowns or any(draw.given is None for draw in terms.observed):
-        return terms
-    blank = {n: np.full_like(data.arrays[n], np.nan) for n in outcomes if n in data.arrays}
-    with contextlib.suppress(ModelError):  # as where totals are worked out from the outcome
-        return _retranslated(program, with_values(data, blank, "the data"))
-    return terms
-
-
 class NewData:
     def __init__(self, run: Run, sources: DataSources, keep: Sequence[str]) -> None:
         self.run, self.program, self.keep = run, run.program, keep
-        self.terms, self.old, new = terms_of(run.program), _settled(run.program), read_data(sources)
+        self.terms, self.old, new = terms_of(run.program), settled(run.program), read_data(sources)
         self.notes, self.filled = list(new.notes), list[str]()
         for name in keep:
             if name not in self.terms.graph.variables:
@@ -102,14 +74,19 @@ class NewData:
                 raise ModelError(None, f"{problem}, but {len(before)} in the fit's.")
             if before and before[0] != after[0]:
                 self.resized[before[0]] = after[0]
+        self.outcomes = self._outcome_names()
+        lengths = {size for name in self.outcomes for size in self.old.arrays[name].shape}
+        for name in (n for n in self.given if n in new.arrays and self._is_size(n)):
+            if (rows := int(known[name])) in lengths and new.arrays[name].size == 1:
+                self.resized.setdefault(rows, int(np.nan_to_num(new.arrays[name].item())))
+        self.resized = {before: after for before, after in self.resized.items() if before != after}
         self.is_scenario = not self.resized
         is_longer = [
             np.array_equal(known[n].astype(str), values[n][: len(known[n])].astype(str))
             for n in self.given
             if known[n].ndim and len(known[n]) in self.resized
         ]
-        self.is_extension = all(is_longer)
-        self.outcomes = self._outcome_names()
+        self.is_extension = bool(is_longer) and all(is_longer)
         self.data = self._sized(self._derived(self._merged(new)))
         self.text = self._frozen(self.program.source.text)
 
@@ -129,8 +106,16 @@ class NewData:
             found += arrays[:1]
         return list(dict.fromkeys(found))
 
+    def _is_size(self, name: str) -> bool:
+        """A single number that ends a range, or stands between square brackets."""
+        place = rf"(:|\[[^]]*)\s*(?<![\w.]){re.escape(name)}\b"
+        value = self.old.arrays.get(name, np.empty(0))
+        return (
+            not value.ndim and value % 1 == 0 and bool(re.search(place, self.program.source.text))
+        )
+
     def _is_stale(self, values: Values) -> bool:
-        return bool(values.ndim and len(values) in self.resized)
+        return any(size in self.resized for size in values.shape)
 
     def _merged(self, new: Data) -> Data:
         old = self.program.data
@@ -162,7 +147,15 @@ class NewData:
             self.notes += [note] * (note not in self.notes)
             return f"({float(figures.get(call[1], figures['variance'] ** 0.5))!r})"
 
-        return _SUMMARY.sub(number, text)
+        def of_column(call: re.Match[str]) -> str:
+            if (values := self.old.arrays.get(call[2], np.empty(0))).ndim != 2:
+                return call[0]
+            figures = values.mean(axis=0) if call[1] == "mean" else values.std(axis=0, ddof=1)
+            self.notes.append(f"The {call[1]}s of the columns of {call[2]} are the fitted data's.")
+            terms = (f"({x!r}) * (({call[3]}) == {k})" for k, x in enumerate(figures.tolist(), 1))
+            return f"({' + '.join(terms)})"
+
+        return _OF_COLUMN.sub(of_column, _SUMMARY.sub(number, text))
 
     def _derived(self, data: Data) -> Data:
         """Single numbers stay as they were. Levels keep their codes, and new ones follow."""
@@ -197,10 +190,7 @@ class NewData:
         """Counts of rows follow the new columns, and counts of groups grow to hold new ones."""
         sizes: dict[str, Values] = {}
         for name, value in self.old.arrays.items():
-            is_size = re.search(
-                rf"(:|\[[^]]*)\s*(?<![\w.]){re.escape(name)}\b", self.program.source.text
-            )
-            if value.ndim or name in self.given or not is_size:
+            if name in self.given or not self._is_size(name):
                 continue
             largest = [
                 np.nanmax(data.arrays[n], initial=0)
@@ -208,7 +198,7 @@ class NewData:
                 if column.ndim and n in data.arrays and np.nanmax(column, initial=0) == value
                 if re.search(rf"\[([^]]*,)?\s*{re.escape(n)}\b", self.program.source.text)
             ]
-            sizes[name] = np.array(float(self.resized.get(int(value), max([value, *largest]))))
+            sizes[name] = np.array(float(self.resized.get(int(value), np.max([value, *largest]))))
         used = self.program.translation.used
         data = _spelt_as(with_values(data, sizes, "the new data"), list(used))
         lacking = [
@@ -231,26 +221,26 @@ class NewData:
 
     def versions(self) -> Iterator[Terms]:
         """Stan takes no missing data, so absent outcomes get stand-ins: two, which must agree."""
-        self._verify_rows_are_apart()
+        verify_rows_are_apart(self.run, self.data, self.text)
         observed = self.program.translation.graph.variables
         shapes = {
-            name: (self.resized[len(self.old.arrays[name])], *self.old.arrays[name].shape[1:])
+            name: tuple(self.resized.get(size, size) for size in self.old.arrays[name].shape)
             for name in self.filled
         }
         gaps = {name: np.full(shape, np.nan) for name, shape in shapes.items() if name in observed}
         data = with_values(self.data, gaps, "the new data")
         if len(gaps) == len(shapes):
-            yield _retranslated(self.program, data, self.text)
+            yield retranslated(self.program, data, self.text)
             return
         found, errors = 0, []
         for attempt in range(5):
             stand_ins = {
-                name: np.broadcast_to(_stand_in(self.old.arrays[name], attempt), shape).copy()
+                name: np.resize(_stand_in(self.old.arrays[name], attempt), shape)
                 for name, shape in shapes.items()
                 if name not in gaps
             }
             try:
-                terms = _retranslated(
+                terms = retranslated(
                     self.program, with_values(data, stand_ins, "stand-ins"), self.text
                 )
             except ModelError as error:
@@ -280,52 +270,6 @@ class NewData:
             drawn = is_sampled[self.terms.graph.variables[name].elements[both]]
             sources[variable.elements[both]] = np.where(drawn, old.elements[both], -1)
         return sources
-
-    def _verify_rows_are_apart(self) -> None:
-        """Changes one row of the fitted data. If that changes every other row's likelihood, the
-        program centres or scales by its data, in a way that new data would silently alter."""
-        if self.terms.refusal or not self.terms.observed:
-            return
-        changed = [
-            name
-            for name, values in self.old.arrays.items()
-            if values.ndim
-            and len(values) > 2
-            and not np.array_equal(values, self.data.arrays.get(name))  # type: ignore[arg-type]
-        ]
-        lengths = {len(self.old.arrays[name]) for name in changed}
-        probe = {n: v.copy() for n, v in self.old.arrays.items() if v.ndim and len(v) in lengths}
-        for length in lengths:
-            own = [values for values in probe.values() if len(values) == length]
-            unlike = sum((v != v[-1]).reshape(length, -1).any(axis=1).astype(int) for v in own)
-            for values in own:
-                values[-1] = values[np.argmax(unlike)]
-        try:
-            other = _retranslated(self.program, with_values(self.old, probe, "the data"), self.text)
-            before, after = (self._terms_at_a_draw(each) for each in (self.terms, other))
-        except ModelError:
-            return
-        if before.shape == after.shape and np.mean(~np.isclose(before, after, 1e-9, 1e-9)) > 0.9:
-            raise ModelError(
-                None,
-                "Each row's likelihood depends on the other rows, as when the program centres or "
-                "scales its covariates, so new data would change what the coefficients mean.",
-                "Give the centres and scales as data (--set 'centre=mean(x)'), and fit again.",
-            )
-
-    def _terms_at_a_draw(self, terms: Terms) -> Values:
-        fitted = self.run.outputs.graph.variables
-        if any(
-            n not in terms.graph.variables or terms.graph.variables[n].shape != v.shape
-            for n, v in fitted.items()
-        ):
-            raise ModelError(None, "The changed row changes the unknowns.")
-        seen = Observations.of(terms.verified())
-        parts = [(d.plate, log_density_of(d), seen.number_of(d)) for d in terms.observed]
-        steps, edges = by_item(parts, len(seen))
-        kernel = kernel_of(terms.graph, prepared(terms.graph, steps), int(edges[-1]))
-        inputs = Replay.by_name(self.run, terms.graph).values(kernel.elements, 0, 1)
-        return added_up(kernel(inputs), edges)[0, 0]
 
 
 def _stand_in(values: Values, attempt: int) -> Values:

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from lacewing.checks.pointwise import Pointwise, added_up, by_item, only_items, prior_term
+from lacewing.checks.pointwise import Part, Pointwise, added_up, by_item, only_items, prior_term
 from lacewing.checks.quadrature import log_integrals
 from lacewing.checks.replay import CHUNK, Replay, between, kernel_of, prepared
 from lacewing.distributions.base import Scalar
@@ -32,8 +32,6 @@ _MOST_STATES = 400
 _LARGEST_ERROR = 0.05  # of the coarser rule; the finer one then errs by about its square
 _MOST_ROUGH = 0.005  # share of draws whose integral may fail, and give way to the median
 _NONE = np.iinfo(np.int64).max
-
-_Part = tuple[Plate, Expr, Expr]
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +121,7 @@ def _labels(
     return labels
 
 
-def _of_observations(parts: list[_Part], labels: list[Expr], observations: int) -> Values:
+def _of_observations(parts: list[Part], labels: list[Expr], observations: int) -> Values:
     least, most = np.full(observations, _NONE), np.full(observations, -1)
     for (plate, _, number), label in zip(parts, labels, strict=True):
         numbers, elements = number.over(plate).ravel(), label.over(plate).ravel()
@@ -157,7 +155,7 @@ def _in_one_turn(
     is_other[wanted] = False
     axis, observed = Axis(size), found.parts()
     unknown = NODES[table(elements, [axis])]
-    rest: list[_Part] = [((axis,), guard(equal(unknown, unknown), 0), axis.index)]
+    rest: list[Part] = [((axis,), guard(equal(unknown, unknown), 0), axis.index)]
     labels = [table(place[label.payload], label.axes) for label in effects.of_rows]
     rest += [
         (p.plate, prior_term(p), at) for p, at in zip(found.terms.priors, labels, strict=False)
@@ -223,7 +221,7 @@ def _integrated(
     end, direction = np.where(has_lower, lower, upper), np.where(has_lower, 1, -1)
 
     def log_f(free: Values, with_own: bool) -> Values:
-        value, jacobian = free, 0.0
+        value, jacobian = free, np.zeros(())
         if is_bounded.any():
             share = expit(free)
             value = np.where(is_bounded, end + direction * np.exp(free), free)

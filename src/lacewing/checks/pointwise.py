@@ -29,6 +29,8 @@ MOST_RETURNED = 1_000_000_000  # numbers in an array that is returned whole
 UNCONVERGED = "The fit has not converged, so these figures cannot be trusted."
 _PROBES = 3
 
+Part = tuple[Plate, Expr, Expr]  # rows, their values, and the item that each belongs to
+
 
 class HasFit(Protocol):
     """The result of an analysis."""
@@ -59,8 +61,8 @@ def verify_size(numbers: int, advice: str) -> None:
         raise ModelError(None, problem, advice)
 
 
-def by_item(parts: Sequence[tuple[Plate, Expr, Expr]], items: int) -> tuple[list[Step], Values]:
-    """Steps that output rows (plate, value, item) in the order of their items, and the edges."""
+def by_item(parts: Sequence[Part], items: int) -> tuple[list[Step], Values]:
+    """Steps that output rows in the order of their items, and the edges."""
     numbers = np.concatenate([item.over(plate).ravel() for plate, _, item in parts])
     slots = np.empty(len(numbers), np.int64)
     slots[np.argsort(numbers, kind="stable")] = np.arange(len(numbers))
@@ -117,7 +119,7 @@ class Pointwise:
         if not len(cells):
             raise ModelError(None, f"The program declares {LOG_LIK}, but gives it no values.")
         axis, gaps = Axis(len(cells)), np.full(len(cells), np.nan)
-        own = [((axis,), NODES[table(cells, [axis])], axis.index)]
+        own: list[Part] = [((axis,), NODES[table(cells, [axis])], axis.index)]
         if self.derived is not None and len(self.derived) == len(cells):
             self.observations = self.derived
             theirs, ours = self._probed(own), self._probed(self.parts())
@@ -133,13 +135,13 @@ class Pointwise:
         self.is_derived, self._own = False, own
         self.observations = Observations([variable], np.array([cells, cells]), gaps, gaps, gaps)
 
-    def _probed(self, parts: list[tuple[Plate, Expr, Expr]]) -> Values:
+    def _probed(self, parts: list[Part]) -> Values:
         steps, edges = by_item(parts, len(self.observations))
         kernel = kernel_of(self.graph, prepared(self.graph, steps), int(edges[-1]))
         sparse = self.replay.thinned(_PROBES * self.replay.shape[0])
         return added_up(sparse.results(kernel), edges).reshape(-1, len(edges) - 1)
 
-    def parts(self) -> list[tuple[Plate, Expr, Expr]]:
+    def parts(self) -> list[Part]:
         """For each statement: its rows, their log densities, and their observations."""
         if not self.is_derived:
             return self._own
@@ -197,9 +199,7 @@ class Pointwise:
         return dict(zip(statements, np.moveaxis(totals, -1, 0), strict=True))
 
 
-def only_items(
-    parts: Sequence[tuple[Plate, Expr, Expr]], chosen: Values | None, items: int
-) -> list[tuple[Plate, Expr, Expr]]:
+def only_items(parts: Sequence[Part], chosen: Values | None, items: int) -> list[Part]:
     """The rows of the chosen items, which are numbered anew. Item -1 is never chosen."""
     chosen = np.arange(items) if chosen is None else chosen
     renumbered = np.full(items + 1, -1)

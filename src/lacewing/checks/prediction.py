@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lacewing.checks.generative import generative
-from lacewing.checks.new_data import NewData, without_outcomes
+from lacewing.checks.new_data import NewData
 from lacewing.checks.observed import Observations
+from lacewing.checks.other_data import without_outcomes
 from lacewing.checks.pointwise import HasFit, cautions_of, fit_of, pointwise, verify_size
 from lacewing.checks.refits import graph_with, run_variant
 from lacewing.checks.replay import Replay, kernel_of, prepared
@@ -56,7 +57,7 @@ class Prediction(dict[str, Values]):
             columns = columns if len(kept) == gaps.shape[1] else columns[:, kept]
             mean, sd, quantile = np.mean, np.std, np.quantile
             if gaps[:, kept].any():
-                mean, sd, quantile = np.nanmean, np.nanstd, np.nanquantile  # type: ignore[assignment]
+                mean, sd, quantile = np.nanmean, np.nanstd, np.nanquantile
             indices = np.argwhere(np.ones(values.shape[2:], bool))[kept].tolist()
             with np.errstate(all="ignore"):
                 low, middle, high = quantile(columns, [0.025, 0.5, 0.975], axis=0).reshape(3, -1)
@@ -241,7 +242,7 @@ def prior_predict(
     _verify_proper(joint, found.improper, undrawn)
     if len(undrawn) or not found.is_joint:
         _verify_proper(joint, found.improper, np.arange(len(found.improper)))
-        return _by_sampling(program, terms, wanted, nodes, settings)
+        return _by_sampling(program, terms, wanted, nodes, settings, draws)
 
     def chunks_of(steps: list[Step], edges: Values) -> _Chunks:
         kernel = kernel_of(simulation.graph, prepared(simulation.graph, steps), len(edges) - 1)
@@ -268,16 +269,24 @@ def _verify_proper(terms: Terms, is_improper: Values, elements: Values) -> None:
 
 
 def _by_sampling(
-    program: Program, terms: Terms, outcomes: list[str], monitor: list[str], settings: Settings
+    program: Program,
+    terms: Terms,
+    outcomes: list[str],
+    monitor: list[str],
+    settings: Settings,
+    draws: int,
 ) -> Prediction:
     graph = graph_with(terms, [])
     passes = Passes(pruning=False)
     is_unknown = written_by(terms.priors, graph.memory.size)
     unknowns = [name for name, v in graph.variables.items() if is_unknown[v.elements].any()]
-    settings = dataclasses.replace(settings, monitor=unknowns)
+    settings = dataclasses.replace(settings, draws=None, monitor=unknowns)
     run = run_variant(program, lambda each: Engine(Plan(graph, each)), passes, settings)
-    replay = Replay.by_name(run, terms.graph)
+    if run.length < draws:
+        run.extend(draws - run.length)
+    replay = Replay.by_name(run, terms.graph).thinned(draws * settings.chains)
     result = _after(Simulation.after(terms, False), replay, outcomes, monitor, settings.seed)
+    result.update({name: values[:, :draws] for name, values in result.items()})
     result.notes.append("The prior cannot be drawn from directly, so it was sampled.")
     if not (verdict := run.judge()).converged:
         caution = f"Sampling the prior did not converge: it may be improper.\n{verdict.explain()}"

@@ -1,7 +1,4 @@
-"""Fits a program again without some observations, on code that is compiled once for every fold.
-
-Each term that can be left out is multiplied by its fold's switch, which a run sets in its frames.
-"""
+"""Fits a program again without some observations, on code that is compiled once for every fold."""
 
 from __future__ import annotations
 
@@ -18,15 +15,14 @@ from lacewing.checks.own_effects import integrated, own_effects
 from lacewing.checks.pointwise import Pointwise, pointwise
 from lacewing.checks.replay import Replay
 from lacewing.checks.smoothing import bridged, by_blocks, log_means
+from lacewing.checks.switches import SwitchedEngine, switched
 from lacewing.checks.terms import Terms, log_density_of
 from lacewing.distributions.graph import Draw, Graph, Variable
-from lacewing.distributions.location_scale import LogLikelihood
 from lacewing.errors import ModelError
-from lacewing.ir.expr import Array, Expr, Storage, real
+from lacewing.ir.expr import Array, Expr, Storage
 from lacewing.ir.functions import equal, log1p, maximum, times, where
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import Step, lookup
-from lacewing.ir.tensor import Tensor
 from lacewing.model import Fit
 from lacewing.model.convergence import sample
 from lacewing.model.engine import Engine
@@ -35,8 +31,7 @@ from lacewing.model.program import Program
 from lacewing.model.progress import Progress
 from lacewing.model.run import Run
 from lacewing.model.settings import Settings
-from lacewing.native.batches import Batch, stream_number
-from lacewing.native.module import Frame, Module
+from lacewing.native.batches import stream_number
 from lacewing.samplers.metric import leapfrog_cost
 from lacewing.structure import Passes, Plan
 from lacewing.structure.terms import total_of
@@ -44,30 +39,6 @@ from lacewing.structure.terms import total_of
 _HELD_OUT = "the held-out likelihood"
 _MOST_FOLDS_APART, _FEWEST_SAVED = 10, 1_000
 _WORTH_INTEGRATING = 0.02  # as the Monte Carlo error of one held-out log density
-
-
-class _SwitchedModule(Module):
-    def __init__(self, module: Module, switches: Array, values: Values) -> None:
-        vars(self).update(vars(module))
-        self._switches, self._values = switches, values
-
-    def frame(self) -> Frame:
-        frame = super().frame()
-        if self._switches in frame.arrays:
-            frame.arrays[self._switches][:] = self._values
-        return frame
-
-
-class _SwitchedEngine(Engine):
-    def __init__(self, engine: Engine, switches: Array, values: Values) -> None:
-        vars(self).update(vars(engine))
-        self._setting = switches, values
-        self.module = _SwitchedModule(engine.module, *self._setting)
-
-    def batch(self, steps: list[Step], width: int) -> Batch:
-        batch = super().batch(steps, width)
-        batch.module = _SwitchedModule(batch.module, *self._setting)
-        return batch
 
 
 class _Variant(Program):
@@ -132,17 +103,13 @@ class Refits:
         saved = sum(rows - kept for _, rows, kept in self.fit.run.engine.plan.collapsed)
         count = self.folds.max() + 1
         is_apart = saved >= _FEWEST_SAVED and count <= _MOST_FOLDS_APART
-        draws = []
+        draws: list[Draw] = []
         for draw in self.found.terms.observed:
             fold = self._fold_of(draw)
             groups = [equal(fold, k) for k in range(count)] if is_apart else [fold >= 0]
             draws += filter(None, [draw.take(fold < 0)])
             for part in filter(None, map(draw.take, groups)):
-                term = LogLikelihood(
-                    times(self.switches[self._fold_of(part)], log_density_of(part))
-                )
-                given = Tensor((), real(0))
-                draws.append(dataclasses.replace(part, distribution=term, given=given))
+                draws.append(switched(part, self.switches[self._fold_of(part)]))
         return draws
 
     def _fold_of(self, draw: Draw) -> Expr:
@@ -168,7 +135,7 @@ class Refits:
             if passes not in self._engines:
                 self._engines[passes] = Engine(Plan(self._graph(), passes))
         is_in = np.arange(self.folds.max() + 1) != fold
-        return _SwitchedEngine(self._engines[passes], self.switches, is_in)
+        return SwitchedEngine(self._engines[passes], self.switches, is_in)
 
     def without(self, fold: int) -> HeldOut:
         run, found = self.fit.run, self.found
@@ -201,8 +168,8 @@ def _scored(found: Pointwise, replay: Replay, folds: Values, fold: int) -> Value
             figures[:, chosen[some][own]] = by_blocks(log_means, values[..., own])
     if len(alone := np.flatnonzero(is_held)) == 1 and not figures[1, alone] <= _WORTH_INTEGRATING:
         both = [next(found.chunks(alone, each))[1][..., 0] for each in (found.replay, replay)]
-        if (new := bridged(*both))[1] < np.nan_to_num(figures[1, alone], nan=np.inf):
-            figures[:, alone[0]] = new
+        if (bridge := bridged(*both))[1] < np.nan_to_num(figures[1, alone], nan=np.inf):
+            figures[:, alone[0]] = bridge
     for discrete in (True, False):
         if (figures[1] <= _WORTH_INTEGRATING).all():
             break

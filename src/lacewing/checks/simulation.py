@@ -36,7 +36,7 @@ def replicable(terms: Terms) -> list[Draw]:
             continue
         is_stan = terms.graph.declares_unknowns
         part = draw.take(lookup(uses, first_cell(draw)) < 2)
-        if part and (not is_stan or is_given_as_it_is(terms.graph, part)):
+        if part and (not (is_stan and part.given) or is_given_as_it_is(terms.graph, part)):
             found.append(replace(part, distribution=family))
     return found
 

@@ -88,22 +88,24 @@ def leave_one_out(block: Values) -> Values:
     """From log likelihoods: elpd, its Monte Carlo error, Pareto k, and the log mean likelihood."""
     rows = block.reshape(len(block), -1)
     draws, top, bottom = rows.shape[1], rows.max(axis=1), rows.min(axis=1)
-    mean, _, efficiency = means_and_errors(np.exp(block - top[:, None, None]))
+    work = block - top[:, None, None]
+    mean, _, efficiency = means_and_errors(np.exp(work, out=work))
     efficiency = np.where(efficiency > 0, efficiency, 1.0)
     lengths = np.where(draws * efficiency > 225, 3 * np.sqrt(draws / efficiency), draws / 5)
     lengths = np.minimum(lengths, draws - 1).astype(np.int64)
     longest = int(lengths.max())
-    ratios = np.exp(bottom[:, None] - rows)  # the largest is 1
+    ratios = np.subtract(bottom[:, None], rows, out=work.reshape(rows.shape))
+    np.exp(ratios, out=ratios)  # the largest is 1
     ratios.partition(draws - longest - 1, axis=1)
     body, ends = ratios[:, : draws - longest - 1], np.sort(ratios[:, -longest - 1 :])[:, ::-1]
     smoothed, k = _smoothed(ends, lengths)
-    total = body.sum(axis=1) + smoothed.sum(axis=1)
+    total = (bulk := body.sum(axis=1)) + smoothed.sum(axis=1)
     gains = np.where(ends > 0, smoothed / ends, 1.0)  # a weight times its likelihood
     explained = body.shape[1] + gains.sum(axis=1)
     # The variance of the sum of weight (likelihood / estimate - 1), each weight a share of 1.
     inside = (
         np.einsum("ij,ij->i", body, body) / total**2
-        - 2 * body.sum(axis=1) / (total * explained)
+        - 2 * bulk / (total * explained)
         + body.shape[1] / explained**2
     )
     outside = ((gains / explained[:, None] - smoothed / total[:, None]) ** 2).sum(axis=1)

@@ -57,7 +57,7 @@ def mid_p(fit: Fit | HasFit, *, fresh: Fresh = False, draws: int | None = None) 
     cells = np.concatenate([v.elements[is_seen[v.elements]].ravel() for v in variables])
     place = np.full(graph.memory.size, -1)
     place[cells] = np.arange(len(cells))
-    steps = []
+    steps: list[Step] = []
     for step in map(_tail_area, seen):
         assert step.target is not None
         at = lookup(place, step.target)

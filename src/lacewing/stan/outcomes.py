@@ -60,7 +60,7 @@ def trace_outcomes(
             found.roles[formula.span] = TermRole(Role.DOUBTFUL)
             return formula
         spreads = role.role is Role.OWN or leaf.type.is_scalar
-        tag, parts = partial(_tagged, role), [formula, leaf]
+        tag, parts = partial(_tagged, role), (formula, leaf)
         return Formula(formula.span, VOID, "", tag, [Tensor], parts, is_elementwise=spreads)
 
     run.tracer.with_outcome = with_outcome
