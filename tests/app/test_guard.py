@@ -1,13 +1,12 @@
 """Whom the server answers. Every request goes to a server that the test started."""
 
 import os
-import signal
 import subprocess
 import sys
 from urllib.parse import urlsplit
 
 import pytest
-from served import eventually, is_running, serving
+from served import serving
 
 guard = pytest.importorskip("lacewing.app.guard")
 
@@ -84,7 +83,7 @@ def test_results_need_their_secret(server):
     assert server.ask("/results/guess/view").status == 404
 
 
-def test_a_token_is_exchanged_for_a_cookie_and_stopping_leaves_nothing(tmp_path):
+def test_a_token_is_exchanged_for_a_cookie(tmp_path):
     with serving(tmp_path, "--token") as server:
         door = server.ask("/")
         assert (door.status, door.text[:9]) == (200, "To get in")
@@ -93,22 +92,6 @@ def test_a_token_is_exchanged_for_a_cookie_and_stopping_leaves_nothing(tmp_path)
         cookie = server.ask(f"/?{urlsplit(server.printed).query}").headers["Set-Cookie"]
         assert "HttpOnly" in cookie and "SameSite=strict" in cookie
         assert server.ask(SOCKET, UPGRADE | {"Cookie": cookie.split(";")[0]}).status == 101
-
-        (folder,) = server.temporary.iterdir()
-        assert folder.stat().st_mode & 0o077 == 0
-        workers = server.workers()
-        server.process.send_signal(signal.SIGINT)
-        assert server.process.wait() == 0
-    assert workers and not any(map(is_running, workers))
-    assert [path.name for path in tmp_path.rglob("*")] == ["temporary"]
-
-
-def test_nothing_outlives_a_server_that_is_killed(tmp_path):
-    with serving(tmp_path) as server:
-        workers = eventually(server.workers)
-        server.process.kill()
-        eventually(lambda: not any(map(is_running, workers)))
-    assert not list(server.temporary.iterdir())
 
 
 def test_a_port_in_use_is_explained(server):

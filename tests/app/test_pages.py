@@ -1,6 +1,7 @@
 """The app as a person at a browser meets it."""
 
 import shlex
+import signal
 import zipfile
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 from browser import console_errors, requests
 from scipy import special
-from served import eventually, is_running
+from served import User, eventually, is_running, serving
 
 from lacewing.analyses.registry import ANALYSES
 from lacewing.cli.main import main
@@ -56,6 +57,7 @@ def prevalence_by_weighted_prior_draws():
 
 
 def test_from_an_empty_form_to_a_downloaded_report(user, downloads, tmp_path, monkeypatch):
+    requests(user.browser), console_errors(user.browser)  # those of earlier tests
     user.open("/")
     user.press("Run")
     user.problem("two-by-two", "this count is missing")
@@ -162,7 +164,7 @@ def test_a_pasted_program_reads_no_file(user, tmp_path):
     assert "confidential" not in user.text("body")
 
 
-def test_cancel_kills_the_process(user):
+def workers_of_a_long_run(user):
     user.open("/model")
     user.paste("program", COIN)
     user.paste("pasted data", "list(y = 7, n = 20)")
@@ -171,12 +173,36 @@ def test_cancel_kills_the_process(user):
     user.type("draws", "1000")
     user.press("Run")
     user.reads(".status", "Sampling")
-    working = user.server.workers()
+    return user.server.workers()
+
+
+def test_cancel_kills_the_process(user):
+    working = workers_of_a_long_run(user)
     user.press("Cancel")
     user.reads(".status", "Cancelled")
     assert working and not any(map(is_running, working))
     eventually(lambda: not user.server.files())
     assert user.boxes("program")[0].get_attribute("value") == COIN
+
+
+def test_leaving_the_page_kills_the_process(user):
+    working = workers_of_a_long_run(user)
+    user.open("/cluster")
+    assert working and eventually(lambda: not any(map(is_running, working)))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_outlives_the_server(user, tmp_path, capfd, stop):
+    with serving(tmp_path) as server:
+        working = workers_of_a_long_run(User(user.browser, server))
+        (folder,) = server.temporary.iterdir()
+        assert folder.stat().st_mode & 0o077 == 0
+        server.process.send_signal(stop)
+        assert server.process.wait() in (0, -signal.SIGKILL)
+        assert working and eventually(lambda: not any(map(is_running, working)))
+    user.browser.get("about:blank")
+    assert [path.name for path in tmp_path.rglob("*")] == ["temporary"]
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_a_new_analysis_gets_a_working_form(user, tmp_path):
@@ -204,6 +230,18 @@ def test_a_new_analysis_gets_a_working_form(user, tmp_path):
     report = user.report()
     for finding in ("one one", "two two", "x.shp with its attributes", "total 42"):
         assert finding in report
+
+
+def test_a_shapefile_never_borrows_a_part_from_another_field(user, tmp_path):
+    for name in ("x.shp", "x.dbf"):
+        (tmp_path / name).write_text("any")
+    user.open("/inventory")
+    user.upload("texts", tmp_path / "x.dbf")
+    user.reads(".files", "x.dbf")
+    user.upload("shapes", tmp_path / "x.dbf", tmp_path / "x.shp")
+    user.reads(".files", "x-2.dbf")
+    user.reads(".files", "x.shp")
+    eventually(lambda: user.press("Run") or "as one zip file" in user.text(".problem"))
 
 
 def test_an_analysis_that_misbehaves_harms_nothing_else(user, tmp_path):

@@ -6,6 +6,7 @@ Forms give an analysis uploaded files only. This holds even for one that takes t
 import errno
 import os
 import sys
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -29,12 +30,12 @@ _OF_THE_SYSTEM = (
 class Confinement:
     """From now on, Python opens only the files of `folder`, of libraries and of their caches."""
 
-    def __init__(self) -> None:
-        self.folder = os.devnull
+    def __init__(self, exempt: threading.Thread) -> None:
+        self.folder, self._exempt = os.devnull, exempt.ident
         if os.environ.get("LACEWING_CACHE"):  # the working folder is about to change
             os.environ["LACEWING_CACHE"] = str(Path(os.environ["LACEWING_CACHE"]).resolve())
         caches = [cache_folder(), matplotlib.get_cachedir(), sys.pycache_prefix]
-        places = [*sys.path, *lacewing.__path__, *caches, *_OF_THE_SYSTEM]
+        places: list[Any] = [*sys.path, *lacewing.__path__, *caches, *_OF_THE_SYSTEM]
         self._open_to_all = tuple(
             f"{path}{os.sep}"
             for place in filter(None, places)
@@ -43,7 +44,11 @@ class Confinement:
         sys.addaudithook(self._audit)
 
     def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or isinstance(arguments[0], int):
+        if (
+            event != "open"
+            or isinstance(arguments[0], int)
+            or threading.get_ident() == self._exempt
+        ):
             return
         path = Path(os.fsdecode(arguments[0]))
         path = path.resolve() if ".." in path.parts else path.absolute()

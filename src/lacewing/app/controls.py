@@ -17,7 +17,7 @@ MOST_LETTERS = 200_000  # a longer text may not fit in one message of the websoc
 
 def sentence(text: str) -> str:
     """Messages and help are worded to follow an option's name."""
-    starts_with_word = re.match(r"[a-z]+[ ,;:]|[a-z]+$", text)
+    starts_with_word = re.match(r"[a-z-]+([ ,;:]|$)", text)
     return text[0].upper() + text[1:] if starts_with_word else text
 
 
@@ -115,8 +115,11 @@ class Argument(Control):
             value = parameter.clean(value)
         except ModelError as error:
             raise Problem.of(error) from None
-        earlier = submission.arguments.get(parameter.name)
-        submission.arguments[parameter.name] = value | earlier if earlier else value
+        if earlier := submission.arguments.get(parameter.name):  # priors with boxes of their own
+            if twice := earlier.keys() & value.keys():
+                raise Problem(parameter.flag, f"{min(twice)} is given twice.")
+            value = earlier | value
+        submission.arguments[parameter.name] = value
 
     def owns(self, problem: Problem) -> bool:
         return problem.is_about(self.parameter.flag)
@@ -132,7 +135,7 @@ class Typed(Argument):
     def __init__(self, parameter: Parameter) -> None:
         super().__init__(parameter)
         field, default = parameter.field, parameter.default
-        with self.box:
+        with self.box.classes("wide" * parameter.positional):
             self.input = text_box(self.label, lines=field.repeats)
         self.input.on_value_change(lambda: self.show(None))
         if default is not None:

@@ -64,7 +64,7 @@ class TwoByTwo(Control):
     def _relabel(self) -> None:
         self.show(None)
         for labels, name in zip((self._down, self._across), self.names, strict=True):
-            labels[0].text, labels[1].text = f"{name} positive", f"{name} negative"
+            labels[0].text, labels[1].text = f"{name}\npositive", f"{name}\nnegative"
 
     def add_to(self, submission: Submission) -> None:
         names = self.names

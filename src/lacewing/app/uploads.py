@@ -30,7 +30,7 @@ class Uploaded(Argument):
     def __init__(self, parameter: Parameter, visit: Visit, heading: str = "") -> None:
         super().__init__(parameter)
         self.visit, self.is_table = visit, isinstance(parameter.field, TableFile)
-        self.paths: list[Path] = []
+        self.paths: dict[Path, Path] = {}  # where each is kept, and the name that it came with
         self.on_columns: list[Callable[[list[str]], object]] = []
         self._reading: asyncio.Task[Any] | None = None
         self._arriving = 0
@@ -63,14 +63,14 @@ class Uploaded(Argument):
 
     async def _receive(self, event: events.UploadEventArguments) -> None:
         name = Path(safe_name(event.file.name))
-        for path in [path for path in self.paths if self._is_replaced(path, name)]:
+        for path in [path for path, old in self.paths.items() if self._is_replaced(old, name)]:
             self._forget(path)
         try:
             path = self.visit.workspace.place_for(name.name, event.file.size())
         except Problem as problem:
             self.show(problem)
             return
-        self.paths.append(path)
+        self.paths[path] = name
         self._count_arriving(1)
         try:
             await event.file.save(path)
@@ -90,7 +90,7 @@ class Uploaded(Argument):
         return not (self.parameter.field.repeats or are_companions)
 
     def _forget(self, path: Path) -> None:
-        self.paths.remove(path)
+        del self.paths[path]
         path.unlink(missing_ok=True)
         self._part.set_value("").set_visibility(False)
 
@@ -102,7 +102,7 @@ class Uploaded(Argument):
 
     def _list(self) -> None:
         with self._listing.clear():
-            for path in self.paths:
+            for path in sorted(self.paths):
                 chip = ui.chip(path.name, icon="description", color=None, removable=True)
                 chip.props("dense square").on("remove", lambda path=path: self._remove(path))
 
@@ -133,7 +133,7 @@ class Uploaded(Argument):
 
     def value(self) -> Any:
         stems = [path.stem for path in self.paths if not _is_companion(path)]
-        names = [p.name for p in self.paths if not (_is_companion(p) and p.stem in stems)]
+        names = [p.name for p in sorted(self.paths) if not (_is_companion(p) and p.stem in stems)]
         if self.parameter.field.repeats or not names:
             return names
         part = (self._part.value or "").strip()
@@ -144,6 +144,10 @@ class Uploaded(Argument):
     def add_to(self, submission: Submission) -> None:
         if self._arriving:
             raise Problem("", "A file is still being uploaded.", "Run again when it has arrived.")
+        renamed = [name.name for path, name in self.paths.items() if path.name != name.name]
+        if renamed and len(self.paths) > 1 and any(map(_is_companion, self.paths)):
+            problem = "Another field has a file of this name, which would be taken for this one."
+            raise Problem(renamed[0], problem, "Upload these files as one zip file.")
         super().add_to(submission)
         submission.files |= {path.name: path for path in self.paths}
 
@@ -151,8 +155,8 @@ class Uploaded(Argument):
         return super().owns(problem) or any(problem.is_about(path.name) for path in self.paths)
 
     def show(self, problem: Problem | None) -> None:
-        if problem and len(self.paths) == 1 and f"{self.paths[0].name}#" in problem.advice:
-            if self.parameter.field.repeats:
+        if problem and any(f"{path.name}#" in problem.advice for path in self.paths):
+            if not self.is_table:
                 problem.advice = "Save the one that you need as a file of its own."
             else:
                 problem.advice = "Type its name in the box above."

@@ -35,7 +35,7 @@ class Answers:
         self._stage, self._due = "", 0.0
 
     def send(self, **message: Any) -> None:
-        with self._lock:
+        with self._lock, contextlib.suppress(BrokenPipeError):  # `_listen` must get to clean up
             print(json.dumps(message), file=self._output, flush=True)
 
     def progress(self, stage: str, done: int, total: int | None) -> None:
@@ -71,7 +71,8 @@ def _without_folder(value: Any, folder: str) -> Any:
 
 def main(root: Path) -> None:
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, os.dup(0), root), daemon=True).start()
+    listener = threading.Thread(target=_listen, args=(requests, os.dup(0), root), daemon=True)
+    listener.start()
     answers = Answers(os.fdopen(os.dup(1), "w"))
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
@@ -86,7 +87,7 @@ def main(root: Path) -> None:
     for module in _PRELOADED:
         with contextlib.suppress(Exception):  # the task that needs it will say so
             importlib.import_module(module)
-    confinement = Confinement()
+    confinement = Confinement(exempt=listener)
     while True:
         task, folder, arguments = json.loads(requests.get())
         try:

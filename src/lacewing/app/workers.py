@@ -75,7 +75,7 @@ class Workers:
                     process.kill()
                 else:
                     os.killpg(process.pid, signal.SIGKILL)
-        await process.communicate()
+        await process.wait()
 
     async def _perform(
         self, task: str, folder: Path, arguments: list[Any], listener: Listener
