@@ -145,6 +145,7 @@ def test_priors_that_the_counts_contradict_fail_the_fit_check():
     table = {"a": [1, 0], "count": [100, 9900]}
     result = analyse(table, "a", prior=["se=.8-.9", "sp=beta(800,200)"])
     assert "fit check fails" in result.findings[0]
+    assert "Verdict: the model is in doubt" in result.report().html()
 
 
 def test_the_mass_that_the_label_rule_removes():

@@ -42,6 +42,7 @@ class Result:
         files: By name, a function that writes each further file to a path.
         notes: What was assumed or changed on the way.
         doubts: Reasons, other than convergence, not to trust the answer.
+        cautioned: Whether the findings say that the model does not suit the data.
         command: Repeats the analysis.
     """
 
@@ -56,6 +57,7 @@ class Result:
     files: dict[str, Callable[[Path], object]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    cautioned: bool = False
     command: str = ""
     inputs: list[Path] = field(default_factory=list)
     is_model_only: bool = False
@@ -88,7 +90,8 @@ class Result:
         if self.fit is not None:
             sections += sampling_sections(self.fit)
         sections.append(Section("To repeat this analysis", [Code(self.command)]))
-        return Report(self.title, [*self.all_doubts(), *self.findings], self.trusted, sections)
+        verdict = [*self.all_doubts(), *self.findings]
+        return Report(self.title, verdict, self.trusted, sections, cautioned=self.cautioned)
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
         """Write the tables, the fit, its program and report.html."""

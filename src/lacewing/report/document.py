@@ -76,6 +76,8 @@ class Report:
     sections: Sequence[Section]
     kind: str = "analysis"
     """Recorded in the page, so that a report of one kind never replaces one of another."""
+    cautioned: bool = False
+    """The arithmetic can be trusted, but the verdict says that the model does not suit the data."""
 
     def html(self) -> str:
         """The whole page."""

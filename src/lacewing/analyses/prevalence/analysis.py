@@ -134,6 +134,7 @@ def prevalence(
         other_fits=other_fits,
         notes=notes,
         doubts=findings.doubts(design, draws, fit.converged),
+        cautioned=check.fails,
     )
 
 

@@ -137,6 +137,7 @@ def regress(
         specification=program.specification,
         other_fits={_NAIVE: naive.fit} if naive else {},
         notes=regression.notes + (new_cases.notes(regression) if new_cases else []),
+        cautioned=bool(cautions or (replicates and replicates.misfits())),
         regression=regression,
         estimates=estimates,
     )
