@@ -104,7 +104,8 @@ def _result_of(function: Callable[..., Result], arguments: dict[str, Any]) -> Re
     try:
         result = function(**arguments | tables)
     except ModelShown as shown:
-        print(shown.specification.program.rstrip())
+        with contextlib.suppress(BrokenPipeError):
+            print(shown.specification.program.rstrip(), flush=True)
         result = Result("The model", [], specification=shown.specification, is_model_only=True)
     assumed = [note for table in tables.values() for note in table.notes]
     result.notes = list(dict.fromkeys([*assumed, *result.notes]))
