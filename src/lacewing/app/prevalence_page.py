@@ -70,8 +70,8 @@ class TwoByTwo(Control):
         names = self.names
         if names[0].casefold() == names[1].casefold():
             raise Problem("", "Give the two tests different names.")
-        if not all(name[0].isalnum() and "," not in name for name in names):
-            raise Problem("", "Start each name with a letter, and put no comma in it.")
+        if not all(name[0].isalnum() for name in names):  # a spreadsheet would see a formula
+            raise Problem("", "Start each name with a letter or a digit.")
         count = next(n for n in ("count", "people", "total") if n not in map(str.casefold, names))
         text = io.StringIO()
         writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
