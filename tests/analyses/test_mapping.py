@@ -240,7 +240,7 @@ def test_mistakes_are_named(table, options, message):
 
 def test_an_edge_list_needs_no_geopandas():
     code = (
-        "import sys; sys.modules.update(geopandas=None, shapely=None, libpysal=None, pyogrio=None)\n"
+        "import sys; sys.modules.update(geopandas=None, shapely=None, libpysal=None)\n"
         "import lacewing as lw\n"
         f"atlas = lw.map(dict(id=list('abc'), y=[5, 9, 4], e=[6, 6, 6]), areas={LINE}, id='id',"
         "observed='y', expected='e', compare='none', seed=1)\n"

@@ -55,7 +55,9 @@ def assert_distribution(draws, cdf):
     assert stats.kstest(draws.ravel(), cdf).statistic < 0.04
 
 
-def test_bym2():
+@pytest.mark.parametrize("fewest_for_anchors", [1, 1000])
+def test_bym2(monkeypatch, fewest_for_anchors):
+    monkeypatch.setattr("lacewing.analyses.areas.effects._FEWEST_FOR_ANCHORS", fewest_for_anchors)
     draws = prior_draws()
     sigma, rho, field = draws("sigma"), draws("rho"), draws("b_spatial")
     assert_distribution(sigma, stats.halfnorm.cdf)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from lacewing.analyses.areas.anchors import anchors_of
 from lacewing.analyses.areas.graph import AreaGraph
 from lacewing.analyses.priors import Prior, chosen_priors
 from lacewing.errors import ModelError
@@ -27,6 +28,8 @@ NAMES = {
 COEFFICIENT = Prior("normal", (0, 1))
 SD = Prior("normal", (0, 1), lower=0)
 
+_FEWEST_FOR_ANCHORS = 1_000  # on a smaller map, the sampler's own metric finds the long waves
+_FAINT_SIGNAL = 0.5  # an effect's variance over that of a typical area's raw estimate
 _PC_SD = Prior("exponential", (-math.log(0.01),), lower=0)  # P(sd > 1) = 0.01
 _VAGUE_PRECISION = Prior("gamma", (0.5, 0.0005), lower=0)
 _VAGUE_COEFFICIENT = Prior("normal", (0, 300))
@@ -56,12 +59,14 @@ class AreaEffect:
 
     `information` is about the number of cases in a typical area. It changes only the sampler's
     coordinates: the field is non-centred where it is small, and centred where it is large.
+    `rough_sd`, a guess at the effect's size, likewise changes only the coordinates.
     """
 
     name: str
     kind: str
     information: float
     suffix: str = ""
+    rough_sd: float = 0.2
 
     @property
     def priors(self) -> dict[str, Prior]:
@@ -150,6 +155,18 @@ class SpatialTerms:
         return self.needs_intrinsic or self._has("leroux")
 
     @property
+    def needs_anchors(self) -> bool:
+        """They cost time, which is repaid only where the data leave long waves loose."""
+        return len(self.graph) >= _FEWEST_FOR_ANCHORS and any(
+            effect.kind != "lognormal" and effect.information * effect.rough_sd**2 < _FAINT_SIGNAL
+            for effect in self.effects
+        )
+
+    def coordinates(self, name: str) -> str:
+        """The vector that has the density of an effect's field."""
+        return name + ("_free" if self.needs_anchors else "_raw")
+
+    @property
     def needs_eigenvalues(self) -> bool:
         return self._has("leroux")
 
@@ -191,6 +208,9 @@ class SpatialTerms:
                 "component_size": sizes,
                 "member": np.concatenate(graph.components) + 1,
             }
+        if self.needs_anchors:
+            anchors, weights = anchors_of(graph)
+            data |= {"anchor": anchors + 1, "pull": weights}
         if self.needs_eigenvalues:
             spectra = [*graph.spectra, (np.zeros(1), np.array([len(graph.components) - 1.0]))]
             data |= _joined("L", "eigenvalue", "multiplicity", spectra)

@@ -35,14 +35,14 @@ functions {
     roughness += dot_self(x[member[sum(sizes) + 1:]]);
 {% endif %}
     return (rows(x) - size(sizes)) * log(step) - 0.5 * square(step) * roughness
-           - 0.5 * dot_product(to_vector(sizes), square(component_means(x, member, sizes)[:size(sizes)]));
+           - 0.1 * dot_product(to_vector(sizes), square(component_means(x, member, sizes)[:size(sizes)]));
   }
 {% elif terms.needs_intrinsic %}
   // Less its mean and times step, x is an intrinsic CAR that sums to zero.
   // The mean itself is not used, and needs only some proper prior.
   real intrinsic_car_lpdf(vector x, real step, array[] int node1, array[] int node2, vector weights) {
     real roughness = dot_product(weights, square(x[node1] - x[node2]));
-    return (rows(x) - 1) * log(step) - 0.5 * square(step) * roughness - 0.5 * rows(x) * square(mean(x));
+    return (rows(x) - 1) * log(step) - 0.5 * square(step) * roughness - 0.1 * rows(x) * square(mean(x));
   }
 {% endif %}
 {% if terms.needs_eigenvalues %}
@@ -52,7 +52,7 @@ functions {
                    vector eigenvalues, vector counts) {
     real roughness = rho * dot_self(x[node1] - x[node2]) + (1 - rho) * dot_self(x - mean(x));
     return (rows(x) - 1) * log(step) + 0.5 * dot_product(counts, log(rho * eigenvalues + 1 - rho))
-           - 0.5 * square(step) * roughness - 0.5 * rows(x) * square(mean(x));
+           - 0.5 * square(step) * roughness - 0.1 * rows(x) * square(mean(x));
   }
 {% endif %}
 {% if terms.needs_modes %}
@@ -87,6 +87,10 @@ functions {
   array[N] int<lower=1, upper=C + 1> component;  // C + 1 for an island
   array[C] int<lower=2> component_size;
   array[N] int<lower=1, upper=N> member;  // the areas by component, and last the islands
+{% endif %}
+{% if terms.needs_anchors %}
+  array[3, N] int<lower=1, upper=N> anchor;  // nearby areas that a field is measured from
+  array[3] vector[N] pull;  // their weights, which are 0 for an anchor itself
 {% endif %}
 {% if terms.needs_eigenvalues %}
   int<lower=1> L;
@@ -144,10 +148,18 @@ functions {
   {{ raw }} ~ intrinsic_car({{ step }}, node1, node2, {{ "edge_scale" if scaled else "ones_vector(M)" }}{{ ", member, component_size" if terms.needs_components }});
 {% endmacro %}
 
+{% macro anchored(terms, name) %}
+{% if terms.needs_anchors %}
+  // A linear change of coordinates, with a determinant of 1, which speeds up long waves.
+  vector[N] {{ name }}_free = {{ name }}_raw{% for k in (1, 2, 3) %} + pull[{{ k }}] .* {{ name }}_raw[anchor[{{ k }}]]{% endfor %};
+{% endif %}
+{% endmacro %}
+
 {% macro define(terms, effect, around="0") %}
-{% set name, raw = effect.name, effect.name ~ "_raw" %}
+{% set name, raw = effect.name, terms.coordinates(effect.name) %}
 {% if effect.kind != "lognormal" %}
-  // The step changes only the coordinates, from non-centred for a small sd to centred for a large.
+{{ anchored(terms, name) -}}
+{{ "  " }}// The step changes only the coordinates, from non-centred for a small sd to centred for a large.
   real {{ name }}_step = {{ terms.step(effect, effect.field_sd, effect.noise_sd) }};
   vector[N] {{ name }}_spatial = {{ effect.field_sd }} * {{ name }}_step * {{ "(%s - mean(%s))" % (raw, raw) if effect.kind == "leroux" else centred(terms, raw) }};
 {% endif %}
@@ -161,9 +173,9 @@ functions {
 {% if effect.kind == "lognormal" %}
   {{ name }} ~ normal({{ around }}, {{ effect.noise_sd }});
 {% elif effect.kind == "leroux" %}
-  {{ name }}_raw ~ leroux({{ name }}_step, rho{{ effect.suffix }}, node1, node2, eigenvalue, multiplicity);
+  {{ terms.coordinates(name) }} ~ leroux({{ name }}_step, rho{{ effect.suffix }}, node1, node2, eigenvalue, multiplicity);
 {% else %}
-{{ intrinsic(terms, name ~ "_raw", name ~ "_step", effect.kind != "bym") -}}
+{{ intrinsic(terms, terms.coordinates(name), name ~ "_step", effect.kind != "bym") -}}
 {% if effect.kind != "icar" %}
   {{ name }} ~ normal({{ around ~ " + " if around != "0" }}{{ name }}_spatial, {{ effect.noise_sd }});
 {% endif %}

@@ -65,6 +65,13 @@ class Counts:
         return ratio(*totals)
 
     @property
+    def rough_sd(self) -> float:
+        """Of the risks, from how far the known counts are overdispersed."""
+        means = (self.expected * self.overall_ratios[:, None, None])[self.is_seen]
+        excess = np.sum((self.observed[self.is_seen] - means) ** 2 / means - 1)
+        return float(np.sqrt(max(excess, 0) / means.sum()))
+
+    @property
     def period_weights(self) -> Values:
         """Each period's share of its area's expected count."""
         return ratio(self.expected, self.expected.sum(axis=1, keepdims=True), 1 / self.shape[1])

@@ -126,7 +126,7 @@ class Design:
                 if outcome != self.shared_only
             ]
         else:
-            found = [AreaEffect("b", self.model, by_outcome[0])]
+            found = [AreaEffect("b", self.model, by_outcome[0], rough_sd=self.counts.rough_sd)]
         if periods and self.interaction == "linear":
             found.append(
                 AreaEffect("c", self.model, self._typical[0] @ periods.centred**2, "_slope")

@@ -25,14 +25,17 @@ Cholesky factor, and f given them. The distribution is the same.
 {% endif %}
 {% if has_field %}
   matrix[3, 3] U = joint_factor(weight, {{ effects | map(attribute="field_sd") | join(", ") }});  // spatial parts
+{% for effect in effects %}
+{{ areas.anchored(terms, effect.name) -}}
+{% endfor %}
 {% for k in (1, 2) %}
 {% set diagonal = "[%d, %d]" % (k, k) %}
   real b{{ k }}_step = {{ terms.step(design.effects["b" ~ k], "U" ~ diagonal, "V" ~ diagonal) }};
-  vector[N] z{{ k }} = b{{ k }}_step * {{ areas.centred(terms, "b%d_raw" % k) }};
+  vector[N] z{{ k }} = b{{ k }}_step * {{ areas.centred(terms, terms.coordinates("b" ~ k)) }};
 {% endfor %}
   vector[N] u1 = U[1, 1] * z1;
   vector[N] u2 = U[2, 1] * z1 + U[2, 2] * z2;
-  vector[N] f_spatial = U[3, 1] * z1 + U[3, 2] * z2 + U[3, 3] * {{ areas.centred(terms, "f_raw") }};
+  vector[N] f_spatial = U[3, 1] * z1 + U[3, 2] * z2 + U[3, 3] * {{ areas.centred(terms, terms.coordinates("f")) }};
   vector[N] b1_spatial = u1 - weight[1] * f_spatial;
   vector[N] b2_spatial = u2 - weight[2] * f_spatial;
 {% endif %}
@@ -51,8 +54,8 @@ Cholesky factor, and f given them. The distribution is the same.
 
 {% macro density(design) %}
 {% if design.model != "lognormal" %}
-{% for raw, step in [("b1_raw", "b1_step"), ("b2_raw", "b2_step"), ("f_raw", "1")] %}
-{{ areas.intrinsic(design.terms, raw, step, design.model != "bym") -}}
+{% for name, step in [("b1", "b1_step"), ("b2", "b2_step"), ("f", "1")] %}
+{{ areas.intrinsic(design.terms, design.terms.coordinates(name), step, design.model != "bym") -}}
 {% endfor %}
 {% endif %}
 {% if design.model != "icar" %}
