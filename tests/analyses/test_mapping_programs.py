@@ -75,7 +75,7 @@ def test_bym_is_unscaled_and_takes_a_prior_on_the_precision():
 
 
 def test_leroux():
-    draws = prior_draws(model="leroux", prior={"intercept": "normal(0, 0.001)", "rho": "beta(2,3)"})
+    draws = prior_draws(model="leroux", prior={"intercept": "normal(0, 1e-9)", "rho": "beta(2,3)"})
     rho = draws("rho")[:, :, None]
     assert_distribution(rho, stats.beta(2, 3).cdf)
     assert_distribution(draws("sigma"), stats.halfnorm.cdf)

@@ -6,6 +6,7 @@ only checked copies under fixed names, and never GeoJSON, whose `crs` it may fet
 
 from __future__ import annotations
 
+import io
 import json
 import re
 import shutil
@@ -43,7 +44,7 @@ def read_boundaries(path: Path, layer: str | None = None) -> GeoDataFrame:
             return _from_geojson(read_source(path).text, str(path))
         if suffix != ".zip":
             beside = [each for each in path.parent.iterdir() if each.stem == path.stem]
-            return _from_copy(path, {p: partial(p.open, "rb") for p in beside}, layer, str(path))
+            return _from_copy(path, {p: partial(io.FileIO, p) for p in beside}, layer, str(path))
         with zipfile.ZipFile(path) as archive:
             return _from_archive(archive, layer, str(path))
     except (OSError, zipfile.BadZipFile, RuntimeError, EOFError) as error:

@@ -81,8 +81,8 @@ class Canvas:
         if abs(np.angle(turns / middle)).max() > math.pi / 2:
             project = pyproj.Proj(proj="eqearth")
         else:
-            centre = {"lon_0": np.angle(middle, deg=True), "lat_0": corners[:, 1].mean()}
-            project = pyproj.Proj(proj="laea", **{k: float(x) for k, x in centre.items()})
+            longitude, latitude = float(np.angle(middle, deg=True)), float(corners[:, 1].mean())
+            project = pyproj.Proj(proj="laea", lon_0=longitude, lat_0=latitude)
         return np.asarray(shapely.transform(shapes.to_numpy(), project, interleaved=False))
 
     @cached_property

@@ -79,7 +79,7 @@ class AreaGraph:
 
     @property
     def islands(self) -> list[str]:
-        return [self.ids[area] for area in np.flatnonzero(self.degrees == 0)]
+        return [self.ids[area] for area in np.flatnonzero(self.degrees == 0).tolist()]
 
     @cached_property
     def _laplacians(self) -> list[csc_array]:

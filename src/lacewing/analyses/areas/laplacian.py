@@ -27,7 +27,7 @@ def marginal_variances(laplacian: csc_array) -> Values:
     """The diagonal of the pseudo-inverse: the variances of an intrinsic CAR that sums to zero."""
     size = laplacian.shape[0]
     if size <= _MOST_FOR_EXACT_SPECTRUM:
-        return np.diag(np.linalg.inv(laplacian.toarray() + 1 / size)) - 1 / size
+        return np.asarray(np.diag(np.linalg.inv(laplacian.toarray() + 1 / size)) - 1 / size)
     pinned = _factorised(laplacian[:-1, :-1])
     diagonal = np.append(_inverse_diagonal(pinned), 0)
     row_sums = np.append(pinned.solve(np.ones(size - 1)), 0)

@@ -59,10 +59,8 @@ class Counts:
     @property
     def overall_ratios(self) -> Values:
         """Observed over expected for each outcome, among the counts that are known."""
-        totals = (
-            np.sum(x, axis=(1, 2), where=self.is_seen) for x in (self.observed, self.expected)
-        )
-        return ratio(*totals)
+        observed = np.sum(self.observed, axis=(1, 2), where=self.is_seen)
+        return ratio(observed, np.sum(self.expected, axis=(1, 2), where=self.is_seen))
 
     @property
     def rough_sd(self) -> float:
@@ -80,7 +78,7 @@ class Counts:
     def usual_chance(self) -> Values:
         """Of being a case, in a binomial model."""
         assert self.trials is not None
-        overall = ratio(*(x.sum(axis=(1, 2), keepdims=True) for x in (self.expected, self.trials)))
+        overall = ratio(self.expected.sum(axis=(1, 2)), self.trials.sum(axis=(1, 2)))[:, None, None]
         return np.where(self.expected > 0, ratio(self.expected, self.trials), overall)
 
     @property

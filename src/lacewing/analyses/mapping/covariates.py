@@ -33,7 +33,9 @@ class Covariates:
 
 def read_covariates(rows: Rows, graph: AreaGraph) -> Covariates | None:
     """A column of text gives an indicator for each level but its first."""
-    table, names, columns = rows.table, [], []
+    table = rows.table
+    names: list[str] = []
+    columns: list[Values] = []
     for column in rows.columns.covariates:
         name = table.name(column)
         if table.is_numeric(column) or _is_mostly_numbers(table.labels(column)):
@@ -82,8 +84,6 @@ def _by_period_and_area(rows: Rows, graph: AreaGraph, name: str, by_row: Values)
     if (lowest == highest).all():
         grid[:] = lowest
     if (gaps := np.flatnonzero(np.isnan(grid).any(axis=0))).size:
-        problem = (
-            f"{name} is not known where rows are lacking: {some([graph.ids[k] for k in gaps])}."
-        )
+        problem = f"{name} is not known where rows are lacking: {some([graph.ids[k] for k in gaps.tolist()])}."
         raise ModelError(rows.table.origin, problem, "Add rows for them, with a blank count.")
     return grid

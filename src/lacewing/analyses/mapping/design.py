@@ -33,7 +33,7 @@ class _Reworded(Prior):
 
     @classmethod
     def of(cls, prior: Prior, statement: str, declaration: str = "") -> _Reworded:
-        return cls(*dataclasses.astuple(prior), statement, prior.stan_bounds or declaration)
+        return cls(**vars(prior), statement=statement, declaration=prior.stan_bounds or declaration)
 
     @property
     def stan(self) -> str:
@@ -107,10 +107,8 @@ class Design:
     def _typical(self) -> Values:
         """The cases in a typical area, by outcome and period."""
         counts = self.counts
-        return (
-            np.median(counts.expected, axis=2) * counts.overall_ratios[:, None]
-            + 0.5 / counts.shape[1]
-        )
+        medians = np.median(counts.expected, axis=2) * counts.overall_ratios[:, None]
+        return np.asarray(medians + 0.5 / counts.shape[1])
 
     @property
     def interaction_field(self) -> AreaEffect:

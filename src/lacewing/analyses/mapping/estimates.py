@@ -119,7 +119,7 @@ class Estimates:
     def trend(self) -> pd.DataFrame:
         """The trend that all areas share, as a ratio to its own average."""
         keys = self._keys(by_period=True)
-        table = keys[keys["id"] == keys["id"][0]].drop(columns="id")
+        table = keys.drop(columns="id").drop_duplicates()
         table = table.assign(**summarised(np.exp(self._flat("trend")), "ratio"))
         if self.design.is_shared:
             shared = pooled(self.fit["g"])[:, :, None] * self._flat("time_weight")[:, None]

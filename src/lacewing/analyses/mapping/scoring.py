@@ -69,9 +69,8 @@ class Scorer:
     def _eta(self, cells: Values) -> Values:
         """From the risks, which are stored already."""
         counts, risks = self.design.counts, self.fit[self.design.risks]
-        chosen = risks.reshape(*risks.shape[:2], *counts.shape[::-1])[
-            :, :, *np.unravel_index(cells, counts.shape)[::-1]
-        ]
+        outcome, period, area = np.unravel_index(cells, counts.shape)
+        chosen = risks.reshape(*risks.shape[:2], *counts.shape[::-1])[:, :, area, period, outcome]
         if counts.trials is None:
             return np.asarray(np.log(chosen))
         usual = counts.usual_chance.ravel()[cells]
@@ -127,7 +126,8 @@ class Scorer:
         mean = eta - offset
 
         def log_joint(z: Values) -> Values:
-            return self._log_likelihood(mean + sd * z, cells) - (z**2 + np.log(2 * np.pi)) / 2
+            log_normal = -(z**2 + np.log(2 * np.pi)) / 2
+            return np.asarray(self._log_likelihood(mean + sd * z, cells) + log_normal)
 
         terms = log_integrals(log_joint, offset / sd)[0]
         is_good = np.isfinite(terms).all(axis=(0, 1))
