@@ -25,6 +25,7 @@ ANALYSES = {
     "bias": Entry("bias", "adjust a 2x2 table for misclassification, selection and confounding"),
     "map": Entry("mapping", "map the risk of a disease by area, and over time"),
     "survival": Entry("survival", "estimate relative survival by area and period"),
+    "layers": Entry("layers", "compare the treatments of a field trial by depth"),
     "network": Entry("network", "put intervals on a Bayesian network's answers"),
     "cluster": Entry("cluster", "weigh a reported cluster of cases"),
 }
