@@ -55,6 +55,18 @@ def test_a_censored_value_gives_its_mass(statement):
     assert_terms(fit, expected, [f"t[{i}]" for i in range(1, 7)])
 
 
+def test_a_censored_value_that_others_depend_on_is_refused():
+    program = """model { m ~ dnorm(0, 1); y[1] ~ dnorm(m, 1) C(2, ); y[2] ~ dnorm(y[1], 1) }"""
+    with pytest.raises(lw.ModelError, match="no probability of their own"):
+        lw.log_likelihood(fit_of(program, y=[np.nan, 1]))
+
+
+def test_loo_is_refused_across_a_cut():
+    program = "model { m ~ dnorm(0, 1); x ~ dnorm(m, 1); c <- cut(m); y ~ dnorm(c, 1) }"
+    with pytest.raises(lw.ModelError, match="Use kfold"):
+        lw.loo(fit_of(program, x=1, y=2))
+
+
 def test_truncation():
     fit = fit_of("model { m ~ dnorm(0, 1); for (i in 1:6) { y[i] ~ dnorm(m, 1) T(0, ) } }", y=Y)
     m = fit["m"][..., None]

@@ -53,7 +53,20 @@ def test_new_rows_keep_the_fits_levels_and_centre(wards):
     assert "In ward, the fit has not seen a." in found.notes
 
 
+@pytest.mark.parametrize("code", ["010", "10"])
+def test_identifiers_with_leading_zeros_are_the_same_levels(code, tmp_path):
+    TABLE.assign(ward=["007", "007", "010", "010", "200", "200"]).to_csv(tmp_path / "old.csv")
+    (tmp_path / "new.csv").write_text(f"x,ward\n{float(TABLE['x'].mean())},{code}\n")
+    fit = sampled(BUGS, tmp_path / "old.csv", set="g=index(ward)")
+    found = lw.predict(fit, tmp_path / "new.csv", monitor="m")["m"]
+    np.testing.assert_allclose(found[..., 0], fit["u"][..., 1], atol=1e-9)
+
+
 def test_new_data_that_will_not_do(wards):
+    with pytest.raises(lw.ModelError, match="tall"):
+        lw.predict(wards, {"x": ["1", "tall"], "ward": ["b", "b"]})
+    with pytest.raises(lw.ModelError, match=r"x\[2\] is infinite"):
+        lw.predict(wards, {"x": [1, np.inf], "ward": ["b", "b"]})
     with pytest.raises(lw.ModelError, match="lack ward"):
         lw.predict(wards, {"x": [1, 2]})
     with pytest.raises(lw.ModelError, match="none of the names"):

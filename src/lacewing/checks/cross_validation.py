@@ -52,6 +52,9 @@ def loo(
     if refit is not None and not (isinstance(refit, Integral) and refit >= 0):
         raise ModelError("refit", f"it must be a whole number, zero or more, not {refit!r}.")
     found = pointwise(fit := fit_of(fit))
+    if found.graph.cuts:
+        problem = "with a cut, importance sampling cannot tell what leaving out a value would do."
+        raise ModelError(found.graph.cuts[0].span, problem, "Use kfold, which refits.")
     if (draws := found.replay.shape[0] * found.replay.shape[1]) < _FEWEST_DRAWS:
         raise ModelError(None, f"LOO needs {_FEWEST_DRAWS} draws, and the fit has {draws}.")
     parts = [by_blocks(leave_one_out, values) for _, values in found.chunks()]

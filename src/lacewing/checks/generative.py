@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from lacewing.checks.pointwise import prior_term
-from lacewing.checks.terms import Terms, log_density_of
+from lacewing.checks.terms import Terms
 from lacewing.distributions.base import Distribution, Scalar, Vector
 from lacewing.distributions.bounded import Censored, Truncated
-from lacewing.distributions.graph import Draw, Variable
+from lacewing.distributions.graph import Draw
 from lacewing.distributions.intervals import Uniform
 from lacewing.distributions.location_scale import Flat, LogLikelihood
-from lacewing.errors import ModelError, did_you_mean
 from lacewing.ir.expr import Expr, real
-from lacewing.ir.forms import walk
 from lacewing.ir.functions import equal
-from lacewing.ir.ops import Op, Values
+from lacewing.ir.ops import Values
 from lacewing.ir.plates import Rows, Step, any_within, count, is_node, lookup, reads, written_by
 from lacewing.ir.schedule import Dependencies
 
@@ -147,86 +144,3 @@ def _has_fixed_mass(written: Distribution, bounded: Distribution) -> bool:
     ends = [end for end in (bounded.lower, bounded.upper) if end is not None]
     spread = written.location_and_scale
     return spread is not None and all(equal(end, spread[0]).is_constant(True) for end in ends)
-
-
-def fresh_variables(found: Generative, fresh: bool | str | Sequence[str]) -> list[Variable]:
-    """Those that are named or, for True, the random effects."""
-    variables = {
-        name: variable
-        for name, variable in found.terms.graph.variables.items()
-        if found.unknown[variable.elements].any()
-    }
-    if fresh is True:
-        if not (effects := _random_effects(found, list(variables.values()))):
-            problem = "The model has no random effects: no array of unknowns has a learnt prior."
-            raise ModelError("fresh", problem, "Name the unknowns to draw afresh.")
-        can_draw = written_by(found.priors, len(found.unknown))  # a spatial field stays as it is
-        return [each for each in effects if can_draw[each.elements].any()] or effects
-    names = [n.strip() for n in fresh.split(",")] if isinstance(fresh, str) else list(fresh or ())
-    for name in names:
-        if name not in variables:
-            advice = did_you_mean(name, variables) or f"They are {', '.join(variables)}."
-            raise ModelError("fresh", f"{name} is not one of the model's unknowns.", advice)
-    return [variables[name] for name in names]
-
-
-def _random_effects(found: Generative, variables: list[Variable]) -> list[Variable]:
-    """Arrays whose elements each serve only some observations, and whose prior has unknown
-    parameters or, written non-centred, is standard and multiplied by an unknown."""
-    terms, size = found.terms, len(found.unknown)
-    rows = [Step(draw.plate, log_density_of(draw)) for draw in terms.observed]
-    graph = Dependencies([*terms.graph.definitions, *rows], size)
-    effects = []
-    for variable in (variable for variable in variables if variable.size > 1):
-        own = [p for p in terms.priors if _concerns(p, variable)]
-        is_learnt = any(not e.is_data for p in own for e in p.distribution.expressions())
-        if not (is_learnt or any(_is_standard(p.distribution) for p in own)):
-            continue
-        reach, others = [], found.unknown.copy()
-        for element in variable.elements[found.unknown[variable.elements]][[0, -1]]:
-            masks = graph.downstream(np.arange(size) == element)
-            reach.append(sum(int(masks[row].over(row.plate).sum()) for row in rows))
-        others[variable.elements] = False
-        is_local = min(reach) < sum(count(row.plate) for row in rows)
-        is_used = any(
-            masks[row].payload.any()
-            for masks in [graph.downstream(found.unknown & ~others)]
-            for row in rows
-        )
-        if is_local and is_used and (is_learnt or _is_scaled(terms, variable, others)):
-            effects.append(variable)
-    return effects
-
-
-def _concerns(prior: Draw, variable: Variable) -> bool:
-    tables = [prior.target.body] if prior.given is None else reads([prior.given.body])
-    return any(
-        (abs(t.payload - variable.start - (variable.size - 1) / 2) < variable.size / 2).any()
-        for t in tables
-    )
-
-
-def _is_standard(family: Distribution) -> bool:
-    spread = family.location_and_scale if isinstance(family, Scalar) else None
-    return spread is not None and spread[0].is_constant(0) and spread[1].is_constant(1)
-
-
-def _is_scaled(terms: Terms, variable: Variable, others: Values) -> bool:
-    """Whether the first thing that meets another unknown is a product."""
-    size = len(others)
-    own = np.zeros(size, bool)
-    own[variable.elements] = True
-    steps = Dependencies(terms.graph.definitions, size)
-    steps.downstream(own), steps.downstream(others)
-    values = [step.value for step in terms.graph.definitions]
-    values += [part for draw in terms.observed for part in draw.distribution.expressions()]
-
-    def holds(expr: Expr, marked: Values) -> bool:
-        return any(marked[read.payload].any() for read in reads([expr]))
-
-    return any(
-        holds(a, own) and not holds(a, others) and holds(b, others)
-        for part in walk(values)
-        if part.op in (Op.MULTIPLY, Op.TIMES, Op.DIVIDE)
-        for a, b in (part.args, part.args[::-1])
-    )

@@ -6,10 +6,9 @@ covariate that was centred on its mean is centred on the same mean.
 
 from __future__ import annotations
 
-import dataclasses
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,8 @@ from lacewing.bugs.preparation import apply_setting, with_values
 from lacewing.checks.other_data import retranslated, settled, verify_rows_are_apart
 from lacewing.checks.terms import Terms, terms_of
 from lacewing.data import Data, number_levels, read_data
-from lacewing.errors import ModelError, did_you_mean, listed
+from lacewing.data.variables import with_namesakes
+from lacewing.errors import ModelError, did_you_mean, element_name, listed
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import written_by
 from lacewing.model.model import DataSources
@@ -29,17 +29,6 @@ _SUMMARY = re.compile(
 )
 _OF_COLUMN = re.compile(rf"(?<![\w.])(mean|sd)\s*\(\s*({_NAME})\s*\[\s*:?\s*,([^][]+)\]\s*\)")
 _INDEX = re.compile(rf"(?<![\w.])index\s*\(\s*({_NAME})\s*\)")
-
-
-def _spelt_as(data: Data, names: Sequence[str]) -> Data:
-    """A table's headings may be in any letter case. The last spelling among the names wins."""
-    spellings = {name.casefold(): name for name in names if name not in data.origins}
-    renamed = {c: spellings.get(c.casefold(), c) for c in data.columns if c not in names}
-    parts: dict[str, Any] = {
-        part: {renamed.get(name, name): value for name, value in getattr(data, part).items()}
-        for part in ("arrays", "text", "origins", "levels")
-    }
-    return dataclasses.replace(data, columns={renamed.get(c, c) for c in data.columns}, **parts)
 
 
 class NewData:
@@ -54,8 +43,7 @@ class NewData:
         self._given = {**self.program.data.arrays, **self.program.data.text}
         self._words = set(re.findall(_NAME, " ".join(self.program.settings)))
         self._words |= self.program.translation.used
-        self._words |= {n for n in self._given if n.casefold() in map(str.casefold, self._words)}
-        new = _spelt_as(new, [*self.old.arrays, *self._given])
+        new = self._with_namesakes(new)
         values: dict[str, Values] = {**new.arrays, **new.text}
         known = {**self.old.arrays, **self._given}
         self.given = [name for name in values if name in known and name in self._words]
@@ -68,6 +56,7 @@ class NewData:
             )
         self.resized: dict[int, int] = {}  # the new length of what had each old one
         for name in self.given:
+            self._verify_values(new, name)
             before, after = known[name].shape, values[name].shape
             if before and len(before) != len(after):
                 problem = f"{name} has {len(after)} dimensions in the new data"
@@ -89,6 +78,23 @@ class NewData:
         self.is_extension = bool(is_longer) and all(is_longer)
         self.data = self._sized(self._derived(self._merged(new)))
         self.text = self._frozen(self.program.source.text)
+
+    def _with_namesakes(self, data: Data) -> Data:
+        known = {**self.old.arrays, **self._given}
+        columns = [name for name in self._words if name in known and known[name].ndim]
+        return with_namesakes(data, columns, taken=self.program.translation.used)
+
+    def _verify_values(self, new: Data, name: str) -> None:
+        is_level = any(name in _INDEX.findall(setting) for setting in self.program.settings)
+        if is_level or name not in self.old.arrays:
+            return
+        if name in new.text:
+            raise ModelError(None, new.why_text(name))
+        if (wrong := np.isinf(new.arrays[name])).any() and not np.isinf(
+            self.old.arrays[name]
+        ).any():
+            element = element_name(name, np.argwhere(wrong)[0].tolist())
+            raise ModelError(new.origins[name], f"{element} is infinite.")
 
     def _outcome_names(self) -> list[str]:
         """The data that are observed, or from which the program works out what is observed."""
@@ -133,7 +139,8 @@ class NewData:
         levels = {n: v for n, v in old.levels.items() if n not in self.given} | new.levels
         origins = old.origins | {name: new.origins[name] for name in self.given}
         text, columns = kept(old.text, new.text), old.columns | new.columns
-        return Data(arrays, text, columns, origins, old.dialect, levels=levels)
+        spellings = kept(old.spellings, new.spellings)
+        return Data(arrays, text, columns, origins, old.dialect, levels=levels, spellings=spellings)
 
     def _frozen(self, text: str) -> str:
         """With the fitted data's means and sds in place of the calls that would give the new."""
@@ -179,6 +186,10 @@ class NewData:
     def _codes(self, data: Data, column: str) -> Values:
         source = self.program.data if column in self._given else self.old
         fitted, (codes, labels) = number_levels(source, column)[1], number_levels(data, column)
+        # A spreadsheet may have dropped an identifier's leading zeros.
+        bare = Counter(label.lstrip("0") for label in fitted)
+        padded = {label.lstrip("0"): label for label in fitted if bare[label.lstrip("0")] == 1}
+        labels = [padded.get(each.lstrip("0"), each) if each.isdigit() else each for each in labels]
         number = {label: k for k, label in enumerate(dict.fromkeys([*fitted, *labels]), 1)}
         if unseen := list(number)[len(fitted) :]:
             shown = listed(unseen[:5] + ["others"] * (len(unseen) > 5))
@@ -200,7 +211,7 @@ class NewData:
             ]
             sizes[name] = np.array(float(self.resized.get(int(value), np.max([value, *largest]))))
         used = self.program.translation.used
-        data = _spelt_as(with_values(data, sizes, "the new data"), list(used))
+        data = self._with_namesakes(with_values(data, sizes, "the new data"))
         lacking = [
             n for n, v in self.old.arrays.items() if n in used and n not in data.arrays and v.ndim
         ]
@@ -224,7 +235,7 @@ class NewData:
         verify_rows_are_apart(self.run, self.data, self.text)
         observed = self.program.translation.graph.variables
         shapes = {
-            name: tuple(self.resized.get(size, size) for size in self.old.arrays[name].shape)
+            name: tuple(self.resized.get(n, int(n)) for n in self.old.arrays[name].shape)
             for name in self.filled
         }
         gaps = {name: np.full(shape, np.nan) for name, shape in shapes.items() if name in observed}

@@ -38,6 +38,7 @@ from lacewing.structure.terms import total_of
 
 _HELD_OUT = "the held-out likelihood"
 _MOST_FOLDS_APART, _FEWEST_SAVED = 10, 1_000
+_LARGE_FOLD = 4_096
 _WORTH_INTEGRATING = 0.02  # as the Monte Carlo error of one held-out log density
 
 
@@ -160,8 +161,10 @@ class Refits:
 
 
 def _scored(found: Pointwise, replay: Replay, folds: Values, fold: int) -> Values:
-    """Every fold's terms are worked out, so that one piece of code serves all."""
-    chosen, is_held = np.flatnonzero(folds >= 0), folds == fold
+    """Small folds work out every fold's terms, so that one piece of code serves all, as it does
+    for large ones anyway."""
+    is_held = folds == fold
+    chosen = np.flatnonzero(is_held if is_held.sum() > _LARGE_FOLD else folds >= 0)
     figures = np.zeros((2, len(folds)))
     for some, values in found.chunks(chosen, replay):
         if (own := is_held[chosen[some]]).any():

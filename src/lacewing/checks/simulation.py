@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lacewing.checks.generative import Generative, fresh_variables, generative
+from lacewing.checks.generative import Generative, generative
+from lacewing.checks.random_effects import fresh_variables
 from lacewing.checks.terms import Terms, first_cell, is_given_as_it_is
 from lacewing.distributions.bounded import Censored
 from lacewing.distributions.graph import Draw, Graph

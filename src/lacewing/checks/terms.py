@@ -14,6 +14,7 @@ import numpy as np
 
 from lacewing.checks.partly_seen import PartlySeen
 from lacewing.checks.tricks import Trick, trick_of
+from lacewing.distributions.bounded import Censored
 from lacewing.distributions.graph import Draw, Graph, Variable
 from lacewing.distributions.indicators import Interval, Rounded
 from lacewing.distributions.sums import Sum
@@ -89,6 +90,12 @@ def _bugs_terms(program: Program) -> Terms:
             terms.observed.append(draw)
         else:
             _add_partly_seen(terms, draw)
+    outcomes = {variable_of(graph, draw) for draw in terms.observed}
+    for draw in roles.sampled:
+        if isinstance(draw.distribution, Censored) and variable_of(graph, draw) in outcomes:
+            problem = "these censored values have no probability of their own"
+            reason = "other observations depend on them, or their distribution has no CDF"
+            terms.refusal = ModelError(draw.span, f"{problem}: {reason}.")
     for draw in terms.observed:
         if (trick := trick_of(draw, graph)) is not None:
             terms.tricks[draw] = trick
