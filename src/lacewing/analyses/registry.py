@@ -27,6 +27,7 @@ ANALYSES = {
     "survival": Entry("survival", "estimate relative survival by area and period"),
     "layers": Entry("layers", "compare the treatments of a field trial by depth"),
     "network": Entry("network", "put intervals on a Bayesian network's answers"),
+    "dose": Entry("dose", "choose a phase I trial's next dose, and compare designs"),
     "cluster": Entry("cluster", "weigh a reported cluster of cases"),
 }
 

@@ -1,0 +1,103 @@
+"""A trial's patients and the scenarios to simulate, from the user's tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from lacewing.analyses.dose.trials import Protocol, Trials
+from lacewing.data import Table
+from lacewing.errors import ModelError, listed
+from lacewing.posterior.draws import Floats, Indices
+
+MOST_PATIENTS, MOST_DOSES, MOST_SCENARIOS = 200, 20, 50
+_ALL_TOO_TOXIC = 0.2  # by how much the lowest dose exceeds the target in that stock scenario
+
+
+def read_trial(table: Table, protocol: Protocol, has_labels: bool) -> Trials | None:
+    """Rows are in order of treatment: a patient each or, with a column `patients`, a cohort."""
+    doses = _levels(table, protocol.labels, has_labels)
+    outcome = next((name for name in ("toxicities", "dlt") if name in table), "toxicity")
+    outcome = "toxicity" if "toxicity" in table else outcome
+    size = next((name for name in ("patients", "n") if name in table), None)
+    if size:
+        sizes, harmed = table.numbers(size, lower=1, whole=True), table.counts(outcome)
+        if (excess := harmed > sizes).any():
+            row = int(excess.argmax())
+            problem = f"there are {harmed[row]:g} toxicities in only {sizes[row]:g} patients."
+            raise table.error(row, outcome, problem)
+    else:
+        sizes, harmed = np.ones(len(table)), table.flags(outcome)
+    if sizes.sum() > MOST_PATIENTS:
+        problem = f"There are {sizes.sum():,.0f} patients, and the limit is {MOST_PATIENTS}."
+        raise ModelError(table.origin, problem)
+    if not len(table):
+        return None
+    latest = np.logical_and.accumulate(doses[::-1] == doses[-1])[::-1]
+    if "cohort" in table:
+        latest &= table.labels("cohort") == table.labels("cohort")[-1]
+    else:
+        latest[: -1 if size else -protocol.cohort] = False
+    treated, toxic = (
+        np.bincount(doses, counts, len(protocol.labels)).astype(np.intp)[None]
+        for counts in (sizes, harmed)
+    )
+    return Trials(
+        treated, toxic, doses[-1:], np.array([harmed[latest].sum() / sizes[latest].sum()])
+    )
+
+
+def _levels(table: Table, labels: list[str], has_labels: bool) -> Indices:
+    level_of = {dose_key(label): k for k, label in enumerate(labels)}
+    cells = table.labels("dose").tolist()
+    if table.is_numeric("dose"):
+        cells = [f"{value:.12g}" for value in table.numbers("dose")]
+    for row, cell in enumerate(cells):
+        if dose_key(cell) not in level_of:
+            advice = "" if has_labels else "If this column holds amounts, list them all in --doses."
+            problem = f"{cell} is not one of the doses, which are {listed(labels)}."
+            raise table.error(row, "dose", problem, advice)
+    return np.array([level_of[dose_key(cell)] for cell in cells], np.intp)
+
+
+def dose_key(label: str) -> float | str:
+    """2.50 is 2.5, and 10mg is 10 MG."""
+    try:
+        return float(label)
+    except ValueError:
+        return "".join(label.casefold().split())
+
+
+def read_scenarios(truth: Sequence[float], table: Table | None, doses: int) -> dict[str, Floats]:
+    scenarios = {}
+    if truth:
+        if len(truth) != doses:
+            raise ModelError("--truth", f"give a rate for each of the {doses} doses.")
+        scenarios["truth"] = np.array(truth)
+    if table is None:
+        return scenarios
+    columns = [name for name in table.names if name != table.name("scenario")]
+    if len(columns) != doses or not 0 < len(table) <= MOST_SCENARIOS:
+        raise ModelError(
+            table.origin,
+            f"There are {len(table):,} rows, and {len(columns)} columns beside scenario.",
+            f"Give 1 to {MOST_SCENARIOS} rows, and a column for each of the {doses} doses.",
+        )
+    rates = np.transpose([table.numbers(name, lower=0, upper=1) for name in columns])
+    for row, name in enumerate(table.labels("scenario").tolist()):
+        if name in scenarios:
+            raise table.error(row, "scenario", f"{name} is already the name of a scenario.")
+        scenarios[name] = rates[row]
+    return scenarios
+
+
+def stock_scenarios(protocol: Protocol) -> dict[str, Floats]:
+    """The user's guesses, with their odds scaled so that each dose in turn is on target."""
+    logits = special.logit(protocol.skeleton)
+
+    def shifted(dose: int, rate: float) -> Floats:
+        return np.asarray(special.expit(logits - logits[dose] + special.logit(rate)))
+
+    return {
+        f"{protocol.name(k)} on target": shifted(k, protocol.target) for k in range(len(logits))
+    } | {"all too toxic": shifted(0, max(protocol.limit, protocol.target + _ALL_TOO_TOXIC) + 1e-9)}
