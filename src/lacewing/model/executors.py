@@ -81,7 +81,7 @@ def connect(address: str | None) -> Iterator[Executor | None]:
         raise ModelError(
             f"--scheduler {address}",
             f"no Dask scheduler answers there ({error}).",
-            "Give the address that `dask scheduler` prints, such as tcp://10.0.0.5:8786.",
+            "Give the address that `dask scheduler` prints, such as tcp://HOST:8786.",
         ) from None
     with client:
         try:
