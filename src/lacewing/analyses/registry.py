@@ -28,6 +28,7 @@ ANALYSES = {
     "layers": Entry("layers", "compare the treatments of a field trial by depth"),
     "network": Entry("network", "put intervals on a Bayesian network's answers"),
     "dose": Entry("dose", "choose a phase I trial's next dose, and compare designs"),
+    "safety": Entry("safety", "rank road-safety measures, or judge one from crash counts"),
     "cluster": Entry("cluster", "weigh a reported cluster of cases"),
 }
 
