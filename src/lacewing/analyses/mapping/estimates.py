@@ -12,6 +12,7 @@ from scipy import special
 from lacewing.analyses.areas import Geography
 from lacewing.analyses.estimates import interval_columns, pooled
 from lacewing.analyses.mapping.design import Design
+from lacewing.analyses.mapping.draws import thinned
 from lacewing.analyses.mapping.standardising import ratio
 from lacewing.checks.exceedance import exceedance
 from lacewing.errors import ConvergenceWarning
@@ -42,7 +43,7 @@ class Estimates:
     threshold: float
 
     def _flat(self, name: str) -> Values:
-        draws = pooled(self.fit[name])
+        draws = pooled(thinned(self.fit, name) if name == "RR_period" else self.fit[name])
         return draws.reshape(len(draws), -1)
 
     def _keys(self, by_period: bool) -> pd.DataFrame:

@@ -48,4 +48,5 @@ generated quantities {
 {% else %}
   vector[N] RR = {{ cells.risk(counts, eta) }};
 {% endif %}
+{{ cells.sample(design, sampled) -}}
 }

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import special
 
 from lacewing.analyses.mapping.design import Design
+from lacewing.analyses.mapping.draws import spacing, thinned
 from lacewing.checks.criteria import standard_error, waic_terms
 from lacewing.checks.quadrature import log_integrals
 from lacewing.checks.smoothing import by_blocks, leave_one_out, most_trusted_k
@@ -45,7 +46,7 @@ class Scorer:
 
     @property
     def draws(self) -> int:
-        return int(np.prod(self.fit["intercept"].shape[:2]))
+        return int(np.prod(thinned(self.fit, self.design.risks).shape[:2]))
 
     def _log_likelihood(self, eta: Values, cells: Values) -> Values:
         counts = self.design.counts
@@ -67,8 +68,8 @@ class Scorer:
         return np.asarray(terms)
 
     def _eta(self, cells: Values) -> Values:
-        """From the risks, which are stored already."""
-        counts, risks = self.design.counts, self.fit[self.design.risks]
+        """From the risks, which the tables need too."""
+        counts, risks = self.design.counts, thinned(self.fit, self.design.risks)
         outcome, period, area = np.unravel_index(cells, counts.shape)
         chosen = risks.reshape(*risks.shape[:2], *counts.shape[::-1])[:, :, area, period, outcome]
         if counts.trials is None:
@@ -81,7 +82,7 @@ class Scorer:
         design, graph = self.design, self.design.counts.graph
 
         def draws(name: str) -> Values:
-            values = self.fit[name][:, ::step]
+            values = self.fit[name][:, :: step * spacing(self.fit, design.risks)]
             return values if values.ndim > 2 else values[..., None]
 
         outcome, period, area = np.unravel_index(cells, design.counts.shape)

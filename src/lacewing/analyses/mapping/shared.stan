@@ -98,4 +98,5 @@ generated quantities {
 {% else %}
   matrix[N, K] RR = to_matrix({{ cells.risk(counts, "eta") }}, N, K);
 {% endif %}
+{{ cells.sample(design, sampled) -}}
 }

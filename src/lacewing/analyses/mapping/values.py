@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from lacewing.analyses.areas import PROBABILITIES, Canvas, Layer, Maps, Scale
+from lacewing.analyses.areas.boundaries import read_boundaries
 from lacewing.analyses.areas.geography import has_outlines
 from lacewing.analyses.areas.graph import in_natural_order, some
 from lacewing.analyses.areas.joining import mismatch
@@ -102,10 +103,7 @@ def map_side_by_side(
     names = titles or [each.model if isinstance(each, Atlas) else Path(each).name for each in fits]
     if len(fits) < 2 or len(names) != len(fits):
         raise ModelError(None, "Give two fits or more, and a title for each or for none.")
-    tables = [
-        read_table(each["areas"] if isinstance(each, Atlas) else Path(each) / "areas.csv")
-        for each in fits
-    ]
+    tables = [_areas_of(each) for each in fits]
     outlines = _outlines(fits[0], areas, area_id, set(tables[0].labels("id").tolist()))
     frames = []
     for name, table in zip(names, tables, strict=True):
@@ -118,6 +116,15 @@ def map_side_by_side(
     kind = "probability" if column == "p_exceed" else "ratio"
     shared = _scale(kind, [frame[column] for _, frame in frames])
     return Maps(Canvas(outlines), [layer(frame, column, title, shared) for title, frame in frames])
+
+
+def _areas_of(fit: Atlas | PathInput) -> Table:
+    """Not from the CSV if possible, where an id that looks like a formula has been guarded."""
+    if isinstance(fit, Atlas):
+        return read_table(fit["areas"])
+    if (path := Path(fit) / "areas.gpkg").exists():
+        return read_table(read_boundaries(path).drop(columns="geometry"))
+    return read_table(Path(fit) / "areas.csv")
 
 
 def _outlines(fit: Atlas | PathInput, areas: Any, area_id: str, ids: set[str]) -> Outlines:
