@@ -29,6 +29,7 @@ ANALYSES = {
     "network": Entry("network", "put intervals on a Bayesian network's answers"),
     "dose": Entry("dose", "choose a phase I trial's next dose, and compare designs"),
     "safety": Entry("safety", "rank road-safety measures, or judge one from crash counts"),
+    "risk": Entry("risk", "assess the risk of infection from water or food"),
     "cluster": Entry("cluster", "weigh a reported cluster of cases"),
     "classify": Entry("classify", "compare five classifiers of a two-valued label"),
     "phylogeny": Entry("phylogeny", "build a tree of genomes or proteins with no alignment"),
