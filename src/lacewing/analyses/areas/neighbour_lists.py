@@ -41,7 +41,7 @@ def read_neighbours(source: TableSource, known: set[str]) -> NeighbourList:
     if len(names) == 3 and table.is_numeric(names[2]) and (table.numbers(names[2]) == 1).all():
         names.pop()  # weights that say nothing
     if len(names) != 2:
-        problem = f"This has {len(names)} columns, so it is not a list of pairs of neighbours."
+        problem = f"A list of neighbours has two columns, and this has {len(names)}."
         raise ModelError(table.origin, problem, f"{_PAIRS} Weights are not used.")
     first, second = table.labels(names[0]).tolist(), table.labels(names[1], missing=True).tolist()
     ids = {*first, *second} - {""}

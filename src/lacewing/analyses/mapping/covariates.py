@@ -84,6 +84,7 @@ def _by_period_and_area(rows: Rows, graph: AreaGraph, name: str, by_row: Values)
     if (lowest == highest).all():
         grid[:] = lowest
     if (gaps := np.flatnonzero(np.isnan(grid).any(axis=0))).size:
-        problem = f"{name} is not known where rows are lacking: {some([graph.ids[k] for k in gaps.tolist()])}."
+        areas = some([graph.ids[k] for k in gaps.tolist()])
+        problem = f"{name} is not known where rows are lacking: {areas}."
         raise ModelError(rows.table.origin, problem, "Add rows for them, with a blank count.")
     return grid
