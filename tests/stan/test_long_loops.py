@@ -123,3 +123,17 @@ def test_a_formula_in_parts_is_the_whole(body, monkeypatch):
     in_parts = ragged(body, 7)
     monkeypatch.setattr(recorder, "_MOST_SHAPES", 100)
     assert_same(in_parts, ragged(body, 7).log_density_gradient)
+
+
+@pytest.mark.parametrize("rows", [1024, 1029, 3001])
+def test_scattered_subscripts_in_a_long_loop(rows):
+    random = np.random.default_rng(rows)
+    first, second = np.sort(random.integers(40, size=rows)), random.integers(40, size=rows)
+    program = """data { int M; array[M] int a; array[M] int b; vector[M] w; }
+    parameters { vector[40] x; } model { target += dot_product(w, sin(x[a] - 2 * x[b])); }"""
+    weights, x = random.normal(size=rows), random.normal(size=40)
+    model = lw.Model(program, {"M": rows, "a": first + 1, "b": second + 1, "w": weights})
+    value, gradient = model.log_density_gradient(x)
+    slopes = weights * np.cos(x[first] - 2 * x[second])
+    assert value == pytest.approx(weights @ np.sin(x[first] - 2 * x[second]))
+    assert gradient == pytest.approx(np.bincount(first, slopes) - 2 * np.bincount(second, slopes))

@@ -89,6 +89,13 @@ class Assembly:
         pattern = f"<{width} x i32> zeroinitializer"
         return self.compute(value.element, width, f"shufflevector {first}, {blank}, {pattern}")
 
+    def vector(self, lanes: list[Value]) -> Value:
+        element, width = lanes[0].element, len(lanes)
+        built = Value(element, "poison", width)
+        for index, lane in enumerate(lanes):
+            built = self.compute(element, width, f"insertelement {built}, {lane}, i32 {index}")
+        return built
+
     def lane(self, vector: Value, index: int) -> Value:
         return self.compute(vector.element, 1, f"extractelement {vector}, i64 {index}")
 

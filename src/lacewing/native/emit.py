@@ -33,6 +33,7 @@ from lacewing.native.emit_expr import ExpressionEmitter, Lanes
 from lacewing.native.linkage import FAULT_VALUE_WORD, FAULT_WORD, Linkage
 
 ARENA_LIMIT = 2**28  # elements in one growing array of one chain: 2 GiB
+_LONG_LOOP = 1024  # rows, from which it pays to compile each lane's subscripts apart
 _ARGUMENTS = {INPUT: "%input", OUTPUT: "%output"}
 _MINUS_INFINITY = literal("double", -math.inf)
 
@@ -146,6 +147,7 @@ class _StatementEmitter(ExpressionEmitter):
         assert len(writes) == len(loop.body), "a lanes loop holds only writes"
         known_count = loop.stop - loop.start
         whole = known_count.op is Op.CONSTANT and known_count.payload % width == 0
+        is_long = known_count.op is not Op.CONSTANT or known_count.payload >= _LONG_LOOP
         masked = processor.masks and not whole
         if not processor.masks:
             spare = code.binary("srem", code.binary("sub", stop, start), literal("i64", width))
@@ -160,7 +162,7 @@ class _StatementEmitter(ExpressionEmitter):
             for (_, _, op), place in sums.items():
                 code.store(_identity(op, width), place)
             with self.known.scope(), code.counting(start, stop, width) as first:
-                self.open_lanes(loop.axis, first, stop, masked)
+                self.open_lanes(loop.axis, first, stop, masked, is_long)
                 for write in writes:
                     self.write_lanes(write, sums)
                 self.lanes = None
@@ -179,7 +181,9 @@ class _StatementEmitter(ExpressionEmitter):
             if loop.axis not in expr.axes:
                 self.value(expr)
 
-    def open_lanes(self, axis: Axis, first: Value, stop: Value, masked: bool) -> None:
+    def open_lanes(
+        self, axis: Axis, first: Value, stop: Value, masked: bool, is_long: bool
+    ) -> None:
         code, width = self.code, self.linkage.processor.width
         steps = Value("i64", f"<{', '.join(f'i64 {k}' for k in range(width))}>", width)
         count, mask = literal("i64", width), None
@@ -187,7 +191,15 @@ class _StatementEmitter(ExpressionEmitter):
             left = code.binary("sub", stop, first)
             mask = code.binary("icmp slt", steps, code.spread(left, width))
             count = self.operate(Op.MINIMUM, [left, count])
-        self.lanes = Lanes(axis, width, Axis(), mask, count)
+        self.lanes = Lanes(
+            axis, width, Axis(), mask, count, tuple(Axis() for _ in range(width * is_long))
+        )
+        last = code.binary("sub", stop, literal("i64", 1))
+        for k, lane in enumerate(self.lanes.each):
+            own = code.binary("add", first, literal("i64", k))
+            self.known[lane.counter] = (
+                self.operate(Op.MINIMUM, [own, last]) if masked and k else own
+            )
         self.known[self.lanes.first.counter] = first
         self.known[axis.counter] = code.binary("add", code.spread(first, width), steps)
 
@@ -223,9 +235,11 @@ class _StatementEmitter(ExpressionEmitter):
         total = self.across("fadd" if write.op is Op.ADD else "fmaximum", value)
         self.combine(write.op, total, code.address("double", base, first))
         code.jump(after, otherwise)
-        for lane in range(index.width):
-            address = code.address("double", base, code.lane(index, lane))
-            self.combine(write.op, code.lane(value, lane), address)
+        with self.known.scope():
+            own = self.lane_indices(write.index)
+            for lane in range(index.width):
+                place = self.value(own[lane]) if own else code.lane(index, lane)
+                self.combine(write.op, code.lane(value, lane), code.address("double", base, place))
         code.jump(after, after)
 
     def reserve(self, statement: Reserve) -> None:

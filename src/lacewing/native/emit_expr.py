@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lacewing.ir.expr import Array, Axis, Expr, Storage
 from lacewing.ir.forms import replace, walk
-from lacewing.ir.ops import Op
+from lacewing.ir.ops import Op, Type
 from lacewing.ir.statements import Status
 from lacewing.native.assembly import ELEMENT_TYPES, Assembly, Value, literal
 from lacewing.native.elementary import expansion
@@ -37,6 +37,7 @@ _INTEGER_INSTRUCTIONS = {
 }
 _INTRINSICS = {Op.ABS: "fabs", Op.SQRT: "sqrt", Op.FLOOR: "floor", Op.FUSED: "fmuladd"}
 _LIBM = {Op.EXP: "exp", Op.EXPM1: "expm1", Op.LOG: "log", Op.LOG1P: "log1p", Op.POWER: "pow"}
+_INDEXING = {Op.COUNTER, Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.LOAD}
 _MOST_INLINED = 64  # per kernel; each one adds about a millisecond of compile time
 
 
@@ -49,6 +50,7 @@ class Lanes:
     first: Axis  # counts the first lane alone
     mask: Value | None  # None where every lane is in use
     count: Value
+    each: tuple[Axis, ...] = ()  # in a long loop, a counter for each; spare lanes repeat the last
 
 
 class ExpressionEmitter:
@@ -208,7 +210,23 @@ class ExpressionEmitter:
             element = "i32"
         return element, self.code.address(element, self.pointer(array), self.value(index))
 
+    def lane_indices(self, index: Expr) -> list[Expr]:
+        """A scattered index in each lane, if it takes only tables and sums to find.
+
+        Plain loads of those beat the processor's own gathers, and taking a vector apart.
+        """
+        if self.lanes is None or not self.varies(index) or self.is_contiguous(index):
+            return []
+        if not all(
+            part.op in _INDEXING for part in walk([index], self.varies) if self.varies(part)
+        ):
+            return []
+        counter = self.lanes.axis.counter
+        return [replace(index, {counter: lane.counter}) for lane in self.lanes.each]
+
     def _load(self, array: Array, index: Expr) -> Value:
+        if array.type is Type.REAL and (indices := self.lane_indices(index)):
+            return self.code.vector([self.value(array[each]) for each in indices])
         element, address = self.locate(array, index)
         loaded = (
             self.read(element, address) if self.varies(index) else self.code.load(element, address)
