@@ -32,6 +32,7 @@ ANALYSES = {
     "risk": Entry("risk", "assess the risk of infection from water or food"),
     "cluster": Entry("cluster", "weigh a reported cluster of cases"),
     "classify": Entry("classify", "compare five classifiers of a two-valued label"),
+    "speakers": Entry("speakers", "work out who spoke when in a recording"),
     "phylogeny": Entry("phylogeny", "build a tree of genomes or proteins with no alignment"),
 }
 

@@ -33,13 +33,13 @@ def compare_covariances(training: Part, numeric: Sequence[int]) -> str:
     classes = [x[(training.y == each) & ~np.isnan(x).any(axis=1)] for each in (False, True)]
     df = np.array([len(each) - 1 for each in classes])
     if not p or df.min() < p:
-        return "There are too few numeric predictors, or too few complete rows, to compare covariances."
+        return "There are too few numeric predictors or complete rows to compare covariances."
     scale = np.where((sd := np.concatenate(classes).std(axis=0)) > 0, sd, 1)
     matrices = np.array([np.atleast_2d(np.cov((each / scale).T)) for each in classes])
     if np.linalg.eigvalsh(matrices).min() < 1e-10:
         return (
-            "The covariances cannot be compared: within a class, a predictor is constant or follows "
-            "from the others."
+            "The covariances cannot be compared: within a class, a predictor is constant or "
+            "follows from the others."
         )
     pooled = np.tensordot(df, matrices, 1) / df.sum()
     m = df.sum() * np.linalg.slogdet(pooled)[1] - df @ np.linalg.slogdet(matrices)[1]

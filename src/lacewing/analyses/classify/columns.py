@@ -191,5 +191,5 @@ def _refuse_spoilt_numbers(table: Table, name: str) -> None:
         try:
             table.numbers(name, missing=True)
         except ModelError as error:
-            advice = "Correct it or leave it empty. If these are categories, name the column in --categorical."
+            advice = "Correct it, leave it empty, or name the column in --categorical."
             raise ModelError(error.where, error.problem, advice) from None
