@@ -26,19 +26,17 @@ class Advice:
 
 
 class Designs:
-    def __init__(self, protocol: Protocol, trial: Trials | None) -> None:
-        most = max(protocol.max_patients, 0 if trial is None else int(trial.treated.sum()))
+    def __init__(self, protocol: Protocol, treated: int = 0) -> None:
+        most = max(protocol.max_patients, treated)
         betas = WorkingBetas(protocol, most)
-        self.protocol, self.trial = protocol, trial
+        self.protocol = protocol
         self.one_step, self.two_step = (CurveFree(protocol, betas, x) for x in (False, True))
         self.crm, self.boin = Crm(protocol), Boin(protocol, most)
         every = (self.one_step, self.two_step, self.crm, self.boin, ThreePlusThree(protocol))
         self.by_name: Mapping[str, Design] = dict(zip(DESIGNS, every, strict=True))
 
-    def advice(self, name: str) -> Advice:
-        design, trial = self.by_name[name], self.trial
-        if trial is None:
-            return Advice(0, False, "Every trial starts at the lowest dose.")
+    def advice(self, name: str, trial: Trials) -> Advice:
+        design = self.by_name[name]
         doses, stopping = design.decide(trial)
         dose, stops, current = int(doses[0]), bool(stopping[0]), int(trial.current[0])
         treated = trial.treated[0, current]
@@ -48,7 +46,7 @@ class Designs:
             )
         return Advice(dose, stops, design.reason(trial, dose, stops))
 
-    def next_doses(self) -> pd.DataFrame:
+    def next_doses(self, trial: Trials) -> pd.DataFrame:
         return pd.DataFrame(
             {
                 "design": name,
@@ -57,13 +55,13 @@ class Designs:
                 "reason": advice.reason,
             }
             for name in DESIGNS
-            for advice in [self.advice(name)]
+            for advice in [self.advice(name, trial)]
         )
 
-    def cautions(self, name: str) -> list[str]:
+    def cautions(self, name: str, trial: Trials) -> list[str]:
         """Where the leading design's own rules allow something that the patients argue against."""
-        advice, trial = self.advice(name), self.trial
-        if trial is None or advice.dose == NO_DOSE:
+        advice = self.advice(name, trial)
+        if advice.dose == NO_DOSE:
             return []
         dose, barred, said = self.protocol.name(advice.dose), self.boin.barred(trial)[0], []
         if barred[advice.dose]:

@@ -19,7 +19,7 @@ from lacewing.analyses.dose.inputs import (
     stock_scenarios,
 )
 from lacewing.analyses.dose.report import findings, sections
-from lacewing.analyses.dose.trials import Protocol
+from lacewing.analyses.dose.trials import Protocol, Trials
 from lacewing.analyses.fields import Choice, Flag, Names, Number, Numbers, TableFile
 from lacewing.analyses.options import Seeded, TableInput
 from lacewing.analyses.result import Result
@@ -88,7 +88,7 @@ def dose(
     ] = 1,
     limit: Annotated[
         float | None,
-        Number("a higher rate is too toxic; default the target + 0.05", below=1, advanced=True),
+        Number("a higher rate is too toxic; default the target + 0.05", most=0.95, advanced=True),
     ] = None,
     skipping: Annotated[
         bool, Flag("let the one- and two-step designs jump over untried doses", advanced=True)
@@ -123,18 +123,17 @@ def dose(
     own = read_scenarios(truth, None if scenarios is None else read_table(scenarios), len(skeleton))
     truths = own or stock_scenarios(protocol)
 
-    designs, progress = Designs(protocol, trial), options.get("progress")
+    designs = Designs(protocol, int(trial.treated.sum()) if trial else 0)
+    progress = options.get("progress")
     report_to = progress if callable(progress) else None
     outcomes = characteristics.simulate(designs, truths, trials, options["seed"], report_to)
-    tables = {} if patients is None else {"next": designs.next_doses()}
-    if trial is not None:
-        tables["doses"] = designs.by_dose(trial)
+    tables = {"next": designs.next_doses(trial), "doses": designs.by_dose(trial)} if trial else {}
     tables["characteristics"] = characteristics.overall(outcomes, truths, protocol)
     tables["selection"] = characteristics.by_dose(outcomes, truths, protocol)
-    tables["summary"] = _summary(designs, tables["characteristics"])
+    tables["summary"] = _summary(designs, trial, tables["characteristics"])
     return Result(
         "Phase I dose finding",
-        findings(designs, design, tables),
+        findings(designs, design, trial, tables["characteristics"]),
         tables,
         partial(sections, protocol, tables, trials, bool(own)),
         notes=[
@@ -142,7 +141,7 @@ def dose(
             for name, rates in own.items()
             if (np.diff(rates) < 0).any()
         ],
-        doubts=designs.cautions(design),
+        doubts=designs.cautions(design, trial) if trial else [],
     )
 
 
@@ -170,14 +169,12 @@ def _verify(protocol: Protocol) -> None:
         raise ModelError("--doses", "list the doses from the lowest to the highest.")
 
 
-def _summary(designs: Designs, overall: pd.DataFrame) -> pd.DataFrame:
+def _summary(designs: Designs, trial: Trials | None, overall: pd.DataFrame) -> pd.DataFrame:
     names = "correct[" + overall["scenario"] + "," + overall["design"] + "]"
     parts = [
         pd.DataFrame({"name": names, "mean": overall["correct"], "mcse": overall["correct_mcse"]})
     ]
-    if designs.trial is not None:
+    if trial:
         rows = ["crm_beta", *(f"crm_rate[{label}]" for label in designs.protocol.labels)]
-        parts.insert(
-            0, pd.DataFrame({"name": rows, "mcse": 0.0, **designs.crm.estimates(designs.trial)})
-        )
+        parts.insert(0, pd.DataFrame({"name": rows, "mcse": 0.0, **designs.crm.estimates(trial)}))
     return pd.concat(parts, ignore_index=True).reindex(columns=COLUMNS)

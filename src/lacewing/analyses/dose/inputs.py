@@ -14,7 +14,7 @@ MOST_PATIENTS, MOST_DOSES, MOST_SCENARIOS = 200, 20, 50
 _ALL_TOO_TOXIC = 0.2  # by how much the lowest dose exceeds the target in that stock scenario
 
 
-def read_trial(table: Table, protocol: Protocol, has_labels: bool) -> Trials | None:
+def read_trial(table: Table, protocol: Protocol, has_labels: bool) -> Trials:
     """Rows are in order of treatment: a patient each or, with a column `patients`, a cohort."""
     doses = _levels(table, protocol.labels, has_labels)
     outcome = next((name for name in ("toxicities", "dlt") if name in table), "toxicity")
@@ -22,6 +22,9 @@ def read_trial(table: Table, protocol: Protocol, has_labels: bool) -> Trials | N
     size = next((name for name in ("patients", "n") if name in table), None)
     if size:
         sizes, harmed = table.numbers(size, lower=1, whole=True), table.counts(outcome)
+        if len(sizes) > 2 and (sizes == np.arange(1, len(sizes) + 1)).all():
+            problem = "this column counts 1, 2, 3, but it is read as the size of each cohort."
+            raise table.error(0, size, problem, "If it numbers the patients, call it patient.")
         if (excess := harmed > sizes).any():
             row = int(excess.argmax())
             problem = f"there are {harmed[row]:g} toxicities in only {sizes[row]:g} patients."
@@ -31,8 +34,6 @@ def read_trial(table: Table, protocol: Protocol, has_labels: bool) -> Trials | N
     if sizes.sum() > MOST_PATIENTS:
         problem = f"There are {sizes.sum():,.0f} patients, and the limit is {MOST_PATIENTS}."
         raise ModelError(table.origin, problem)
-    if not len(table):
-        return None
     latest = np.logical_and.accumulate(doses[::-1] == doses[-1])[::-1]
     if "cohort" in table:
         latest &= table.labels("cohort") == table.labels("cohort")[-1]
@@ -77,11 +78,11 @@ def read_scenarios(truth: Sequence[float], table: Table | None, doses: int) -> d
     if table is None:
         return scenarios
     columns = [name for name in table.names if name != table.name("scenario")]
-    if len(columns) != doses or not 0 < len(table) <= MOST_SCENARIOS:
+    if len(columns) != doses or len(table) > MOST_SCENARIOS:
         raise ModelError(
             table.origin,
             f"There are {len(table):,} rows, and {len(columns)} columns beside scenario.",
-            f"Give 1 to {MOST_SCENARIOS} rows, and a column for each of the {doses} doses.",
+            f"Give up to {MOST_SCENARIOS} rows, and a column for each of the {doses} doses.",
         )
     rates = np.transpose([table.numbers(name, lower=0, upper=1) for name in columns])
     for row, name in enumerate(table.labels("scenario").tolist()):

@@ -12,31 +12,33 @@ import pandas as pd
 from lacewing.analyses.dose.advice import DESIGNS, Designs
 from lacewing.analyses.dose.boin import boundaries
 from lacewing.analyses.dose.characteristics import right_choices
-from lacewing.analyses.dose.trials import Protocol
+from lacewing.analyses.dose.trials import Protocol, Trials
 from lacewing.analyses.estimates import condensed
 from lacewing.errors import listed
+from lacewing.explanation.text import counted
 from lacewing.report.document import Block, Grid, Plot, Section
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_FAR_BEHIND = 0.15
+_FAR_BEHIND, _OFTEN = 0.15, 0.5
 _MOST_PLOTTED = 8
 
 
-def findings(designs: Designs, lead: str, tables: Mapping[str, pd.DataFrame]) -> list[str]:
+def findings(designs: Designs, lead: str, trial: Trials | None, overall: pd.DataFrame) -> list[str]:
     said, protocol = [], designs.protocol
-    if "next" in tables:
-        advice = designs.advice(lead)
-        said.append(f"The {lead} design says: {advice.action(protocol)}. {advice.reason}")
-        trial = designs.trial
-        if trial and trial.latest_rate[0] >= protocol.target and advice.dose > trial.current[0]:
+    if trial:
+        advice = designs.advice(lead, trial)
+        said.append(
+            f"With toxicity in {trial.toxic.sum()} of {counted(trial.treated.sum(), 'patient')}, "
+            f"the {lead} design says: {advice.action(protocol)}. {advice.reason}"
+        )
+        if trial.latest_rate[0] >= protocol.target and advice.dose > trial.current[0]:
             said.append("That is a step up just after a toxicity, which many protocols forbid.")
-        actions = {name: designs.advice(name).action(protocol) for name in DESIGNS}
+        actions = {name: designs.advice(name, trial).action(protocol) for name in DESIGNS}
         others = [f"{name} would {act}" for name, act in actions.items() if act != actions[lead]]
         said.append(f"On the same patients, {listed(others)}." if others else "All designs agree.")
-    table = tables["characteristics"]
-    correct = table.pivot(index="scenario", columns="design", values="correct")
+    correct = overall.pivot(index="scenario", columns="design", values="correct")
     means = listed([f"{name} {correct[name].mean():.0%}" for name in DESIGNS])
     average = f", on average over {len(correct)} scenarios" * (len(correct) > 1)
     said.append(f"Simulated trials that end with the right choice{average}: {means}.")
@@ -47,6 +49,12 @@ def findings(designs: Designs, lead: str, tables: Mapping[str, pd.DataFrame]) ->
             f'With your guesses, the {lead} design does badly in the scenario "{worst.name}": it '
             f"is right in {worst[lead]:.0%} of trials, and {worst.idxmax()} in {worst.max():.0%}."
         )
+    own = overall[overall["design"] == lead]
+    if (riskiest := own.iloc[int(own["too_toxic"].argmax())])["too_toxic"] > _OFTEN:
+        said.append(
+            f'In the scenario "{riskiest["scenario"]}", the {lead} design selects a dose that is '
+            f"too toxic in {riskiest['too_toxic']:.0%} of trials."
+        )
     return said
 
 
@@ -56,7 +64,6 @@ def sections(
     found = []
     if "next" in tables:
         found.append(Section("The next dose", [Grid(tables["next"])]))
-    if "doses" in tables:
         found.append(_patients(protocol, tables["doses"]))
     overall, selection = tables["characteristics"], tables["selection"]
     stock = (
@@ -90,7 +97,7 @@ def _patients(protocol: Protocol, doses: pd.DataFrame) -> Section:
         "from working distributions that are biased on purpose and do not estimate toxicity. "
         f"CRM's curve does, if its shape is right. Too toxic means above {protocol.limit:g}."
     )
-    shown = condensed(doses).rename(columns=lambda name: name.replace("crm", "CRM"))
+    shown = condensed(doses.round(3)).rename(columns=lambda name: name.replace("crm", "CRM"))
     plot = Plot(partial(_curve, protocol, doses), caption)
     return Section("The patients so far", [plot, Grid(shown), meanings])
 
@@ -167,8 +174,8 @@ def _by_dose(protocol: Protocol, selection: pd.DataFrame) -> Figure:
             for label, rate in zip(protocol.labels, truth, strict=True)
         ]
         for axes, values in zip(pair, (100 * rows["selected"], rows["patients"]), strict=True):
-            for k in np.flatnonzero(right_choices(truth, protocol)[:-1]):
-                axes.axvspan(k - 0.4, k + 0.4, color=FAINT, linewidth=0)
+            for right in np.flatnonzero(right_choices(truth, protocol)[:-1]):
+                axes.axvspan(right - 0.4, right + 0.4, color=FAINT, linewidth=0)
             for k, line in enumerate(values.to_numpy().reshape(len(DESIGNS), -1)):
                 axes.plot(x, line, "o-", color=COLOURS[k], linewidth=1.1, markersize=3)
             axes.set_xticks(x, ticks)

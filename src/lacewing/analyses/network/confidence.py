@@ -12,7 +12,7 @@ from lacewing.errors import ModelError
 from lacewing.posterior.draws import Floats
 
 SMALLEST, LARGEST = 0.01, 1e12
-_EXACT = ("exact", "fixed", "certain", "inf")
+_EXACT = ("inf", "exact")
 _POOR_MATCH = 0.2  # of the stated interval's width
 
 
@@ -45,7 +45,7 @@ def sample_sizes(
 def size_for_interval(probability: float, lower: float, upper: float) -> float:
     """The m for which the 95% interval of Beta(mp, m(1 - p)) is nearest, by least squares."""
     grid = np.geomspace(SMALLEST, LARGEST, 141)
-    for _ in range(8):
+    for _ in range(12):
         misses = ((_interval(probability, grid) - [[lower], [upper]]) ** 2).sum(0)
         best = int(np.nanargmin(misses))
         size = float(grid[best])

@@ -36,8 +36,8 @@ def read_questions(
     questions = [_question(network, BASE_CASE, asked, known, "--given")] if asked else []
     if scenarios is None:
         return questions
-    if not 0 < len(scenarios) <= _MOST_SCENARIOS:
-        raise ModelError(scenarios.origin, f"Give from 1 to {_MOST_SCENARIOS} scenarios.")
+    if len(scenarios) > _MOST_SCENARIOS:
+        raise ModelError(scenarios.origin, f"Give at most {_MOST_SCENARIOS} scenarios.")
     evidence = "evidence" if "evidence" in scenarios and "given" not in scenarios else "given"
     queries = events_in(scenarios, "query", network) if "query" in scenarios or not asked else None
     for row, own in enumerate(events_in(scenarios, evidence, network)):

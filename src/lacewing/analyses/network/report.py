@@ -23,34 +23,36 @@ _MOST_SENTENCES, _MOST_BARS, _MOST_PLOTTED = 6, 12, 40
 
 def findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     answers, elicit = tables["answers"], tables["elicit"]
-    said = []
-    for _, row in answers.head(_MOST_SENTENCES).iterrows():
-        start = f"{row['scenario']}: " * (len(answers) > 1)
-        start += f"{row['query']} is {number(row['point'])} with the tables as stated. "
-        said.append(
-            start + f"Allowing for their uncertainty, its mean is {number(row['mean'])} and its "
-            f"95% interval is {number(row['q2.5'])} to {number(row['q97.5'])}."
-            if row["scenario"] in set(elicit["scenario"]) or row["q2.5"] < row["q97.5"]
-            else start + "No uncertain row changes it."
+    first = answers.iloc[0]
+    rest = "No uncertain row changes it."
+    if first["scenario"] in set(elicit["scenario"]) or first["q2.5"] < first["q97.5"]:
+        rest = (
+            f"Allowing for their uncertainty, its mean is {number(first['mean'])} and its 95% "
+            f"interval is {number(first['q2.5'])} to {number(first['q97.5'])}."
         )
+    where = f' in "{first["scenario"]}"' * (len(answers) > 1)
+    said = [f"{first['query']} is {number(first['point'])}{where}, as the tables stand. {rest}"]
     if "comparisons" in tables:
         for _, row in condensed(tables["comparisons"].head(_MOST_SENTENCES)).iterrows():
             said.append(
-                f"{row['scenario']} differs from {row['baseline']} by {row['difference']}, and is "
-                f"the higher with probability {row['p higher']:.3f}."
+                f'From "{row["baseline"]}" to "{row["scenario"]}", the probability changes by '
+                f"{row['difference']}. The chance that it rises is {row['p higher']:.3f}."
             )
     if len(elicit):
         top = elicit.iloc[0]
+        where = f' in "{top["scenario"]}"' * (len(answers) > 1)
         said.append(
             f"Firm up {_row_name(top['node'], top['given'])} first: that row is about "
-            f"{top['share']:.0%} of the variance{f' in {top.scenario}' * (len(answers) > 1)}."
+            f"{top['share']:.0%} of the variance{where}."
         )
     return said
 
 
 def sections(answers: Answers, tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     table, logs = tables["answers"], answers.log_draws
-    blocks: list[Block] = [Grid(table.drop(columns="scenario") if len(table) == 1 else table)]
+    blocks: list[Block] = [
+        Grid(table.drop(columns="scenario") if len(table) == 1 else table.loc[:, :"q97.5"])
+    ]
     if len(table) == 1 and logs is not None and np.ptp(draws := np.exp(logs[0])) > 1e-12:
         caption = "The probability over the simulated tables. Dashed: with the tables as stated."
         blocks.append(Plot(partial(_distribution, draws, table.iloc[0]), caption))
@@ -102,7 +104,7 @@ def _method(answers: Answers) -> list[Block]:
     if answers.log_draws is not None:
         how = (
             f"The tables were drawn {answers.log_draws.shape[1]:,} times, and each query was "
-            "answered exactly in each draw. The delta columns are a first-order approximation."
+            "answered exactly in each draw. The delta method is a first-order approximation."
         )
     return [
         f"{len(answers.sizes):,} of the network's {len(answers.network):,} tables bear on the "

@@ -14,7 +14,6 @@ from lacewing.analyses.safety.empirical_bayes import Curve
 from lacewing.analyses.safety.sites import Sites
 from lacewing.errors import listed
 from lacewing.posterior.draws import Floats
-from lacewing.report.cells import number
 from lacewing.report.document import Grid, Plot, Section
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def findings(sites: Sites, estimates: pd.DataFrame, draws: Floats) -> list[str]:
         verdict = f"Crashes {'rose' if full['amf'] > 1 else 'fell'} by {abs(full['amf'] - 1):.0%}."
     said = [
         f"{verdict} The treated sites had {hauer['seen']:,.0f} crashes afterwards, where "
-        f"{number(hauer['expected'])} were expected had nothing been done. The accident "
+        f"{full['expected']:,.0f} were expected had nothing been done. The accident "
         f"modification factor (AMF) is {in_words(draws)}, and the probability that it is below 1 "
         f"is {(draws < 1).mean():.2f}.",
         f"Hauer's empirical Bayes estimate, which takes the reference curve as known, is "
@@ -50,8 +49,8 @@ def findings(sites: Sites, estimates: pd.DataFrame, draws: Floats) -> list[str]:
     )
     if not 1 / _FAR_APART < treated / known < _FAR_APART:
         said.append(
-            f"The median of {sites.traffic[0]} is {number(treated)} at treated sites and "
-            f"{number(known)} at reference sites. The method assumes that the two are alike."
+            f"The median of {sites.traffic[0]} is {treated:,.6g} at treated sites and "
+            f"{known:,.6g} at reference sites. The method assumes that the two are alike."
         )
     return said
 

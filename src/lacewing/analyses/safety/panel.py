@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse, special
 
 from lacewing.data import Table
-from lacewing.errors import ModelError
 from lacewing.posterior.draws import Floats, Indices
 
 _RESAMPLES, _WEIGHTS_IN_A_BATCH = 4_000, 1_000_000
@@ -45,8 +44,10 @@ class Ratings:
         places = tuple(
             np.unique(each, return_inverse=True)[1] for each in (self.experts, self.crashes)
         )
-        values = sparse.csr_array((self.factors, places))
-        present = sparse.csr_array((np.ones(len(self.factors)), places))
+        values: sparse.csr_array[np.float64] = sparse.csr_array((self.factors, places))
+        present: sparse.csr_array[np.float64] = sparse.csr_array(
+            (np.ones(len(self.factors)), places)
+        )
         batch, means = max(1, _WEIGHTS_IN_A_BATCH // sum(values.shape)), []
         for start in range(0, _RESAMPLES, batch):
             count = min(batch, _RESAMPLES - start)
@@ -79,8 +80,6 @@ def _times_drawn(size: int, resamples: int, random: np.random.Generator) -> Floa
 
 
 def read_ratings(table: Table) -> dict[str, Ratings]:
-    if not len(table):
-        raise ModelError(table.origin, "There are no ratings.")
     (experts, _), (crashes, _) = table.levels("expert"), table.levels("crash")
     measures, names = table.levels("countermeasure")
     spellings: dict[str, str] = {}
@@ -95,7 +94,9 @@ def read_ratings(table: Table) -> dict[str, Ratings]:
     order = np.lexsort((crashes, experts, measures))
     if (repeats := ~np.diff([measures[order], experts[order], crashes[order]]).any(0)).any():
         problem = "this expert has already rated this countermeasure for this crash."
-        raise table.error(order[1:][repeats].min(), "expert", problem, "Keep one of the ratings.")
+        raise table.error(
+            int(order[1:][repeats].min()), "expert", problem, "Keep one of the ratings."
+        )
     groups = np.split(order, np.flatnonzero(np.diff(measures[order])) + 1)
     return {
         names[measures[rows[0]]]: Ratings(experts[rows], crashes[rows], factors[rows])

@@ -52,7 +52,7 @@ def ranking(
     if len(ratings) > _MOST_MEASURES:
         problem = f"There are {len(ratings):,} countermeasures, and the limit is {_MOST_MEASURES}."
         raise ModelError(table.origin, problem)
-    largest = max(each.applicable().factors.max(initial=0) for each in ratings.values())
+    largest = max(float(each.applicable().factors.max(initial=0)) for each in ratings.values())
     if largest > 1 and family == "beta":
         raise ModelError("--family", f"a beta cannot describe a rating of {largest:g}.")
     earlier = {} if studies is None else _read_studies(studies, ratings, family)

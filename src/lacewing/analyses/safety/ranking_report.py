@@ -22,7 +22,7 @@ _MOST_PLOTTED = 40
 def findings(ranks: pd.DataFrame, crashes: float) -> list[str]:
     top, cautious = ranks.iloc[0], ranks.iloc[int(ranks["cautious_rank"].argmin())]
     said = [
-        f"{top['countermeasure']} ranks first of {len(ranks)}, and its chance of being the best is "
+        f"First of {len(ranks)} is {top['countermeasure']}, whose chance of being the best is "
         f"{top['p_best']:.0%}. Its accident modification factor (AMF) over all crashes is "
         f"{top['amf']:.2f} (95% interval {top['amf_q2.5']:.2f} to {top['amf_q97.5']:.2f}), so "
         f"{crashes:,g} crashes would become {number(crashes * top['amf'])}."
@@ -32,7 +32,7 @@ def findings(ranks: pd.DataFrame, crashes: float) -> list[str]:
     if "cost" in ranks:
         best = ranks.iloc[int(ranks["saved_per_cost"].argmax())]
         said.append(
-            f"{best['countermeasure']} is the best value, with probability "
+            f"The best value is {best['countermeasure']}, with probability "
             f"{best['p_best_value']:.0%}. It saves {number(best['crashes_saved'])} crashes for a "
             f"cost of {best['cost']:,.10g}."
         )
@@ -51,7 +51,7 @@ def sections(tables: Mapping[str, pd.DataFrame], crashes: float) -> list[Section
                     partial(_forest, ranks, "amf", "AMF over all crashes", 1),
                     "Means and 95% intervals. Further left is better.",
                 ),
-                Grid(_shown(ranks.loc[:, :"crashes_saved"]), f"Saved: of {crashes:,g} crashes."),
+                Grid(_shown(ranks.loc[:, :"crashes_saved"]), f"Savings per {crashes:,g} crashes."),
             ],
         ),
         Section(

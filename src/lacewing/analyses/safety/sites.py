@@ -53,8 +53,6 @@ def read_sites(
     if not volumes:
         advice = "Name the columns of daily traffic with --traffic."
         raise ModelError(reference.origin, "There is no column major, minor or aadt.", advice)
-    if not len(treated):
-        raise ModelError(treated.origin, "There are no treated sites.")
     if len(reference) < (fewest := 5 * (2 + len(volumes) + len(others))):
         problem = f"There are {len(reference)} reference sites, and this model needs {fewest}."
         raise ModelError(reference.origin, problem)
