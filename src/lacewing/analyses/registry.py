@@ -30,6 +30,8 @@ ANALYSES = {
     "dose": Entry("dose", "choose a phase I trial's next dose, and compare designs"),
     "safety": Entry("safety", "rank road-safety measures, or judge one from crash counts"),
     "risk": Entry("risk", "assess the risk of infection from water or food"),
+    "geostat": Entry("geostat", "map infection from point surveys, and count the people infected"),
+    "choice": Entry("choice", "model choices of travel mode, imputing the options not taken"),
     "cluster": Entry("cluster", "weigh a reported cluster of cases"),
     "classify": Entry("classify", "compare five classifiers of a two-valued label"),
     "speakers": Entry("speakers", "work out who spoke when in a recording"),

@@ -160,9 +160,7 @@ class Assessment:
                 interval(x.yearly_risk)[2] / max(interval(x.possible_yearly_risk)[2], 1e-300)
                 for x in self.exposures
             ]
-            text += (
-                f" It multiplies the upper limit of a yearly risk by up to {max(ratios):.1f}."
-            )
+            text += f" It multiplies the upper limit of a yearly risk by up to {max(ratios):.1f}."
         return [text]
 
 

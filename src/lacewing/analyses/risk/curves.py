@@ -17,7 +17,7 @@ FORMS = ("exponential", "beta-poisson", "exact")
 _LN2, _LN10 = math.log(2), math.log(10)
 _STEP = 0.025
 _TABULATED = np.arange(-200, 641) * _STEP
-_SUMMED_UP_TO = 2  # beyond 100 organisms, two points stand for the Poisson distribution
+_SUMMED_UP_TO = 2  # beyond 100 organisms, three points stand for the Poisson distribution
 _FARTHEST = 100.0
 
 
@@ -84,11 +84,11 @@ class Curves:
         low, high = (10**x for x in np.split(_TABULATED, [np.sum(_TABULATED < _SUMMED_UP_TO)]))
         n = np.arange(200.0)[:, None]
         poisson = np.exp(n * np.log(low) - low - special.gammaln(n + 1))
-        # Gauss-Charlier nodes, which match the first three moments.
-        half = np.sqrt(high + 0.25)
-        upper = 0.5 - 0.25 / half
-        lesser, greater = (self._infection_by(high + 0.5 + sign * half) for sign in (-1, 1))
-        exact = np.c_[self._infection_by(n.T) @ poisson, (1 - upper) * lesser + upper * greater]
+        half = np.sqrt(3 * high + 0.25)
+        under, over = high / (2 * half * (half - 0.5)), high / (2 * half * (half + 0.5))
+        points = (under, high + 0.5 - half), (1 - under - over, high), (over, high + 0.5 + half)
+        far = sum(weight * self._infection_by(organisms) for weight, organisms in points)
+        exact = np.c_[self._infection_by(n.T) @ poisson, far]
         return np.asarray(np.log(exact / self._beta_poisson(_TABULATED)))
 
     def _infection_by(self, organisms: Floats) -> Floats:

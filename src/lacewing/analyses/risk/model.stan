@@ -12,34 +12,43 @@ functions {
     real c = (4 * alpha - 1) / 6;
     return (lgamma(y + alpha) - lgamma(y) - alpha * log(y + alpha)) * (1e4 + c) / (fmax(x, 1e4) + c);
   }
-  // The log odds of 1 - 1F1(alpha; alpha + beta; -dose). Of a Poisson number of organisms, n, all
-  // fail with probability B(alpha, beta + n) / B(alpha, beta). The sum over n is term by term up to
-  // a dose of 30, and beyond that by the trapezoid rule over 12 standard deviations.
-  real infection_log_odds(real log_dose, real alpha, real log_beta) {
-    real dose = exp(log_dose);
-    real b = exp(fmax(log_beta, -600));
-    real first = fmax(0, dose - 5.5 * sqrt(dose));
-    real gap = fmax(1, sqrt(dose) / 5.5);
-    vector[70] log_weight;
-    vector[70] log_escape;
-    for (j in 1:70) {
-      real n = first + (j - 1) * gap;
-      log_weight[j] = n * log_dose - dose - lgamma(n + 1);
-      log_escape[j] = remainder(b, alpha) - remainder(b + n, alpha) - alpha * log1p(n / (b + alpha));
+  // All of n organisms fail with probability B(alpha, b + n) / B(alpha, b).
+  real log_escape(real n, real alpha, real b) {
+    return remainder(b, alpha) - remainder(b + n, alpha) - alpha * log1p(n / (b + alpha));
+  }
+  // 1 - 1F1(alpha; alpha + beta; -dose) is the chance of infection, averaged over a Poisson number
+  // of organisms. Up to a dose of 30 that is a sum. From 40, three points with the same first four
+  // moments stand for the Poisson. Between them the two are blended.
+  vector infection_log_odds(vector log_dose, real alpha, real log_beta) {
+    real b = exp(fmax(log_beta, -300));
+    vector[80] n = linspaced_vector(80, 0, 79);
+    vector[80] hazards = append_row(0, cumulative_sum(log1p(alpha ./ (b + n[1:79]))));
+    vector[rows(log_dose)] log_odds;
+    for (g in 1:rows(log_dose)) {
+      real low = fmin(log_dose[g], log(40));
+      vector[80] chance = exp(n * low - exp(low) - lgamma(n + 1));
+      real high = exp(fmax(log_dose[g], log(30)));
+      real half = sqrt(3 * high + 0.25);
+      real under = high / (2 * half * (half - 0.5));
+      real over = high / (2 * half * (half + 0.5));
+      real far = log_sum_exp({log(under) + log_escape(high + 0.5 - half, alpha, b),
+                              log1m(under + over) + log_escape(high, alpha, b),
+                              log(over) + log_escape(high + 0.5 + half, alpha, b)});
+      real near = log(dot_product(chance, -expm1(-hazards)) / dot_product(chance, exp(-hazards)));
+      log_odds[g] = near + fmin((high - 30) / 10, 1) * (log1m_exp(far) - far - near);
     }
-    return log(dot_product(softmax(log_weight), -expm1(log_escape)))
-           - log_sum_exp(log_softmax(log_weight) + log_escape);
+    return log_odds;
   }
 {% elif form == "beta-poisson" %}
   // The log odds of 1 - (1 + dose / beta)^-alpha.
-  real infection_log_odds(real log_dose, real alpha, real log_beta) {
-    real hazard = alpha * log1p_exp(log_dose - log_beta);
+  vector infection_log_odds(vector log_dose, real alpha, real log_beta) {
+    vector[rows(log_dose)] hazard = alpha * log1p_exp(log_dose - log_beta);
     return hazard + log1m_exp(-hazard);
   }
 {% else %}
   // The log odds of 1 - exp(-k dose).
-  real infection_log_odds(real log_dose, real k) {
-    real hazard = k * exp(log_dose);
+  vector infection_log_odds(vector log_dose, real k) {
+    vector[rows(log_dose)] hazard = k * exp(log_dose);
     return hazard + log1m_exp(-hazard);
   }
 {% endif %}
@@ -109,8 +118,7 @@ model {
   log10_dose ~ normal(log10(dose), dose_error);
 {% endif %}
 {% if form %}
-  for (g in 1:G)
-    infected[g] ~ binomial_logit(total[g], infection_log_odds({{ "log(10) * log10_dose[g]" if has_errors else "log(dose[g])" }}, {{ "k" if form == "exponential" else "alpha, log_beta" }}));
+  infected ~ binomial_logit(total, infection_log_odds({{ "log(10) * log10_dose" if has_errors else "log(dose)" }}, {{ "k" if form == "exponential" else "alpha, log_beta" }}));
 {% endif %}
 {% if source == "counts" %}
   count ~ neg_binomial_2(mean_concentration * volume, concentration_shape);
