@@ -30,7 +30,7 @@ def findings(designs: Designs, lead: str, trial: Trials | None, overall: pd.Data
     if trial:
         advice = designs.advice(lead, trial)
         said.append(
-            f"With toxicity in {trial.toxic.sum()} of {counted(trial.treated.sum(), 'patient')}, "
+            f"With toxicity in {trial.toxic.sum()} of {counted(int(trial.treated.sum()), 'patient')}, "
             f"the {lead} design says: {advice.action(protocol)}. {advice.reason}"
         )
         if trial.latest_rate[0] >= protocol.target and advice.dose > trial.current[0]:
