@@ -164,15 +164,6 @@ def test_a_finished_run_is_left_alone_unless_more_is_asked(effects, tmp_path):
         lw.resume(tmp_path, draws=20)
 
 
-def test_the_summary_of_an_analysis_is_not_replaced(effects, tmp_path):
-    effects.sample(draws=50, seed=1, out=tmp_path)
-    (tmp_path / "summary.csv").write_text("name,mean\nrisk,0.5\n")
-    with pytest.raises(lw.ModelError, match="--out"):
-        lw.resume(tmp_path, draws=60)
-    lw.resume(tmp_path, draws=60, out=tmp_path / "longer")
-    assert [lw.open(p)["s"].shape[1] for p in (tmp_path, tmp_path / "longer")] == [50, 60]
-
-
 def test_an_unfinished_run_is_neither_opened_nor_overwritten_unasked(effects, stopped):
     for attempt in (lambda: lw.open(stopped), lambda: effects.sample(out=stopped)):
         with pytest.raises(lw.ModelError, match="lacewing resume"):

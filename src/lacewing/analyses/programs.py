@@ -16,6 +16,7 @@ from lacewing.analyses.options import Modelled, PathInput, Sampling
 from lacewing.errors import ConvergenceWarning, ModelError, Source
 from lacewing.model import Fit, Model
 from lacewing.model.fit import open_fit
+from lacewing.posterior.quantities import on_one_line
 from lacewing.stan.embedding import is_stan
 
 _SAMPLER_OPTIONS = ("chains", "draws", "ess", "target_accept", "seed")
@@ -39,20 +40,26 @@ def render(template: str, **values: Any) -> str:
 
 @dataclass(frozen=True)
 class Specification:
-    """`labels` gives, for a variable, the names along each axis, or None to number them."""
+    """`labels` gives, for a variable, the names along each axis, or None to number them.
+
+    `titles` gives whole names for a variable's elements, or the user's name for a data column.
+    """
 
     program: str
     data: Mapping[str, Any]
     monitor: Sequence[str] | None = None
     labels: Mapping[str, Sequence[Sequence[str] | None]] = field(default_factory=dict)
     inits: Sequence[Mapping[str, Any]] | None = None
+    titles: Mapping[str, list[str]] = field(default_factory=dict)
 
     @property
     def file_name(self) -> str:
         return "model.stan" if is_stan(Source("", self.program)) else "model.bug"
 
     def model(self) -> Model:
-        return Model(Source(self.file_name, self.program), self.data, labels=self.labels)
+        model = Model(Source(self.file_name, self.program), self.data, labels=self.labels)
+        model.program.titles = {k: list(map(on_one_line, own)) for k, own in self.titles.items()}
+        return model
 
     def show_if_asked(self, options: Modelled) -> None:
         """Ends the analysis here, under `--show-model`."""

@@ -11,10 +11,10 @@ import numpy as np
 
 from lacewing.checks.criteria import PENALTIES, Criterion, Dic, dic, standard_error, waic
 from lacewing.checks.cross_validation import loo
-from lacewing.checks.pointwise import HasFit, fit_of
 from lacewing.checks.same_data import pairing
 from lacewing.errors import ModelError, listed
 from lacewing.model import Fit
+from lacewing.model.fit import HasFit, fit_of
 
 if TYPE_CHECKING:
     import pandas as pd

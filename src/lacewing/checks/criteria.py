@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from lacewing.checks.observed import Observations
-from lacewing.checks.pointwise import HasFit, Pointwise, cautions_of, fit_of, pointwise
+from lacewing.checks.pointwise import Pointwise, cautions_of, pointwise
 from lacewing.checks.replay import kernel_of
 from lacewing.checks.smoothing import by_blocks
 from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import written_by
 from lacewing.model import Fit
+from lacewing.model.fit import HasFit, fit_of
 
 if TYPE_CHECKING:
     import pandas as pd

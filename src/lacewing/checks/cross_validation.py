@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 from lacewing.checks.criteria import Criterion, notes_on, waic_terms
 from lacewing.checks.folds import chosen_folds
 from lacewing.checks.own_effects import integrated, own_effects
-from lacewing.checks.pointwise import HasFit, Pointwise, cautions_of, fit_of, pointwise
+from lacewing.checks.pointwise import Pointwise, cautions_of, pointwise
 from lacewing.checks.refits import HeldOut, Refits, refit_seconds
 from lacewing.checks.smoothing import by_blocks, leave_one_out, most_trusted_k
 from lacewing.errors import ConvergenceWarning, ModelError, listed
 from lacewing.ir.ops import Values
 from lacewing.model import Fit
 from lacewing.model.executors import run_all
+from lacewing.model.fit import HasFit, fit_of
 
 REFITTING_SECONDS = 60.0  # by an estimate of the work, never by a clock
 _WORTH_INTEGRATING = 0.3  # as a Pareto k, once some observation has failed

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lacewing.checks.pointwise import HasFit, cautions_of, fit_of
+from lacewing.checks.pointwise import cautions_of
 from lacewing.errors import ModelError
 from lacewing.model import Fit
+from lacewing.model.fit import HasFit, fit_of
 from lacewing.posterior.diagnostics import diagnose_in_chunks
 from lacewing.posterior.draws import Floats
-from lacewing.posterior.quantities import Quantities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +46,7 @@ def exceedance(
     if not 0 < level < 1:
         raise ModelError(None, f"The level must be between 0 and 1, not {level!r}.")
     cautions_of(fit := fit_of(fit))
-    quantities = quantities_of(fit, [name])
+    quantities = fit.quantities([name])
     passes = np.less if above is None else np.greater
 
     def indicators(start: int, stop: int) -> Floats:
@@ -66,8 +65,3 @@ def exceedance(
         "too_close": abs(found.mean - level) < margin,
     }
     return pd.DataFrame(columns, index=quantities.names)
-
-
-def quantities_of(fit: Fit, names: Sequence[str] | None) -> Quantities:
-    """The elements of any nodes, stored or not; by default those that are monitored."""
-    return Quantities(fit.holding(names or ()), names or fit.keys())

@@ -72,8 +72,10 @@ def _column(observations: Observations, program: Program, name: str) -> Values |
     """None for the outcome's own name, which groups it by row."""
     if any(variable.name == name for variable in observations.variables):
         return None
+    data, titles = program.translation.data, program.titles or {}
+    name = next((key for key in data.arrays if titles.get(key) == [name]), name)
     try:
-        return number_levels(program.translation.data, name)[0]
+        return number_levels(data, name)[0]
     except ModelError as error:
         advice = "A saved fit keeps only the columns that it reads: name the file with --table."
         raise ModelError(None, error.problem, f"{error.advice} {advice}".strip()) from None

@@ -34,6 +34,12 @@ _INDEX = re.compile(rf"(?<![\w.])index\s*\(\s*({_NAME})\s*\)")
 class NewData:
     def __init__(self, run: Run, sources: DataSources, keep: Sequence[str]) -> None:
         self.run, self.program, self.keep = run, run.program, keep
+        if run.program.titles:  # a column that happened to be called x would pass for its matrix X
+            raise ModelError(
+                None,
+                "This fit's program reads a design matrix, not the columns of a table.",
+                "Give the new rows to `lacewing regress --predict FILE`, or to `result.predict`.",
+            )
         self.terms, self.old, new = terms_of(run.program), settled(run.program), read_data(sources)
         self.notes, self.filled = list(new.notes), list[str]()
         for name in keep:

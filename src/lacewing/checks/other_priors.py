@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lacewing.checks.exceedance import quantities_of
-from lacewing.checks.pointwise import HasFit, fit_of
 from lacewing.checks.prior_statements import with_priors
 from lacewing.errors import ConvergenceWarning, ModelError, listed
 from lacewing.model import Fit, Model
 from lacewing.model.executors import run_all
+from lacewing.model.fit import HasFit, fit_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -80,8 +79,9 @@ def other_priors(
         listed([f"{name} ~ {law}" for name, law in each.items()]): with_priors(fit.model, each)
         for each in alternatives
     }
-    quantities_of(fit, names)  # a wrong name is found before the refits
-    settings = fit.run.settings.recorded() | {"seed": fit.seed, "monitor": names or fit.keys()}
+    fit.quantities(names)  # a wrong name is found before the refits
+    monitor = fit.posterior.variables_behind(names or fit.keys())
+    settings = fit.run.settings.recorded() | {"seed": fit.seed, "monitor": monitor}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # said below, with the priors named
         refits = run_all(_refit, [(model, settings) for model in models.values()], executor)
@@ -101,7 +101,7 @@ def _side_by_side(fits: Mapping[str, Fit], names: Sequence[str] | None) -> pd.Da
 
     tables = []
     for priors, fit in fits.items():
-        quantities = quantities_of(fit, names)
+        quantities = fit.quantities(names)
         found = quantities.diagnose()
         columns = {"mean": found.mean, "sd": found.sd, "mcse": found.mcse}
         columns |= {"q2.5": found.q2_5, "q97.5": found.q97_5}

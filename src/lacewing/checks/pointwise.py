@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Protocol
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -20,7 +19,7 @@ from lacewing.ir.expr import Axis, Expr, lift, real, table
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import NODES, Plate, Step, count, written_by
 from lacewing.ir.statements import OUTPUT
-from lacewing.model import Fit
+from lacewing.model.fit import Fit, HasFit, fit_of
 from lacewing.model.run import Run
 from lacewing.structure.terms import total_of
 
@@ -30,21 +29,6 @@ UNCONVERGED = "The fit has not converged, so these figures cannot be trusted."
 _PROBES = 3
 
 Part = tuple[Plate, Expr, Expr]  # rows, their values, and the item that each belongs to
-
-
-class HasFit(Protocol):
-    """The result of an analysis."""
-
-    @property
-    def fit(self) -> Fit | None: ...
-
-
-def fit_of(given: Fit | HasFit) -> Fit:
-    fit = getattr(given, "fit", given)
-    if not isinstance(fit, Fit):
-        problem = f"A fit is needed here, or a result that has one, not a {type(given).__name__}."
-        raise ModelError(None, problem, "Get one from model.sample() or lacewing.open().")
-    return fit
 
 
 def cautions_of(fit: Fit) -> list[str]:

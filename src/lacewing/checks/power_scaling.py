@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lacewing.checks.exceedance import quantities_of
-from lacewing.checks.pointwise import HasFit, cautions_of, fit_of, pointwise
+from lacewing.checks.pointwise import cautions_of, pointwise
 from lacewing.checks.prior_roles import PriorRoles, is_located
 from lacewing.errors import Span, listed
 from lacewing.ir.ops import Values
 from lacewing.model import Fit
+from lacewing.model.fit import HasFit, fit_of
 from lacewing.posterior import diagnose
 from lacewing.posterior.quantities import Quantities
 
@@ -57,7 +57,7 @@ def power_scaling(fit: Fit | HasFit, names: Sequence[str] | None = None) -> Powe
     import pandas as pd
 
     fit = fit_of(fit)
-    found, quantities = pointwise(fit), quantities_of(fit, names)
+    found, quantities = pointwise(fit), fit.quantities(names)
     statements, logs = found.prior_statements(), found.log_priors()
     roles = PriorRoles(found.graph, found.terms.observed)
     beliefs = [span for span in statements if not roles.is_structure(statements[span])]

@@ -14,7 +14,7 @@ from lacewing.checks.generative import generative
 from lacewing.checks.new_data import NewData
 from lacewing.checks.observed import Observations
 from lacewing.checks.other_data import without_outcomes
-from lacewing.checks.pointwise import HasFit, cautions_of, fit_of, pointwise, verify_size
+from lacewing.checks.pointwise import cautions_of, pointwise, verify_size
 from lacewing.checks.refits import graph_with, run_variant
 from lacewing.checks.replay import Replay, kernel_of, prepared
 from lacewing.checks.simulation import Fresh, Simulation, no_replicates, replicable, replicate_of
@@ -25,6 +25,7 @@ from lacewing.ir.ops import Values
 from lacewing.ir.plates import Step, lookup, written_by
 from lacewing.model import Fit, Model
 from lacewing.model.engine import Engine
+from lacewing.model.fit import HasFit, fit_of
 from lacewing.model.model import DataSources
 from lacewing.model.program import Program
 from lacewing.model.settings import Settings

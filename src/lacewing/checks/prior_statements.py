@@ -31,11 +31,14 @@ def with_priors(model: Model, priors: Mapping[str, str]) -> Model:
     unknown = written_by(graph.draws, graph.memory.size)
     names = [name for name, each in graph.variables.items() if unknown[each.elements].any()]
     edits: list[_Edit] = []
-    for target, text in priors.items():
-        where = f"The prior for {target}"
+    otherwise = "" if model.program.titles is None else "Repeat the analysis with --prior instead."
+    for called, text in priors.items():
+        where, target = f"The prior for {called}", _as_in_program(model, called)
         if (name := target.partition("[")[0].strip()) not in names:
             raise ModelError(
-                None, f"{name} is not an unknown of this model.", did_you_mean(name, names)
+                None,
+                f"{name} is not an unknown of this model.",
+                otherwise or did_you_mean(name, names),
             )
         if not (law := _LAW.fullmatch(text)):
             example = "dgamma(1, 0.05)" if translation.language == "bugs" else "cauchy(0, 10)"
@@ -43,7 +46,9 @@ def with_priors(model: Model, priors: Mapping[str, str]) -> Model:
         edit = _in_bugs if translation.language == "bugs" else _in_stan
         if not (found := list(edit(translation.program, target, law))):  # type: ignore[attr-defined]
             advice = "Name the whole variable, or spell its subscripts as the program does."
-            raise ModelError(where, f"no statement gives {target} a prior of its own.", advice)
+            raise ModelError(
+                where, f"no statement gives {target} a prior of its own.", otherwise or advice
+            )
         if any(each.span.source.text != source.text for each in found):
             raise ModelError(where, "it is in an included file.", "Edit that file instead.")
         edits += found
@@ -53,6 +58,15 @@ def with_priors(model: Model, priors: Mapping[str, str]) -> Model:
             raise ModelError(span, "this statement is given two priors.")
         text, end = text[: span.start] + new + text[span.end :], span.start
     return model.with_program(text)
+
+
+def _as_in_program(model: Model, name: str) -> str:
+    """`b[2]`, for an analysis's `age`."""
+    variables = model.program.translation.graph.variables
+    for variable, titles in (model.program.titles or {}).items():
+        if name in titles and variable in variables and len(variables[variable].shape) == 1:
+            return f"{variable}[{titles.index(name) + 1}]"
+    return name
 
 
 def _is_target(span: Span, target: str) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lacewing.checks.observed import Observations
-from lacewing.checks.pointwise import HasFit, cautions_of, fit_of
+from lacewing.checks.pointwise import cautions_of
 from lacewing.checks.replay import Replay
 from lacewing.checks.simulation import Fresh, Simulation, no_replicates, replicable, replicate_of
 from lacewing.checks.smoothing import by_blocks, means_and_errors
@@ -22,6 +22,7 @@ from lacewing.ir.functions import equal, exp, where
 from lacewing.ir.plates import Step, lookup
 from lacewing.ir.statements import OUTPUT
 from lacewing.model import Fit
+from lacewing.model.fit import HasFit, fit_of
 from lacewing.native.batches import stream_number
 
 if TYPE_CHECKING:

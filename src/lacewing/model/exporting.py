@@ -12,7 +12,7 @@ import numpy as np
 
 from lacewing.data.writing import write_table
 from lacewing.errors import ModelError, listed
-from lacewing.model.fit import Fit, open_fit
+from lacewing.model.fit import Fit, HasFit, fit_of, open_fit
 from lacewing.model.folders import FIT, RESULT_FILES, claimed, prepare_folder, publish
 from lacewing.model.settings import names_from
 from lacewing.posterior import Posterior, Provenance
@@ -27,7 +27,7 @@ _Writers = dict[str, Callable[[Path], object]]
 
 
 def export(
-    fit: Fit | str | os.PathLike[str],
+    fit: Fit | HasFit | str | os.PathLike[str],
     out: str | os.PathLike[str],
     format: Format = "csv",
     *,
@@ -38,7 +38,7 @@ def export(
     """Write a fit's draws into a folder.
 
     Args:
-        fit: A fit, or its folder or fit.nc.
+        fit: A fit or an analysis's result, or its folder or fit.nc.
         out: The folder; `overwrite` lets it hold an earlier export.
         format: "csv" for draws.csv, "coda" for an index and a file for each chain, or
             "shareable" for a fit without the data or anything that would reveal them.
@@ -50,15 +50,14 @@ def export(
         raise ModelError("--format", f"this must be one of {', '.join(FORMATS)}, not {format!r}.")
     if keep and format != "shareable":
         raise ModelError("--keep", "this is for --format shareable.", "Use --monitor instead.")
-    fit = fit if isinstance(fit, Fit) else open_fit(fit)
+    fit = open_fit(fit) if isinstance(fit, str | os.PathLike) else fit_of(fit)
     names = names_from(monitor) or fit.keys()
     if format == "shareable":
         shared = shareable(fit, names, names_from(keep))
         _require_empty(Path(out), overwrite)
         return shared.save(out, overwrite)
-    posterior = fit.holding(names)
-    quantities = Quantities(posterior, names)
-    writers = _csv(quantities) if format == "csv" else _coda(quantities, posterior.thin)
+    quantities = fit.quantities(names)
+    writers = _csv(quantities) if format == "csv" else _coda(quantities, fit.posterior.thin)
     with claimed(out, overwrite=True) as folder:
         prepare_folder(folder, overwrite, _FILES[format])
         try:
@@ -132,6 +131,12 @@ def shareable(fit: Fit, names: list[str], keep: list[str]) -> Fit:
     from lacewing.model.disclosure import bare_text, revealing
 
     run, whole = fit.run, fit.holding([*names, *keep])
+    for name in [*names, *keep]:
+        if name not in whole.variables:  # its neighbours would be shared unasked
+            advice = f"Name all of {listed(whole.variables_behind([name]))}."
+            raise ModelError(
+                None, f"Only whole variables are shared, and {name} is not one.", advice
+            )
     withheld = revealing(run) - set(keep)
     monitored = [name for name in dict.fromkeys([*names, *keep]) if name not in withheld]
     if not monitored:
@@ -151,6 +156,7 @@ def shareable(fit: Fit, names: list[str], keep: list[str]) -> Fit:
         shared.variables[name] = np.where(defined, whole.variables[name], np.nan)
         shared.defined[name], shared.sampled[name] = defined, whole.sampled_elements(name)
         shared.labels[name] = whole.axis_labels(name) if name in keep or is_part else []
+    shared.titles = {name: own for name, own in whole.titles.items() if name in keep}
     # The log density is a known function of the draws and the data, so it can be solved for them.
     shared.stats = {name: whole.stats[name] for name in _SHARED_STATISTICS if name in whole.stats}
     notes = ["This fit was shared without its data, its labels or its log density."]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import dataclasses
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from lacewing.errors import ConvergenceWarning, ModelError, did_you_mean
 from lacewing.ir.ops import Values
@@ -26,6 +26,7 @@ from lacewing.model.folders import (
 from lacewing.model.progress import Listener
 from lacewing.model.run import Run
 from lacewing.posterior import Posterior, Verdict, assess, read_fit, to_datatree, write_fit
+from lacewing.posterior.quantities import Quantities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +40,21 @@ _WITHOUT_DATA = (
     "no other nodes, checks, predictions or further draws."
 )
 _FAILED_WHOLE = "The full fit, of which this is a part, had not converged."
+
+
+class HasFit(Protocol):
+    """The result of an analysis."""
+
+    @property
+    def fit(self) -> Fit | None: ...
+
+
+def fit_of(given: Fit | HasFit) -> Fit:
+    fit = getattr(given, "fit", given)
+    if not isinstance(fit, Fit):
+        problem = f"A fit is needed here, or a result that has one, not a {type(given).__name__}."
+        raise ModelError(None, problem, "Get one from model.sample() or lacewing.open().")
+    return fit
 
 
 def open_fit(path: str | os.PathLike[str]) -> Fit:
@@ -114,14 +130,14 @@ class Fit:
         )
 
     def holding(self, names: Iterable[str]) -> Posterior:
-        """`posterior`, with any of these variables that it lacks."""
+        """`posterior`, with any of the variables behind these names that it lacks."""
         stored = self.posterior
-        if not (absent := [name for name in names if name not in stored.variables]):
+        if not (absent := [v for v in stored.variables_behind(names) if v not in stored.variables]):
             return stored
         if not self.has_model:
             advice = did_you_mean(absent[0], stored.variables) or _WITHOUT_DATA
             raise ModelError(None, f"This fit was shared without {absent[0]}.", advice)
-        outputs = [self.run.outputs.named(name) for name in dict.fromkeys(absent)]
+        outputs = [self.run.outputs.named(name) for name in absent]
         return dataclasses.replace(
             stored,
             variables=stored.variables | self.run.values(outputs),
@@ -129,8 +145,15 @@ class Fit:
             labels=stored.labels | {each.name: each.labels for each in outputs},
         )
 
+    def quantities(self, names: Sequence[str] | None = None) -> Quantities:
+        """The elements of any nodes, stored or not; by default those that are monitored."""
+        return Quantities.named(self.holding(names or ()), names or self.keys())
+
     def __getitem__(self, name: str) -> Values:
         """Any node of the model, or `deviance`. One that was not monitored is computed now."""
+        if self._is_title(name):
+            found = self.quantities([name])
+            return found.series(int(found.rows_of([name])[0]))
         if (stored := self._stored) is not None:
             if name in stored.variables and not (
                 self.has_model and restoring.may_be_part(stored, name)
@@ -146,8 +169,15 @@ class Fit:
             raise KeyError(" ".join(str(error).split())) from None
         return run.values([output])[name]
 
+    def _is_title(self, name: str) -> bool:
+        """Whether it is an analysis's name for an element, and no stored variable's."""
+        if self._stored is None and not self.run.program.titles:
+            return False
+        stored = self.posterior
+        return name not in stored.variables and any(name in own for own in stored.titles.values())
+
     def __contains__(self, name: str) -> bool:
-        if self._stored is not None and name in self._stored.variables:
+        if self._is_title(name) or (self._stored is not None and name in self._stored.variables):
             return True
         return self.has_model and name in self.model.program.translation.graph.variables
 

@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import os
 import sys
-import tempfile
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,7 +18,6 @@ from lacewing.model.fit import Fit, open_fit
 from lacewing.model.folders import (
     FIT,
     REPORT,
-    SUMMARY,
     checkpoints,
     claimed,
     discard,
@@ -104,7 +102,7 @@ def resume(
         with claimed(path, overwrite=True):
             if checkpoints(path) or _digest(open_fit(path)) != _digest(fit):
                 raise ModelError(str(path), "another run has just changed this folder.")
-            _require_own_summary(fit, path)
+            _require_no_analysis(fit, path)
             wanted = {"draws": draws and int(draws), "ess": ess and float(ess)}
             job = {"extends": _digest(fit), **wanted, "report": bool(report)}
             checkpoint = Checkpoint.create(path, job, {})
@@ -222,21 +220,14 @@ def _guarding(checkpoint: Checkpoint, is_new: bool) -> Iterator[None]:
         raise
 
 
-def _require_own_summary(fit: Fit, folder: Path) -> None:
-    """An analysis puts a table of its own there, which a longer fit could not replace."""
-
-    def names(path: Path) -> list[bytes]:
-        return [line.rsplit(b",", 9)[0] for line in path.read_bytes().splitlines()]
-
-    if (folder / SUMMARY).is_file():
-        with tempfile.TemporaryDirectory() as scratch:
-            fit.verdict.summary.write_csv(own := Path(scratch, SUMMARY))
-            if names(own) != names(folder / SUMMARY):
-                raise ModelError(
-                    str(folder / SUMMARY),
-                    "this is not the fit's own summary, so extending the fit here would lose it.",
-                    "Give --out another folder, or repeat the analysis with more draws.",
-                )
+def _require_no_analysis(fit: Fit, folder: Path) -> None:
+    """Its tables would still be those of the shorter fit, beside the verdict on the longer."""
+    if fit.model.program.titles is not None and (folder / "data.json").exists():
+        raise ModelError(
+            str(folder),
+            "this holds the tables of an analysis, which extending its fit would not renew.",
+            "Give --out another folder, or repeat the analysis with more draws.",
+        )
 
 
 def _digest(fit: Fit) -> list[int]:

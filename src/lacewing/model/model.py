@@ -95,7 +95,9 @@ class Model:
         """Another program on the same data, with the same `set`, dialect, labels and includes."""
         old = self.program
         source = dataclasses.replace(old.source, text=text)
-        return Model(source, old.data, set=old.settings, dialect=old.dialect, labels=old.labels)
+        model = Model(source, old.data, set=old.settings, dialect=old.dialect, labels=old.labels)
+        model.program.titles = old.titles
+        return model
 
     def with_data(
         self, data: DataSources | Data, *, set: Derived = None, labels: Labels | None = None

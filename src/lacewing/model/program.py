@@ -27,7 +27,11 @@ _FIRST_UNROLLED, MOST_UNROLLED = 32, 8192  # passes of a loop that an unknown en
 
 
 class Program:
-    """`data` are as they were given; `translation.data` adds what is derived from them."""
+    """`data` are as they were given; `translation.data` adds what is derived from them.
+
+    `titles` is None unless an analysis wrote the program. It then has what users call the elements
+    of some variables, or a column of the data.
+    """
 
     def __init__(
         self,
@@ -38,10 +42,11 @@ class Program:
         labels: Labels,
         seed: int = 0,
         unrolled: int = _FIRST_UNROLLED,
+        titles: dict[str, list[str]] | None = None,
     ) -> None:
         source = bundled(source)
         self.source, self.data, self.settings, self.dialect = source, data, settings, dialect
-        self.seed, self.unrolled = seed, unrolled
+        self.seed, self.unrolled, self.titles = seed, unrolled, titles
         self.labels: dict[str, Sequence[Sequence[str] | None]] = {}
         self._inputs = source, data, settings, dialect, self.labels
         self.translation = _translate(source, data, settings, dialect, seed, unrolled)
@@ -51,7 +56,7 @@ class Program:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Program, (*self._inputs, self.seed, self.unrolled)
+        return Program, (*self._inputs, self.seed, self.unrolled, self.titles)
 
     def add_labels(self, labels: Labels) -> None:
         _add_labels(self.translation, labels)
@@ -65,7 +70,9 @@ class Program:
             return self._compiled[passes]
 
     def for_seed(self, seed: int) -> Program:
-        return Program(*self._inputs, seed) if self.translation.simulates_data else self
+        if not self.translation.simulates_data:
+            return self
+        return Program(*self._inputs, seed, titles=self.titles)
 
     def unrolled_enough(self, use: Callable[[Program], _Result]) -> _Result:
         """Use it or, if its loops were traced too few times for that, a longer version."""
@@ -81,7 +88,9 @@ class Program:
             cuts = [each for each in errors if isinstance(each, UnrollMore)]
             if not cuts or self.unrolled >= MOST_UNROLLED:
                 raise next((cut for cut in cuts if cut.where == error.where), error) from None
-        self._longer = self._longer or Program(*self._inputs, self.seed, 4 * self.unrolled)
+        self._longer = self._longer or Program(
+            *self._inputs, self.seed, 4 * self.unrolled, self.titles
+        )
         return self._longer.unrolled_enough(use)
 
 

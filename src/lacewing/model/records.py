@@ -33,6 +33,7 @@ def describe_program(program: Program, arrays: Arrays, elsewhere: Arrays) -> Rec
         "labels": program.labels,
         "seed": int(program.seed),
         "unrolled": program.unrolled,
+        "titles": program.titles,
     }
 
 
@@ -45,6 +46,7 @@ def program_from(record: Record, arrays: Arrays, elsewhere: Arrays) -> Program:
         record["labels"],
         record["seed"],
         record["unrolled"],
+        record.get("titles"),
     )
 
 

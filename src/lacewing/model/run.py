@@ -195,7 +195,7 @@ class Run:
 
     def posterior(self) -> Posterior:
         stored = self.stored
-        values = self.values(stored)
+        values, titles = self.values(stored), self.program.titles or {}
         statistics: dict[str, Any] = self.statistics
         if not self.engine.dimension:
             statistics = {name: statistics[name] for name in ("lp", "diverging")}
@@ -208,6 +208,7 @@ class Run:
             stats=statistics,
             thin=self.thin,
             provenance=self.provenance,
+            titles={name: own for name, own in titles.items() if name in values},
         )
 
     @property

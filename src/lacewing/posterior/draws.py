@@ -1,5 +1,6 @@
 """The draws of a run, and what produced them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,11 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 AxisLabels = list[list[str] | None]
+
+
+def stem(name: str) -> str:
+    """`beta`, of `beta[2]`."""
+    return name.partition("[")[0].strip()
 
 
 @dataclass
@@ -46,6 +52,7 @@ class Posterior:
         stats: The sampler's record under ArviZ's names, each (chain, draw). `diverging` counts
             the divergent transitions behind each draw.
         thin: The number of transitions behind each draw.
+        titles: What a variable's elements are called, row by row, where not `variable[labels]`.
     """
 
     variables: dict[str, Floats]
@@ -56,6 +63,7 @@ class Posterior:
     stats: dict[str, NDArray[Any]] = field(default_factory=dict)
     thin: int = 1
     provenance: Provenance = field(default_factory=Provenance)
+    titles: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def chains(self) -> int:
@@ -92,6 +100,14 @@ class Posterior:
             labels if (labels := given.get(axis)) and len(labels) == length else None
             for axis, length in enumerate(self.variables[name].shape[2:])
         ]
+
+    def variables_behind(self, names: Iterable[str]) -> list[str]:
+        """Those that hold what is named: variables, elements, or all elements of one stem."""
+        owners: dict[str, list[str]] = {}
+        for variable, titles in self.titles.items():
+            for key in {variable, *titles, *map(stem, titles)}:
+                owners.setdefault(key, []).append(variable)
+        return list(dict.fromkeys(v for name in names for v in owners.get(name, [stem(name)])))
 
     def _length(self, axis: int) -> int:
         arrays = [*self.variables.values(), *self.stats.values()]

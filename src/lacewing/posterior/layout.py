@@ -57,6 +57,8 @@ def lay_out(posterior: Posterior, verdict: Verdict | None) -> Layout:
         "monitored": json.dumps(posterior.monitored),
         "thin": int(posterior.thin),
     }
+    if posterior.titles:
+        attributes["titles"] = json.dumps(posterior.titles)
     if verdict is not None:
         attributes |= {"converged": int(verdict.converged), "verdict": verdict.explain()}
 
@@ -111,6 +113,7 @@ def restore(layout: Layout) -> Posterior:
         labels=labels,
         stats=stats,
         thin=int(attributes["thin"]),
+        titles=json.loads(attributes.get("titles", "{}")),
         provenance=Provenance(
             program=attributes["program"],
             language=attributes["language"],

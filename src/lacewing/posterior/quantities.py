@@ -1,15 +1,17 @@
 """The defined elements of a posterior's variables, as one list of named scalars."""
 
+import dataclasses
 import itertools
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from lacewing.errors import ModelError, did_you_mean
 from lacewing.posterior.diagnostics import Diagnostics, diagnose_in_chunks
-from lacewing.posterior.draws import Floats, Indices, Posterior
+from lacewing.posterior.draws import Floats, Indices, Posterior, stem
 
 LOG_DENSITY = "the log density"
 
@@ -49,11 +51,28 @@ class Quantities:
         self._block_of = np.repeat(np.arange(len(sizes)), sizes)
         self._starts = np.cumsum([0, *sizes])
 
+    @classmethod
+    def named(cls, posterior: Posterior, names: Sequence[str]) -> "Quantities":
+        """Whole variables, or single elements of them."""
+        variables = posterior.variables_behind(names)
+        whole = cls(posterior, variables)
+        if set(variables) <= set(names):
+            return whole
+        kept = {name: np.zeros(posterior.variables[name].shape[2:], bool) for name in variables}
+        for row in whole.rows_of(names):
+            block = whole._blocks[owner := whole._block_of[row]]
+            kept[block.variable].flat[block.elements[row - whole._starts[owner]]] = True
+        return cls(dataclasses.replace(posterior, defined=kept), variables)
+
     def __len__(self) -> int:
         return len(self.names)
 
     def variable_of(self, row: int) -> str:
         return self._blocks[int(self._block_of[row])].variable
+
+    def rows_of(self, names: Iterable[str]) -> Indices:
+        """Where some variables or elements are."""
+        return places_of(names, self.names, map(self.variable_of, range(len(self))))
 
     def take(self, rows: Indices, every: int = 1) -> Floats:
         """A copy of some quantities' draws, as (quantity, chain, draw)."""
@@ -93,14 +112,32 @@ class Quantities:
         return draws[:, :, elements[row - self._starts[owner]]]
 
 
+def places_of(names: Iterable[str], among: Sequence[str], owners: Iterable[str] = ()) -> Indices:
+    """Where some whole variables (`theta`) or elements (`theta[2]`) are in a list of elements."""
+    places: dict[str, list[int]] = {}
+    for place, (name, owner) in enumerate(itertools.zip_longest(among, owners)):
+        for key in {name, stem(name), owner or name}:
+            places.setdefault(key, []).append(place)
+    chosen: list[int] = []
+    for name in names:
+        if not (found := places.get(name) or places.get(name.strip().replace(", ", ","))):
+            raise ModelError(None, f"The fit has no {name}.", did_you_mean(name, among[:2000]))
+        chosen += found
+    return np.array(list(dict.fromkeys(chosen)), np.intp)
+
+
+def on_one_line(name: str) -> str:
+    return _CONTROL_CHARACTERS.sub(" ", name)
+
+
 def _element_names(posterior: Posterior, variable: str) -> Iterable[str]:
+    if variable in posterior.titles:
+        return posterior.titles[variable]
     shape = posterior.variables[variable].shape[2:]
     if not shape:
         return [variable]
     axes = [
-        [_CONTROL_CHARACTERS.sub(" ", label) for label in labels]
-        if labels
-        else [str(i + 1) for i in range(length)]
+        list(map(on_one_line, labels)) if labels else [str(i + 1) for i in range(length)]
         for labels, length in zip(posterior.axis_labels(variable), shape, strict=True)
     ]
     return (f"{variable}[{','.join(index)}]" for index in itertools.product(*axes))

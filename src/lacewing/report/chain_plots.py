@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from lacewing.errors import ModelError
+from lacewing.model.fit import Fit, HasFit, fit_of
 from lacewing.posterior.draws import Floats, Indices
 from lacewing.report.figures import COLOURS, GREY, INK, figure, house_style, panels, shorten
 from lacewing.report.selection import Names, choose, main_quantities, select
-
-if TYPE_CHECKING:
-    from lacewing.model import Fit
 
 MOST_CHAINS = len(COLOURS)
 MOST_POINTS = 4000
@@ -40,9 +36,9 @@ def _name_chains(made: Figure, chains: int, *others: Line2D) -> None:
 
 
 @house_style()
-def trace(fit: Fit, names: Names = None) -> Figure:
+def trace(fit: Fit | HasFit, names: Names = None) -> Figure:
     """Each chain's draws in order, with a mark under any that diverged."""
-    selection = choose(fit, names, 8)
+    selection = choose(fit := fit_of(fit), names, 8)
     divergent = np.flatnonzero(fit.posterior.stats["diverging"].any(axis=0)) + 1
     marks = divergent[:: -(-len(divergent) // _MOST_MARKS) or 1]
     made, axes = panels(selection.names, columns=2, row_height=1.35)
@@ -67,9 +63,9 @@ def rank_counts(chains: Floats) -> Floats:
 
 
 @house_style()
-def rank(fit: Fit, names: Names = None) -> Figure:
+def rank(fit: Fit | HasFit, names: Names = None) -> Figure:
     """Where each chain's draws rank among all the draws. Chains that agree give level bars."""
-    selection = choose(fit, names, 8)
+    selection = choose(fit := fit_of(fit), names, 8)
     shown = min(fit.posterior.chains, MOST_CHAINS)
     made, axes = panels(selection.names, columns=4, row_height=0.4 + 0.28 * max(shown, 3))
     edges, floors = np.repeat(np.arange(_RANK_BINS + 1), 2), -np.arange(shown)
@@ -105,8 +101,9 @@ def _is_log_scaled(draws: Floats) -> bool:
 
 
 @house_style()
-def pairs(fit: Fit, names: Names = None) -> Figure:
+def pairs(fit: Fit | HasFit, names: Names = None) -> Figure:
     """Each quantity against each other one, with the divergent draws marked."""
+    fit = fit_of(fit)
     selection = choose(fit, (pair_names(fit) or None) if names is None else names, 4, 8)
     if (size := len(selection) - 1) < 1:
         raise ModelError(None, "A plot of pairs needs at least two quantities.")

@@ -174,7 +174,7 @@ def _overlay(fit: Fit, part: Part) -> None:
 
 def _sensitivity(fit: Fit, part: Part) -> None:
     places, is_count = (
-        by_variable(fit.verdict.summary.names),
+        by_variable(fit.verdict.summary.names, fit.posterior),
         are_counts(fit.verdict.summary.figures),
     )
     sizes = {name: len(rows) for name, rows in places.items()}

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lacewing.model.fit import Fit, HasFit, fit_of
 from lacewing.posterior.draws import Floats
 from lacewing.report import figures
 from lacewing.report.figures import COLOURS, house_style, name_colours, panels
 from lacewing.report.selection import Fits, Names, by_label, choose, main_unknowns, select
 from lacewing.report.smoothing import visible_range
-
-if TYPE_CHECKING:
-    from lacewing.model import Fit
 
 _PRIOR_REACH = 1.0  # widths of the posterior, on either side of it
 _FEWEST_SMOOTHED = 60
@@ -37,10 +34,11 @@ def density(fits: Fits, names: Names = None) -> Figure:
 
 
 @house_style()
-def prior_posterior(fit: Fit, names: Names = None) -> Figure:
+def prior_posterior(fit: Fit | HasFit, names: Names = None) -> Figure:
     """Each posterior over its prior. A quantity whose prior is improper is left out."""
     from lacewing.report.prior_draws import prior_draws
 
+    fit = fit_of(fit)
     if names is None:
         names = main_unknowns(fit) or None
     return draw_over_priors(fit, prior_draws(fit, choose(fit, names, 8).names))

@@ -10,7 +10,7 @@ import numpy as np
 
 from lacewing.posterior.wording import listed
 from lacewing.report.document import Block, Grid, Plot
-from lacewing.report.selection import EXTREMES, MOST_ROWS, Fits, are_counts, by_variable
+from lacewing.report.selection import EXTREMES, MOST_ROWS, Fits, are_counts, by_variable, called
 
 if TYPE_CHECKING:
     from lacewing.model import Fit
@@ -25,7 +25,7 @@ def summary_grid(fit: Fit, most: int) -> Grid:
     """Short variables come first. Those that fail the verdict are the last to be left out."""
     summary = fit.verdict.summary
     is_count = are_counts(summary.figures)
-    variables = list(by_variable(summary.names).values())
+    variables = list(by_variable(summary.names, fit.posterior).values())
     variables.sort(key=lambda rows: (len(rows), is_count[rows].all()))
     order = np.concatenate([np.empty(0, np.intp), *variables])
     caption = (
@@ -55,7 +55,7 @@ def plotted_groups(
     varies = ~figures.constant & ~is_indicator & (figures.nan_draws + figures.infinite_draws == 0)
     is_count = are_counts(figures)
     scalars, arrays = [], []
-    for variable, rows in by_variable(names).items():
+    for variable, rows in by_variable(names, posterior).items():
         elements = [names[row] for row in rows if among is None or names[row] in among]
         if variable == "log_lik" or not (elements and varies[rows].any()):
             continue
@@ -81,14 +81,14 @@ def interval_blocks(fits: Fits, scalars: list[str], arrays: dict[str, list[str]]
     if not arrays:
         blocks.append(Plot(partial(forest, fits, shown), f"The same on one scale. {_FOREST}"))
     ends = f"The {EXTREMES} highest and lowest are named. "
-    plotted = list(arrays.items())[:_MOST_ARRAYS]
-    for name, own in plotted:
+    plotted = list(arrays.values())[:_MOST_ARRAYS]
+    for own in plotted:
         sides = f"On the left, all are sorted by their medians. {ends}" * (len(own) > MOST_ROWS)
-        caption = f"{name}: {len(own):,} elements. {sides}{_FOREST}"
+        caption = f"{called(own)}: {len(own):,} elements. {sides}{_FOREST}"
         blocks.append(Plot(partial(forest, fits, own), caption))
-    name, own = min(plotted, key=lambda each: len(each[1]), default=(listed(shown, 6), shown))
-    caption = f"Box plots of {name}. {ends * (len(own) > MOST_ROWS)}{BOX}"
+    own = min(plotted, key=len, default=shown)
+    caption = f"Box plots of {called(own)}. {ends * (len(own) > MOST_ROWS)}{BOX}"
     blocks.append(Plot(partial(box, fits, own), caption))
-    if others := [*scalars[_MOST_SCALARS:], *list(arrays)[_MOST_ARRAYS:]]:
+    if others := [*scalars[_MOST_SCALARS:], *map(called, list(arrays.values())[_MOST_ARRAYS:])]:
         blocks.append(f"Not plotted, for want of room: {listed(others, 12)}.")
     return blocks

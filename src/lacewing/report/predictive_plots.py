@@ -9,16 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lacewing.checks.tail_areas import mid_p
+from lacewing.model.fit import Fit, HasFit, fit_of
 from lacewing.posterior.draws import Floats
+from lacewing.posterior.quantities import places_of
 from lacewing.report import figures
 from lacewing.report.figures import COLOURS, GREY, figure, house_style, name_colours, panels
 from lacewing.report.replicated import Replicated, fair_sample, most_surprising
-from lacewing.report.selection import Names, by_variable, places_of
+from lacewing.report.selection import Names, as_list, by_variable
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from lacewing.model import Fit
 
 GROUPS = 10
 _INTERVAL = "#c3d9e8"
@@ -26,18 +26,20 @@ _INTERVAL = "#c3d9e8"
 
 def _named_rows(fit: Fit, names: Names) -> pd.DataFrame:
     table = mid_p(fit)
-    return table if names is None else table.iloc[places_of(names, table["name"].tolist())]
+    return table if names is None else table.iloc[places_of(as_list(names), table["name"].tolist())]
 
 
 @house_style()
-def predictive(fit: Fit, names: Names = None) -> Figure:
+def predictive(fit: Fit | HasFit, names: Names = None) -> Figure:
     """Each observation against its predictive density. Of many, the most surprising are shown."""
+    fit = fit_of(fit)
     return draw_densities(Replicated.of(fit, most_surprising(_named_rows(fit, names))))
 
 
 @house_style()
-def observed_predicted(fit: Fit, names: Names = None) -> Figure:
+def observed_predicted(fit: Fit | HasFit, names: Names = None) -> Figure:
     """Observed values against predictive medians and 95% intervals. Many are sampled at random."""
+    fit = fit_of(fit)
     return draw_intervals(Replicated.of(fit, fair_sample(fit, _named_rows(fit, names))))
 
 

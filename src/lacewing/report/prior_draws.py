@@ -15,7 +15,6 @@ from lacewing.errors import ModelError
 from lacewing.posterior import Posterior
 from lacewing.posterior.draws import Floats
 from lacewing.posterior.quantities import Quantities
-from lacewing.report.selection import variable_of
 
 if TYPE_CHECKING:
     from lacewing.model import Fit
@@ -26,7 +25,7 @@ _MOST_DRAWS, _FEWEST_DRAWS, _MOST_NUMBERS = 1000, 100, 1_000_000  # for each of 
 
 def prior_draws(fit: Fit, names: Sequence[str]) -> dict[str, Floats]:
     """For those that have a proper prior. Raises ModelError if none has."""
-    variables = list(dict.fromkeys(map(variable_of, names)))
+    variables = fit.posterior.variables_behind(names)
     try:
         return _drawn_together(fit, variables, names)
     except ModelError:
@@ -58,7 +57,8 @@ def _drawn_together(fit: Fit, variables: list[str], names: Sequence[str]) -> dic
     if prior.cautions:
         raise ModelError(None, "Sampling the prior alone did not converge, so it may be improper.")
     labels = {output.name: output.labels for output in outputs}
-    quantities = Quantities(Posterior(dict(prior), labels=labels), variables)
+    drawn = Posterior(dict(prior), labels=labels, titles=fit.posterior.titles)
+    quantities = Quantities(drawn, variables)
     row_of = {name: row for row, name in enumerate(quantities.names)}
     held = [name for name in names if name in row_of]
     taken = quantities.take(np.array([row_of[name] for name in held], np.intp))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lacewing.report import chain_plots
 from lacewing.report.document import Block, Caution, Grid, Plot
-from lacewing.report.selection import by_variable, main_quantities
+from lacewing.report.selection import by_variable, called, main_quantities
 
 if TYPE_CHECKING:
     from lacewing.model import Fit
@@ -19,10 +19,10 @@ _PANELS = 8
 
 def convergence_blocks(fit: Fit) -> list[Block]:
     summary = fit.verdict.summary
-    figures, places = summary.figures, by_variable(summary.names)
+    figures, places = summary.figures, by_variable(summary.names, fit.posterior)
     worst = pd.DataFrame(
         {
-            "variable": list(places),
+            "variable": [called(summary.names[row] for row in own) for own in places.values()],
             "elements": [len(rows) for rows in places.values()],
             "r_hat": [np.max(figures.r_hat[rows]) for rows in places.values()],
             "ess_bulk": [np.min(figures.ess_bulk[rows]) for rows in places.values()],

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from lacewing.errors import ModelError, did_you_mean
+from lacewing.errors import ModelError
+from lacewing.model.fit import Fit, HasFit, fit_of
 from lacewing.posterior.diagnostics import Diagnostics
-from lacewing.posterior.draws import Flags, Floats, Indices
+from lacewing.posterior.draws import Flags, Floats, Indices, Posterior, stem
 from lacewing.posterior.quantities import LOG_DENSITY, Quantities
+from lacewing.posterior.wording import listed
 
-if TYPE_CHECKING:
-    from lacewing.model import Fit
-
-Fits: TypeAlias = "Fit | Mapping[str, Fit]"
+Fits: TypeAlias = "Fit | HasFit | Mapping[str, Fit | HasFit]"
 Names: TypeAlias = str | Sequence[str] | None
 MOST_ROWS, EXTREMES = 60, 10  # a longer forest plot names only so many at each end
 SMALL_ARRAY = 10  # elements; such an array is likely to hold coefficients, not random effects
@@ -53,50 +52,39 @@ class Selection:
 
 def by_label(fits: Fits) -> Mapping[str, Fit]:
     if not isinstance(fits, Mapping):
-        return {"": fits}
+        return {"": fit_of(fits)}
     if not fits:
         raise ModelError(None, "No fit was given.")
-    return fits
+    return {label: fit_of(fit) for label, fit in fits.items()}
 
 
-def variable_of(name: str) -> str:
-    return name.partition("[")[0].strip()
-
-
-def _as_list(names: str | Sequence[str]) -> list[str]:
+def as_list(names: str | Sequence[str]) -> list[str]:
     if not (wanted := [names] if isinstance(names, str) else list(names)):
         raise ModelError(None, "No quantity was named.")
     return wanted
 
 
-def places_of(names: str | Sequence[str], among: Sequence[str]) -> Indices:
-    """Where some whole variables (`theta`) or elements (`theta[2]`) are in a list of elements."""
-    places: dict[str, list[int]] = {}
-    for place, name in enumerate(among):
-        for key in {name, variable_of(name)}:
-            places.setdefault(key, []).append(place)
-    chosen: list[int] = []
-    for name in _as_list(names):
-        if not (found := places.get(name) or places.get(name.strip().replace(", ", ","))):
-            raise ModelError(None, f"The fit has no {name}.", did_you_mean(name, among[:2000]))
-        chosen += found
-    return np.array(list(dict.fromkeys(chosen)), np.intp)
-
-
 def select(fit: Fit, names: str | Sequence[str]) -> Selection:
     """Any variables or elements, whether or not they were monitored."""
-    wanted = _as_list(names)
-    variables = list(dict.fromkeys(variable_of(name) for name in wanted if name != LOG_DENSITY))
-    quantities = Quantities(fit.holding(variables), variables, LOG_DENSITY in wanted)
-    return Selection(quantities, places_of(wanted, quantities.names))
+    wanted = as_list(names)
+    held = fit.holding(own := [name for name in wanted if name != LOG_DENSITY])
+    quantities = Quantities(held, held.variables_behind(own), LOG_DENSITY in wanted)
+    return Selection(quantities, quantities.rows_of(wanted))
 
 
-def by_variable(names: Sequence[str]) -> dict[str, Indices]:
-    """The places of each variable's elements among `names`."""
+def by_variable(names: Sequence[str], posterior: Posterior | None = None) -> dict[str, Indices]:
+    """The places of each variable's elements among `names`, which may be a posterior's titles."""
+    titles = posterior.titles if posterior else {}
+    owners = {title: variable for variable, own in titles.items() for title in own}
     places: dict[str, list[int]] = {}
     for place, name in enumerate(names):
-        places.setdefault(variable_of(name), []).append(place)
+        places.setdefault(owners.get(name) or stem(name), []).append(place)
     return {variable: np.array(own, np.intp) for variable, own in places.items()}
+
+
+def called(names: Iterable[str]) -> str:
+    """What users know one variable's elements by."""
+    return listed(list(dict.fromkeys(map(stem, names))), 3)
 
 
 def are_counts(figures: Diagnostics) -> Flags:
@@ -113,7 +101,7 @@ def main_quantities(
     least_ess = np.nan_to_num(np.minimum(figures.ess_bulk, figures.ess_tail))
     is_whole = are_counts(figures)
     ranked: list[tuple[tuple[int, ...], str]] = []
-    for variable, rows in by_variable(summary.names).items():
+    for variable, rows in by_variable(summary.names, posterior).items():
         is_sampled = bool(posterior.sampled_elements(variable).any())
         if sampled_only and not is_sampled:
             continue

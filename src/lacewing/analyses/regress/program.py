@@ -28,6 +28,7 @@ class Program:
     data: dict[str, Any] = field(default_factory=dict)
     labels: dict[str, list[Sequence[str] | None]] = field(default_factory=dict)
     names: dict[str, list[str]] = field(default_factory=dict)
+    groupings: dict[str, list[str]] = field(default_factory=dict)
     inits: dict[str, Any] = field(default_factory=dict)
     text: str = ""
 
@@ -40,7 +41,8 @@ class Program:
     @property
     def specification(self) -> Specification:
         inits = [self.inits] if self.inits else None
-        return Specification(self.text, self.data, list(self.names), self.labels, inits)
+        titles = self.names | self.groupings
+        return Specification(self.text, self.data, list(self.names), self.labels, inits, titles)
 
 
 def write_program(regression: Regression, priors: Priors, accuracy: Accuracy | None) -> Program:
@@ -165,6 +167,7 @@ def _varying_part(
     n, group = block.number, block.grouped.group
     to_user = block.to_user(priors.is_centred(block))
     program.data |= {f"J{n}": len(group.levels), f"group{n}": group.codes + 1}
+    program.groupings[f"group{n}"] = [block.grouped.name]
     variable, taken = block.variable, {name for names in program.names.values() for name in names}
     if not block.is_plain:
         program.data |= {f"Z{n}": block.values(regression.rows) @ to_user, f"to_user{n}": to_user}
