@@ -1,4 +1,5 @@
 {% set curve, priors = design.curve, design.priors %}
+{% set has_basis = not curve.is_saturated or curve.flat_below is not none %}
 // One day of a layered trial: reading = treatment's curve + the layer's own CAR field + noise.
 // Each layer is rotated by the eigenvectors of the field's covariance at the sites that were read.
 // That makes the readings independent, and integrates the field out exactly.
@@ -30,12 +31,14 @@ data {
   vector<lower=0>[R] eigenvalue;
   matrix[T - 1, T] helmert;  // gives every pair of treatments the same prior for its difference
   int<lower=1> F;  // coefficients of a curve that are not penalised
+  vector[F] rough_mean;  // of their priors; these two change only the sampler's coordinates
+  vector<lower=0>[F] rough_sd;
 {% if curve.is_spline %}
   int<lower=1> B;  // and those that are
   vector<lower=0>[B] bend_sd;
 {% endif %}
 {% set Q = "F + B" if curve.is_spline else "F" %}
-{% if not curve.is_saturated or curve.flat_below is not none %}
+{% if has_basis %}
   matrix[K, {{ Q }}] basis;  // at the nominal depths
 {% endif %}
 {% if design.depth_error or design.smooth_sds %}
@@ -50,49 +53,87 @@ data {
 {% endif %}
   matrix[{{ "F + C" if curve.is_spline else "F" }}, {{ Q }}] weights;  // from the terms to the basis
 {% endif %}
+  // Plain summaries of each layer, which also change only the coordinates.
+  vector<lower=0>[K] count;
+  vector[K] layer_mean;
+  matrix[K, T] layer_mix;  // each treatment's share of the readings
+  vector<lower=0>[K] field_share;  // the variance of the field's sum there, over the count
 }
 parameters {
-{% for name, prior in priors.items() %}
-{% if name in design.shapes %}
-  vector{{ prior.stan_bounds }}[{{ design.shapes[name] }}] {{ name }};
-{% else %}
-  real{{ prior.stan_bounds }} {{ name }}{{ "_top" if name in ("tau", "sigma") }};
-{% endif %}
-{% endfor %}
+  vector[{{ Q }}] common_raw;
+  vector{{ priors.difference.stan_bounds }}[F * (T - 1)] difference;
 {% if curve.is_spline %}
-  vector[B] common_bend;
+  real{{ priors.wiggle.stan_bounds }} wiggle;
+  real{{ priors.difference_wiggle.stan_bounds }} difference_wiggle;
   matrix[B, T - 1] own_bend;
 {% endif %}
 {% if design.smooth_sds %}
+  real{{ priors.tau.stan_bounds }} tau_top;
+  real{{ priors.sigma.stan_bounds }} sigma_top;
+  real{{ priors.drift.stan_bounds }} drift;
   vector[K - 1] tau_step;
   vector[K - 1] sigma_step;
+{% elif design.is_polar %}
+  // Polar coordinates, since the data know the size of (tau, sigma) better than its direction.
+  vector<lower=0>[K] radius;
+  vector<lower=0, upper=pi() / 2>[K] angle;
+{% else %}
+  vector{{ priors.tau.stan_bounds }}[K] tau;
+  vector{{ priors.sigma.stan_bounds }}[K] sigma;
 {% endif %}
 {% if design.depth_error %}
   simplex[K - 1] gap;  // keeps the true depths in order, between fixed ends
 {% endif %}
 }
 transformed parameters {
-  matrix[F, T] free = rep_matrix({{ "level" if curve.is_saturated else "append_row(level, shape)" }}, T) + to_matrix(difference, F, T - 1) * helmert;
-{% if curve.is_spline %}
-  matrix[F + B, T] coefficient = append_row(free, rep_matrix(common_bend, T) + own_bend * helmert);
-{% endif %}
-{% set coefficient = "coefficient" if curve.is_spline else "free" %}
-  matrix[K, T] curve = {{ "basis * " if not curve.is_saturated or curve.flat_below is not none }}{{ coefficient }};
-{% if design.depth_error %}
-  vector[K] depth = nominal[1] + (nominal[K] - nominal[1]) * append_row(0, cumulative_sum(gap));
-  matrix[K, T] measured = terms(depth, nominal[1], bottom{{ ", corners" if curve.is_spline }}) * weights * {{ coefficient }};
-{% endif %}
 {% if design.smooth_sds %}
   vector[K] tau = tau_top * exp(append_row(0, cumulative_sum(tau_step)));
   vector[K] sigma = sigma_top * exp(append_row(0, cumulative_sum(sigma_step)));
+{% elif design.is_polar %}
+  vector[K] tau = radius .* sin(angle);
+  vector[K] sigma = radius .* cos(angle);
+{% endif %}
+{% if design.depth_error %}
+  vector[K] depth = nominal[1] + (nominal[K] - nominal[1]) * append_row(0, cumulative_sum(gap));
+  matrix[K, {{ Q }}] moved = terms(depth, nominal[1], bottom{{ ", corners" if curve.is_spline }}) * weights;
+{% endif %}
+{% set basis = "moved" if design.depth_error else "basis" %}
+  matrix[{{ Q }}, T] own = {{ "append_row(to_matrix(difference, F, T - 1), own_bend)" if curve.is_spline else "to_matrix(difference, F, T - 1)" }} * helmert;
+
+  // The field sums to zero, so a layer's mean pins the common curve ever more tightly as sigma
+  // falls. Sampling that curve about the value that those means imply removes the funnel.
+  vector[K] precision = count ./ (square(sigma) + field_share .* square(tau));
+  vector[K] implied = layer_mean - rows_dot_product({{ basis ~ " * " if has_basis }}own, layer_mix);
+{% if has_basis %}
+  vector[{{ Q }}] prior_precision = inv_square({{ "append_row(rough_sd, wiggle * bend_sd)" if curve.is_spline else "rough_sd" }});
+  matrix[{{ Q }}, {{ Q }}] root = cholesky_decompose(add_diag(crossprod(diag_pre_multiply(sqrt(precision), {{ basis }})), prior_precision));
+  vector[{{ Q }}] pull = {{ basis }}' * (precision .* implied) + prior_precision .* {{ "append_row(rough_mean, zeros_vector(B))" if curve.is_spline else "rough_mean" }};
+  vector[{{ Q }}] common = mdivide_right_tri_low((mdivide_left_tri_low(root, pull) + common_raw)', root)';
+{% else %}
+  vector[K] root = sqrt(precision + inv_square(rough_sd));
+  vector[K] common = ((precision .* implied + rough_mean ./ square(rough_sd)) ./ root + common_raw) ./ root;
+{% endif %}
+{% if curve.is_saturated %}
+  vector{{ priors.level.stan_bounds }}[F] level = common;
+{% else %}
+  real{{ priors.level.stan_bounds }} level = common[1];
+  vector{{ priors.shape.stan_bounds }}[F - 1] shape = common[2:F];
+{% endif %}
+  matrix[K, T] curve = {{ "basis * " if has_basis }}(rep_matrix(common, T) + own);
+{% if design.depth_error %}
+  matrix[K, T] measured = moved * (rep_matrix(common, T) + own);
 {% endif %}
 }
 model {
+  target += -log({{ "diagonal(root)" if has_basis else "root" }});  // the Jacobian of those coordinates
+{% if design.is_polar %}
+  target += log(radius);  // and of the polar ones
+{% endif %}
 {% for name, prior in priors.items() %}
   {{ name }}{{ "_top" if design.smooth_sds and name in ("tau", "sigma") }} ~ {{ prior.stan }};
 {% endfor %}
 {% if curve.is_spline %}
-  common_bend ~ normal(0, wiggle * bend_sd);
+  common[F + 1:] ~ normal(0, wiggle * bend_sd);
   for (t in 1:T - 1) {
     own_bend[:, t] ~ normal(0, difference_wiggle * bend_sd);
   }

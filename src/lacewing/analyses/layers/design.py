@@ -76,10 +76,19 @@ class Design:
         return chosen_priors(self.defaults, own)
 
     @property
-    def shapes(self) -> dict[str, str]:
-        shapes = {"level": "F"} if self.curve.is_saturated else {"shape": "F - 1"}
-        sds = {} if self.smooth_sds else {"tau": "K", "sigma": "K"}
-        return shapes | sds | {"difference": "F * (T - 1)"}
+    def is_polar(self) -> bool:
+        """A prior with limits of its own would be a wall in those coordinates."""
+        is_open = all(self.priors[name].limits == (0, np.inf) for name in ("tau", "sigma"))
+        return is_open and not self.smooth_sds
+
+    def _rough_priors(self) -> Numbers:
+        """A normal prior's own mean and sd, or else the default's, for each free coefficient."""
+        count = self.curve.free
+        names = (
+            ["level"] * count if self.curve.is_saturated else ["level", *["shape"] * (count - 1)]
+        )
+        normal = self.defaults | {k: v for k, v in self.priors.items() if v.family == "normal"}
+        return np.array([normal[name].arguments for name in names]).T
 
     @cached_property
     def program(self) -> str:
@@ -102,12 +111,15 @@ class Design:
         from scipy.linalg import helmert
 
         curve, depths, count = self.curve, self.trial.depths, len(self.trial.treatments)
-        y, x, eigenvalues = [], [], []
+        y, x, eigenvalues, field_sums = [], [], [], []
         for k in range(len(depths)):
             sites, values, vectors = self.layer(day, k)
             y.append(vectors.T @ day.values[sites, k])
             x.append(vectors.T @ np.eye(count)[day.treatment[sites]])
             eigenvalues.append(values)
+            field_sums.append(vectors.sum(axis=0) ** 2 @ values)
+        replicates = day.replicates(count)
+        divisors = np.maximum(replicates.sum(axis=1), 1)
         before = np.cumsum([0, *map(len, y)])
         data: dict[str, Any] = {
             "K": len(depths),
@@ -119,7 +131,12 @@ class Design:
             "eigenvalue": np.concatenate(eigenvalues),
             "helmert": helmert(count) / np.sqrt(2),
             "F": curve.free,
+            "count": replicates.sum(axis=1),
+            "layer_mean": np.nansum(day.values, axis=0) / divisors,
+            "layer_mix": replicates / divisors[:, None],
+            "field_share": field_sums / divisors,
         }
+        data["rough_mean"], data["rough_sd"] = self._rough_priors()
         if not curve.is_saturated or curve.flat_below is not None:
             data["basis"] = curve.basis
         if curve.is_spline:

@@ -188,12 +188,13 @@ class _Reader:
 
     def deaths(self) -> NDArray[np.bool_]:
         column, codes = self.columns.died, self.columns.death_codes
-        found, which = np.unique(self.table.labels(column), return_inverse=True)
-        words = [label.casefold() for label in found.tolist()]
-        if codes or set(words) <= _DEAD | _ALIVE:
+        if codes or not self.table.is_numeric(column):
+            found, which = np.unique(self.table.labels(column), return_inverse=True)
+            words = [label.casefold() for label in found.tolist()]
             if absent := [code for code in codes if code.casefold() not in words]:
                 raise ModelError("--death-codes", f"{column} is never {listed(absent)}.")
-            return np.isin(words, [code.casefold() for code in codes] or [*_DEAD])[which]
+            if codes or set(words) <= _DEAD | _ALIVE:
+                return np.isin(words, [code.casefold() for code in codes] or [*_DEAD])[which]
         advice = "Say which values mean death with --death-codes."
         if re.match("alive|cens", name := self.table.name(column), re.IGNORECASE):
             raise ModelError("--died", f"a 1 in {name} may not mean a death.", advice)
