@@ -35,6 +35,7 @@ ANALYSES = {
     "cluster": Entry("cluster", "weigh a reported cluster of cases"),
     "classify": Entry("classify", "compare five classifiers of a two-valued label"),
     "speakers": Entry("speakers", "work out who spoke when in a recording"),
+    "pigments": Entry("pigments", "estimate phytoplankton taxa from pigment samples"),
     "phylogeny": Entry("phylogeny", "build a tree of genomes or proteins with no alignment"),
 }
 
