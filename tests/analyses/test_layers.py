@@ -96,7 +96,7 @@ def test_one_layer_with_gaps_matches_quadrature():
 
 @pytest.mark.parametrize("options", [{}, {"depth_error": 4, "smooth_sds": True, "flat_below": 100}])
 def test_the_coordinates_leave_a_spline_model_as_stated(options):
-    """With the common curve integrated out, the log density is that of the model written densely."""
+    """With the common curve integrated out, the density is that of the model written densely."""
     table, depths, normal = first_day(), np.arange(20.0, 121, 20), stats.norm.logpdf
     priors = dict.fromkeys(["tau", "sigma", "wiggle", "difference_wiggle"], "normal(0,3)")
     priors |= {"level": "normal(30,4)", "shape": "normal(1,5)", "difference": "normal(0,6)"}

@@ -91,7 +91,9 @@ def surfaces(table: pd.DataFrame, trial: Trial, most: int) -> Figure:
             grid.columns, grid.index, grid, cmap="RdBu", vmin=-reach, vmax=reach, rasterized=True
         )
         clear = own[(own["band_low"] > 0) | (own["band_high"] < 0)]
-        axes.scatter(clear["time"], clear["depth"], 2, INK, lw=0, rasterized=True)
+        axes.scatter(
+            clear["time"], clear["depth"], 5, INK, edgecolors="white", lw=0.3, rasterized=True
+        )
         axes.yaxis.set_inverted(bool(trial.depths[-1] > 0))
         _day_axis(axes, trial)
     made.colorbar(mesh, ax=[axes for axes, _ in pairs], aspect=30)

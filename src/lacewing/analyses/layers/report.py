@@ -65,8 +65,8 @@ class Writer:
                 if len(course):
                     line += (
                         f" Over the {len(course):,} days, that average is clearly above 0 on "
-                        f"{(course['band_low'] > 0).sum():,} and below on "
-                        f"{(course['band_high'] < 0).sum():,}."
+                        f"{(course['band_low'] > 0).sum() or 'none'} and below on "
+                        f"{(course['band_high'] < 0).sum() or 'none'}."
                     )
             lines.append(line)
         if (scores := self.tables.get("comparison")) is not None:

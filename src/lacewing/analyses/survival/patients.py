@@ -149,7 +149,13 @@ class _Reader:
         if unit is None:
             problem = f"the heading {name} does not say what unit it is in."
             raise ModelError("--time-unit", problem, f"Give one of {listed(UNITS)}.")
-        return self.table.numbers(column, lower=0) * _days_in(unit, self.columns.days_per_year)
+        values = self.table.numbers(column, lower=0)
+        if unit != "days" and not (values % 1).any():
+            self.notes.append(
+                f"{name} is in whole {unit}, which are taken as exact. If they are completed "
+                f"{unit}, add 0.5 to each."
+            )
+        return values * _days_in(unit, self.columns.days_per_year)
 
     def _unit(self, heading: str, given: str | None, option: str) -> str | None:
         words = re.sub("(?<=[a-z])(?=[A-Z])", " ", heading).lower()

@@ -106,7 +106,7 @@ class Writer:
         wide = _shown(tables["survival"]).pivot_table(
             "survival", ["by", "group"], "years", "first", sort=False
         )
-        wide = wide.iloc[:, _spread(wide.shape[1], 5)].rename(columns="year {:g}".format)
+        wide = wide.iloc[:, _spread(wide.shape[1], 3)].rename(columns="year {:g}".format)
         blocks.append(
             Grid(wide.rename_axis(columns=None).reset_index(), "Medians and 95% intervals.")
         )
