@@ -79,12 +79,16 @@ def classify(
     classes = columns.read_label(first, label, positive)
     group = first.name(group) if group else parts.group_column(first, classes, predictors)
     names = columns.candidates(first, classes, predictors, [*ignore, *filter(None, [group])], notes)
+    categorical = [first.name(name) for name in categorical]
+    for name in names:
+        if not (first.is_numeric(name) or name in categorical):
+            columns.refuse_spoilt_numbers(first, name)
     y, groups = classes.of(first), parts.find_groups([first], names, group)
     if len(set(groups)) < len(groups):
         notes.append(_grouping_note(group, len(groups), len(set(groups))))
     if test is None:
         parts.verify_enough(first.origin, classes, y, groups, 2 * FOLDS, "Splitting the table")
-        seen, held = parts.folds(y, groups, FOLDS, seed)[0]
+        seen, held = parts.folds(y, groups, seed)[0]
         given, groups = [first.take(seen), first.take(held)], groups[seen]
     used = columns.read_predictors(given[0], names, categorical, notes)
     training = parts.part_of(given[0], classes, used, groups)

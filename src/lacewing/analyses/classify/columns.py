@@ -23,6 +23,8 @@ _NAMED_ID = re.compile(
     r"|(?i:^(patient|subject|participant|person|customer|sample|record)[\W_]?(id|no\.?|number)?$)"
 )
 _NAMED_ROW = re.compile(r"(?i)(unnamed: 0|index|row|obs|case|no\.?|number|#)")
+_FIGURE = r"[-+]?[\d.,]*\d([eE][-+]?\d+)?"
+_FIGURE_WITH_UNIT = rf"\W{{0,2}}{_FIGURE} ?[^\d\s]{{0,6}}"
 _UNREMARKABLE = {"control", "controls", "healthy", "normal", "benign", "none", "well"}
 
 
@@ -134,11 +136,9 @@ def _unsuitable(table: Table, name: str, is_positive: Mask) -> str:
         values = table.numbers(name, missing=True)[is_present]
         codes, kinds = pd.factorize(values)
         is_whole = bool((values == values.round()).all())
-        if is_whole and len(kinds) == len(table):
-            steps = np.diff(values)
-            is_sorted = (steps > 0).all() or (steps < 0).all()
-            if is_sorted or np.ptp(values) == len(table) - 1 or _NAMED_ROW.fullmatch(name):
-                return "seems to number the rows"
+        is_dense = len(kinds) == len(table) and np.ptp(values) < 1.5 * len(table)
+        if is_whole and (is_dense or (len(kinds) == len(table) and _NAMED_ROW.fullmatch(name))):
+            return "seems to number the rows"
     else:
         codes, kinds = pd.factorize(spelling(table, name)[is_present])
         is_whole = True
@@ -156,7 +156,7 @@ def _unsuitable(table: Table, name: str, is_positive: Mask) -> str:
 def read_predictors(
     training: Table, names: Sequence[str], categorical: Sequence[str], notes: list[str]
 ) -> list[Predictor]:
-    found, categorical = [], [training.name(name) for name in categorical]
+    found = []
     for name in names:
         if training.is_numeric(name) and name not in categorical:
             predictor = Predictor(name)
@@ -165,8 +165,6 @@ def read_predictors(
         else:
             predictor = Predictor(name, _values(training, name))
             kinds = len(predictor.categories)
-            if name not in categorical:
-                _refuse_spoilt_numbers(training, name)
         if kinds < 2:
             notes.append(f"Left out {name}, which does not vary in the training rows.")
         elif len(predictor.categories) > min(_MOST_CATEGORIES, len(training) / 2):
@@ -183,13 +181,15 @@ def read_predictors(
     return found
 
 
-def _refuse_spoilt_numbers(table: Table, name: str) -> None:
+def refuse_spoilt_numbers(table: Table, name: str) -> None:
     """A stray "?", or a unit after each figure, must not turn measurements into categories."""
     cells = pd.Series(table.labels(name, missing=True))
-    figures = cells[cells != ""].str.fullmatch(r"\W{0,2}\d[\d.,' ]*(e[-+]?\d+)? ?[^\d\s]{0,6}")
-    if figures.mean() > 0.5:
+    cells = cells[cells != ""]
+    # A few values such as 1st and 2nd are categories.
+    pattern = _FIGURE_WITH_UNIT if cells.nunique() > 10 else _FIGURE
+    if cells.str.fullmatch(pattern).mean() > 0.5:
         try:
             table.numbers(name, missing=True)
         except ModelError as error:
-            advice = "Correct it, leave it empty, or name the column in --categorical."
+            advice = "Correct it, leave it empty, or name the column in --categorical or --ignore."
             raise ModelError(error.where, error.problem, advice) from None

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from lacewing.analyses.classify.parts import FOLDS, Part, folds
+from lacewing.analyses.classify.parts import Part, folds
 from lacewing.analyses.classify.scoring import NAMES
 from lacewing.model.executors import run_all
 from lacewing.model.progress import Progress
@@ -132,7 +132,7 @@ def _trial(method: str, settings: Settings, parts: list[Fold], seed: int) -> Tri
 
 
 def _folds(part: Part, seed: int) -> list[Fold]:
-    splits = folds(part.y, part.groups, FOLDS, seed)
+    splits = folds(part.y, part.groups, seed)
     return [standardised(part.take(seen), part.take(held)) for seen, held in splits]
 
 

@@ -1,6 +1,5 @@
 """The training and test parts, divided so that nothing in one gives away the other."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -111,23 +110,26 @@ def _copies(tables: Sequence[Table], names: Sequence[str]) -> Rows:
         is_numeric = all(table.is_numeric(name) for table in tables)
         cells = [t.numbers(name, missing=True) if is_numeric else spelling(t, name) for t in tables]
         codes[:, k] = pd.factorize(np.concatenate(cells), use_na_sentinel=False)[0]
-        log_chance += np.log(np.bincount(codes[:, k])[codes[:, k]] / size)
-    kinds = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
-    return np.where(log_chance < np.log(0.01 / size), kinds, -1 - np.arange(size))
+        shares = np.bincount(codes[:, k]) / size
+        if len(shares) > 10:  # few or common values, such as symptoms, often go together
+            log_chance += np.log(np.where(shares < 0.1, shares, 1))[codes[:, k]]
+    _, kinds, counts = np.unique(codes, axis=0, return_inverse=True, return_counts=True)
+    kinds = kinds.ravel()
+    is_copy = counts[kinds] - 1 > 20 * size * np.exp(log_chance)
+    return np.where(is_copy, kinds, -1 - np.arange(size))
 
 
-def folds(y: Mask, groups: Rows, count: int, seed: int) -> list[tuple[Rows, Rows]]:
-    """The rows to fit and the rows to score, in turn, with the classes evenly spread."""
-    from sklearn.model_selection import StratifiedKFold
+def folds(y: Mask, groups: Rows, seed: int) -> list[tuple[Rows, Rows]]:
+    """The rows to fit and the rows to score, in turn.
 
+    Groups are dealt out in order of their share of positives, which spreads both classes evenly.
+    scikit-learn's StratifiedGroupKFold loops over the groups in Python.
+    """
     _, inverse = np.unique(groups, return_inverse=True)
-    leaning = np.bincount(inverse, y) / np.bincount(inverse) > y.mean()
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a class of few groups
-        splits = list(
-            StratifiedKFold(count, shuffle=True, random_state=seed).split(leaning, leaning)
-        )
-    held = [np.isin(inverse, chosen) for _, chosen in splits]
-    return [(np.flatnonzero(~each), np.flatnonzero(each)) for each in held]
+    shares = np.bincount(inverse, y) / np.bincount(inverse)
+    order = np.lexsort((np.random.default_rng(seed).random(len(shares)), shares))
+    fold = (np.argsort(order) % FOLDS)[inverse]
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(FOLDS)]
 
 
 def verify_enough(origin: str, label: Label, y: Mask, groups: Rows, fewest: int, role: str) -> None:

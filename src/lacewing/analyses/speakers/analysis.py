@@ -52,9 +52,7 @@ def speakers(
     ] = None,
     voices: Annotated[
         PathInput | None,
-        File(
-            "voices.npz from earlier training; with no training, voices are learnt from the recording"
-        ),
+        File("voices.npz from earlier training; by default the recording teaches its own voices"),
     ] = None,
     criterion: Annotated[
         Literal["bayes-factor", "bayesian", "point"] | None,

@@ -32,8 +32,8 @@ def training_finding(model: Voices, frames: int) -> str:
 def caution(model: Voices) -> str:
     if not model.speakers:
         return (
-            "The voices were learnt from this recording alone. That works badly where segments last "
-            "under a second or so. Listen to some before relying on the labels."
+            "The voices were learnt from this recording alone, which often confuses them, above "
+            "all where segments are short. Listen to some before relying on the labels."
         )
     if model.speakers < _FEW_VOICES:
         return (
