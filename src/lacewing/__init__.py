@@ -1,18 +1,21 @@
 """Runs BUGS, JAGS and Stan programs on native code, and says whether to trust the answer."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lacewing.analyses.registry import ANALYSES
 from lacewing.errors import ConvergenceWarning, ModelError
 from lacewing.version import VERSION
+
+if TYPE_CHECKING:
+    from lacewing.model import Fit, Model, load
 
 __version__ = VERSION
 
 _NAMES = {
     "model": "Fit Model export load open resume",
     "data": "Table read_table",
-    "checks": "compare dic kfold log_likelihood loo mid_p predict prior_predict waic",
+    "checks": "compare dic kfold log_likelihood loo mid_p observations predict prior_predict waic",
     "checks.exceedance": "exceedance",
     "checks.other_priors": "other_priors",
     "checks.power_scaling": "power_scaling",
