@@ -77,7 +77,7 @@ class Curve:
     def terms(self, depths: Numbers) -> Numbers:
         """As the program's own function of that name."""
         if self.is_saturated:
-            return 1.0 * (np.minimum(depths, self.bottom)[:, None] == self._distinct)
+            return np.asarray(np.minimum(depths, self.bottom)[:, None] == self._distinct, float)
         x = self._position(depths)[:, None]
         bends = abs(x - self.corners) ** (3 if self.kind == "cubic-spline" else 1)
         return np.hstack([x ** np.arange(self.free), bends])

@@ -56,9 +56,9 @@ class DayFit:
         names = {"tau": "tau", "sigma": "sigma"} | (
             {"depth": "true_depth"} if self.design.depth_error else {}
         )
-        for node, name in names.items():
+        for node, stem in names.items():
             found = _spread(np.where(readings, pooled(self.fit[node]), np.nan))
-            layers |= {f"{name}_{key}".removesuffix("_mean"): found[key] for key in _SPREAD}
+            layers |= {f"{stem}_{key}".removesuffix("_mean"): found[key] for key in _SPREAD}
         return {
             "contrasts": pd.concat(by_depth),
             "ranges": pd.concat(ranges).drop(columns=["band_low", "band_high"]),
@@ -93,7 +93,7 @@ class DayFit:
         fit, day = self.fit, self.day
         curves, taus, sigmas = fit[self._fitted], fit["tau"], fit["sigma"]
         elpd, mean_deviance, at_means, unreliable = [], 0.0, 0.0, 0
-        for k in np.flatnonzero(~np.isnan(day.values).all(axis=0)):
+        for k in np.flatnonzero(~np.isnan(day.values).all(axis=0)).tolist():
             sites, values, vectors = self.design.layer(day, k)
             turned = (day.values[sites, k] - curves[:, :, k, day.treatment[sites]]) @ vectors
             variances = taus[..., k, None] ** 2 * values + sigmas[..., k, None] ** 2

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lacewing.analyses.areas import AreaGraph, read_geography
 from lacewing.analyses.areas.graph import in_natural_order, some
@@ -50,7 +51,7 @@ def _verify_size(count: int) -> None:
         raise ModelError("--site", f"there are {count:,} sites; the limit is {MOST_SITES:,}.")
 
 
-def _gabriel_pairs(points: Numbers) -> Numbers:
+def _gabriel_pairs(points: Numbers) -> NDArray[np.intp]:
     """The circle's edge counts as inside, so on a grid these are neighbours in rows and columns."""
     from scipy.spatial import KDTree
 

@@ -100,6 +100,8 @@ def read_trial(table: Table, sites: Table | None, columns: Columns, graph: AreaG
     if (differs := np.flatnonzero(treatment[day, site] != code)).size:
         problem = f"Site {graph.ids[site[differs[0]]]} has two treatments on one day."
         raise table.error(row[differs[0]], columns.site, problem)
+    if lone := [name for k, name in enumerate(treatments) if np.ptp(site[code == k]) == 0]:
+        notes.append(f"Treatments at only one site, which may be misspelt: {some(lone)}.")
     labels = [time_label(each, has_dates) for each in times]
     days = list(map(Day, labels, times.tolist(), values, treatment))
     return Trial(graph, depths, treatments, _usable(days, len(treatments), notes), has_dates, notes)

@@ -35,6 +35,7 @@ from lacewing.analyses.survival.report import Writer
 from lacewing.data import read_table
 from lacewing.data.dates import ORDERS
 from lacewing.errors import ModelError
+from lacewing.ir.ops import Values
 
 _MOST_INTERVALS = 120
 
@@ -215,10 +216,11 @@ def survival(
         specification=specification,
         files={**files},
         notes=notes,
+        cautioned=bool(writer.misfit()),
     )
 
 
-def _interval_ends(breaks: Sequence[float], follow_up: float | None) -> rows.Numbers:
+def _interval_ends(breaks: Sequence[float], follow_up: float | None) -> Values:
     """From 0 to the end of follow-up."""
     end = follow_up or max(breaks, default=5)
     if max(breaks, default=0) > end:

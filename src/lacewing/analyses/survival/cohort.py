@@ -143,7 +143,7 @@ class Cohort:
             )
             curve = np.cumprod(np.append(1, 1 - deaths / (entered - left)))
             observed.append(curve[np.searchsorted(times, days[1:], "right")])
-        relative = observed * np.exp(np.cumsum(expected, axis=0)).T
+        relative = np.array(observed) * np.exp(np.cumsum(expected, axis=0)).T
         return np.asarray(relative[:, np.isin(self.times, self.breaks)])
 
     @property

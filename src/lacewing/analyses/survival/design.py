@@ -18,6 +18,7 @@ from lacewing.data.cells import Numbers
 from lacewing.model import Fit
 
 _WIDE = Prior("normal", (0, 5))  # proper, since deaths can fall short of the life table's
+_MOST_MONITORED = 4_000  # areas; among more, some R-hat would pass 1.01 by chance alone
 _SLOPE = Prior("normal", (0, 2), lower=0)
 
 
@@ -31,7 +32,7 @@ class Design:
     interaction: str | None
     given: Mapping[str, str]
 
-    period_noise = False
+    period_noise = has_cell_effects = False
 
     @property
     def has_walk(self) -> bool:
@@ -110,7 +111,8 @@ class Design:
                 data["time"] = periods.centred
         if graph := cohort.graph:
             data |= self.terms.data
-            labels["EHR"], monitor = [list(graph.ids)], [*monitor, "EHR"]
+            labels["EHR"] = [list(graph.ids)]
+            monitor += ["EHR"] * (len(graph) <= _MOST_MONITORED)
         program = render("survival/model.stan", design=self, terms=self.terms)
         return Specification(program, data, monitor, labels)
 

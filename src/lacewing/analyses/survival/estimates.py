@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lacewing.analyses.estimates import interval, pooled
+from lacewing.analyses.survival.cohort import Codes
 from lacewing.analyses.survival.design import Design
 from lacewing.analyses.survival.masking import masked
 from lacewing.data.cells import Numbers
@@ -72,7 +73,7 @@ class Estimates:
         # Summed by parts, excess deaths are midway[0] less these weights times relative survival.
         weights = -np.diff(midway, append=0)
 
-        def averaging(codes: Numbers) -> csr_array:
+        def averaging(codes: Codes) -> csr_array:
             shares = size / np.bincount(codes, size)[codes]
             return csr_array((shares, (codes, np.arange(len(codes)))))
 

@@ -37,7 +37,7 @@ class Writer:
             return f"{self.estimates.target:g}"
         return f"{np.median(self.estimates.targets):.2f} (the areas' 20th percentile)"
 
-    def _misfit(self) -> list[str]:
+    def misfit(self) -> list[str]:
         """Whether the survival that the data show unaided is outside the model's interval."""
         found, cohort = self.estimates, self.estimates.design.cohort
         last = found.follow_up.loc[found.follow_up["end"] == cohort.breaks[-1], "ederer"]
@@ -64,7 +64,7 @@ class Writer:
             "" if cohort.background else " With no life table, this counts every cause of death."
         )
         lines = [f"{self.measure} at {end} is {in_words(found.overall[:, -1])}.{cause}"]
-        lines += self._misfit()
+        lines += self.misfit()
         patients = len(cohort.area)
         if min(sums["deaths"], patients - sums["deaths"]) >= (found.min_count or 0):
             expected = f", where the life table expects {sums['expected_deaths']:,.1f}"
