@@ -180,15 +180,15 @@ class SpatialTerms:
         precisions = [name for name in self.priors if name.startswith("tau")]
         return [*self.priors, *(name.replace("tau", "sigma", 1) for name in precisions)]
 
-    def step(self, effect: AreaEffect, field_sd: str, noise_sd: str = "") -> str:
+    def step(self, effect: AreaEffect, field_sd: str) -> str:
         """The text of a factor that is 1, for non-centred, while the data say little of a field,
-        and tends to 1 / sd, for centred, as they say more. Unstructured noise hides the field."""
+        and tends to 1 / sd, for centred, as they say more."""
         is_scaled = effect.kind in ("bym2", "icar")
         stiffness = self.graph.degrees.mean() * (self.graph.scales[0] if is_scaled else 1)
-        signal = f"{0.7 * effect.information / max(stiffness, 1):.2g} * square({field_sd})"
-        if effect.kind in ("bym", "bym2"):
-            signal += f" / (1 + {effect.information:.2g} * square({noise_sd}))"
-        return f"inv_sqrt(1 + {signal})"
+        # Unstructured noise hides the field. Its real sd would tie a well-known field to rho.
+        noise = 0.1 * effect.rough_sd**2 * (effect.kind in ("bym", "bym2"))
+        information = effect.information / (1 + effect.information * noise)
+        return f"inv_sqrt(1 + {0.7 * information / max(stiffness, 1):.2g} * square({field_sd}))"
 
     @cached_property
     def data(self) -> dict[str, Any]:

@@ -160,7 +160,7 @@ functions {
 {% if effect.kind != "lognormal" %}
 {{ anchored(terms, name) -}}
 {{ "  " }}// The step changes only the coordinates, from non-centred for a small sd to centred for a large.
-  real {{ name }}_step = {{ terms.step(effect, effect.field_sd, effect.noise_sd) }};
+  real {{ name }}_step = {{ terms.step(effect, effect.field_sd) }};
   vector[N] {{ name }}_spatial = {{ effect.field_sd }} * {{ name }}_step * {{ "(%s - mean(%s))" % (raw, raw) if effect.kind == "leroux" else centred(terms, raw) }};
 {% endif %}
 {% if effect.kind in ("leroux", "icar") %}

@@ -75,7 +75,9 @@ N{{ " * T" if design.interaction }}{{ " * K" if design.is_shared }}
 {% if design.has_walk %}
   vector[W] g_mode;
 {% endif %}
-{% if design.interaction == "I" %}
+{% if design.has_cell_effects %}
+  vector[N * T] eta;  // with d in it, which mixes well however large the counts
+{% elif design.interaction == "I" %}
   matrix[N, T] d;
 {% elif design.interaction == "II" %}
   matrix[N, W] d_mode;
@@ -110,7 +112,9 @@ N{{ " * T" if design.interaction }}{{ " * K" if design.is_shared }}
 {% elif design.has_walk %}
   g_mode ~ normal(0, sigma_time * walk_sd);
 {% endif %}
-{% if design.interaction == "I" %}
+{% if design.has_cell_effects %}
+  eta ~ normal(additive, sigma_interaction);
+{% elif design.interaction == "I" %}
   to_vector(d) ~ normal(0, sigma_interaction);
 {% elif design.interaction == "II" %}
   for (j in 1:W) {

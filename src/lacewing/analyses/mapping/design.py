@@ -93,6 +93,11 @@ class Design:
         return self.interaction in ("I", "II", "III", "IV")
 
     @property
+    def has_cell_effects(self) -> bool:
+        """Whether each count has an independent effect to itself."""
+        return self.interaction == "I" and not self.is_shared
+
+    @property
     def name(self) -> str:
         words = NAMES[self.model] + " shared component" * self.is_shared
         if self.shared_only:

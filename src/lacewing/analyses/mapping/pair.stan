@@ -30,7 +30,7 @@ Cholesky factor, and f given them. The distribution is the same.
 {% endfor %}
 {% for k in (1, 2) %}
 {% set diagonal = "[%d, %d]" % (k, k) %}
-  real b{{ k }}_step = {{ terms.step(design.effects["b" ~ k], "U" ~ diagonal, "V" ~ diagonal) }};
+  real b{{ k }}_step = {{ terms.step(design.effects["b" ~ k], "U" ~ diagonal) }};
   vector[N] z{{ k }} = b{{ k }}_step * {{ areas.centred(terms, terms.coordinates("b" ~ k)) }};
 {% endfor %}
   vector[N] u1 = U[1, 1] * z1;

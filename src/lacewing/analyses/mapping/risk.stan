@@ -29,7 +29,12 @@ transformed parameters {
 {% elif design.interaction %}
 {{ cells.time_definitions(design) -}}
 {{ "  " }}vector[T] trend = g{{ " + slope * time" if design.walk == 2 }};
+{% if design.has_cell_effects %}
+  vector[N * T] additive = to_vector(rep_matrix(b, T) + rep_matrix(trend', N)){{ " + x * beta" if changing }};
+  matrix[N, T] d = to_matrix(eta - additive, N, T);
+{% else %}
   vector[N * T] eta = to_vector(rep_matrix(b, T) + rep_matrix(trend', N){{ " + d" if design.has_interaction }}){{ " + x * beta" if changing }};
+{% endif %}
 {% endif %}
 }
 model {

@@ -86,7 +86,7 @@ class Scorer:
             return values if values.ndim > 2 else values[..., None]
 
         outcome, period, area = np.unravel_index(cells, design.counts.shape)
-        if design.interaction == "I" and not design.is_shared:
+        if design.has_cell_effects:
             return draws("d")[:, :, area, period], draws("sigma_interaction")
         effect = design.effects.get(f"b{outcome[0] + 1}" if design.is_shared else "b")
         if design.interaction or effect is None:
