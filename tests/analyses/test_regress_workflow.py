@@ -80,3 +80,34 @@ def test_a_longer_fit_is_never_put_beside_the_old_tables(result, command):
     assert command(f"resume a --draws {draws}").status == 2
     assert command(f"resume a --draws {draws} --out longer").status == 0
     assert list(pd.read_csv("longer/summary.csv")["name"]) == list(result.summary()["name"])
+
+
+@pytest.mark.filterwarnings("ignore::lacewing.ConvergenceWarning")
+def test_rows_are_paired_however_they_were_sorted():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame({"x": rng.normal(size=80), "z": rng.normal(size=80)})
+    table["y"] = (rng.logistic(size=80) < 2 * table["x"] + table["z"]).astype(int)
+    table = table.sort_values(["y", "z"])
+
+    def fitted(formula, rows):
+        return lw.regress(formula, rows, family="binomial", draws=200, chains=2, seed=1)
+
+    first = fitted("y ~ x", table)
+    for rows in (table.sort_values(["y", "x"]), table.sample(frac=1, random_state=1)):
+        found = lw.compare({"a": first, "b": fitted("y ~ z + x", rows)}, refit=0)
+        a, b = (found.loo[name].pointwise["elpd"].to_numpy() for name in "ab")
+        gaps = pd.Series(a, table.index) - pd.Series(b, rows.index)
+        assert found.table["diff_se"].max() == pytest.approx(gaps.std() * 80**0.5, rel=0.01)
+
+
+@pytest.mark.filterwarnings("ignore::lacewing.ConvergenceWarning")
+def test_fits_that_dropped_different_rows_are_not_paired():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(rng.normal(size=(60, 2)), columns=["age", "bmi"])
+    table[["y", "sex"]] = rng.integers(2, size=(60, 2))
+    table.loc[[0, 59], ["y", "sex"]] = 1
+    table.loc[0, "age"] = table.loc[59, "bmi"] = np.nan
+    options = {"family": "binomial", "draws": 50, "chains": 2, "seed": 1}
+    fits = {name: lw.regress(f"y ~ sex + {name}", table, **options) for name in ("age", "bmi")}
+    with pytest.raises(lw.ModelError, match="different data"):
+        lw.compare(fits)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from lacewing.model import Fit
 
 _ADVICE = "Criteria compare models only on the same observations, on the same scale."
 _ROUNDING = 1e-6  # as when one file has fewer digits
-_MOST_PERMUTED = 4
+_MOST_PERMUTED, _MOST_COLUMNS = 4, 40
+_FEWEST_KINDS, _MOSTLY = 10, 0.9
 
 
 def pairing(name: str, fit: Fit, other_name: str, other: Fit) -> Callable[[Values], Values]:
@@ -47,11 +49,15 @@ def pairing(name: str, fit: Fit, other_name: str, other: Fit) -> Callable[[Value
         return lambda figures: figures
     for order in _orders(b):
         if _agree(a, b.take(order)).all():
-            return lambda figures: figures[order]
+            # Rows that were sorted by their outcome may still be in another order.
+            again = _reordered(fit, a, other, b.take(order), _FEWEST_KINDS)
+            return itemgetter(order if again is None else order[again])
     order = np.empty(len(a), np.int64)
     order[np.lexsort([a.trials, a.signatures])] = np.lexsort([b.trials, b.signatures])
     if _agree(a, b.take(order)).all():
-        return _reordered(fit, a, other, b, order, refusal)
+        if (found := _reordered(fit, a, other, b, 1)) is None:
+            raise refusal("they have the same values, but in rows that cannot be matched")
+        return itemgetter(found)
     k = int(_agree(a, b).argmin())
     first, second = (_shown(each, k) for each in (a, b))
     raise refusal(f"{first} in {name}, but {second} in {other_name}")
@@ -99,38 +105,52 @@ def _orders(seen: Observations) -> Iterator[Values]:
             yield np.column_stack(parts).ravel()
 
 
-def _reordered(
-    fit: Fit,
-    a: Observations,
-    other: Fit,
-    b: Observations,
-    order: Values,
-    refusal: Callable[[str], ModelError],
-) -> Callable[[Values], Values]:
-    """The same values in another order. Columns that both fits have tell equal values apart."""
+def _reordered(fit: Fit, a: Observations, other: Fit, b: Observations, least: int) -> Values | None:
+    """The order that pairs equal rows, if there are `least` kinds of them and it can be told.
+
+    Columns that both fits have tell equal values apart.
+    """
     ours, theirs = _columns(fit, a), _columns(other, b)
-    shared = [n for n in ours if n in theirs and _close(np.sort(ours[n]), np.sort(theirs[n])).all()]
-    keys = [
-        np.array([*[columns[name] for name in shared], seen.signatures])
-        for seen, columns in ((a, ours), (b, theirs))
-    ]
-    order[np.lexsort(keys[0])] = np.lexsort(keys[1])
+    pairs = [(a.signatures, b.signatures), *_shared(ours, theirs, a.signatures, b.signatures)]
+    if np.isfinite(a.trials + b.trials).all():
+        pairs.append((a.trials, b.trials))
+    keys, order = np.array(pairs).swapaxes(0, 1), np.empty(len(a), np.int64)
+    order[np.lexsort(keys[0][::-1])] = np.lexsort(keys[1][::-1])
+    if not _close(keys[0], keys[1][:, order]).all():
+        return None
+    kinds, values = _kinds(keys[0]), _kinds(keys[0][:1])
+    # Rows that are still alike may be paired in any way, if one model cannot tell them apart.
+    finest = min(_kinds([*keys[0], *ours]), _kinds([*keys[1], *theirs]))
     # A few values, such as 0 and 1, could be other data that happen to have the same totals.
-    is_telling = len(np.unique(a.signatures)) > len(a) / 2 or (
-        len(np.unique(keys[0], axis=1).T) > len(np.unique(a.signatures))
-    )
-    if not (is_telling and _close(keys[0], keys[1][:, order]).all()):
-        raise refusal("they have the same values, but in rows that cannot be matched")
-    return lambda figures: figures[order]
+    is_telling = values > len(a) / 2 or (kinds > values and kinds >= _MOSTLY * finest)
+    return order if is_telling and kinds >= least else None
 
 
-def _columns(fit: Fit, seen: Observations) -> dict[str, Values]:
+def _kinds(columns: Sequence[Values] | Values) -> int:
+    return len(np.unique(np.array(columns), axis=1).T)
+
+
+def _shared(
+    ours: list[Values], theirs: list[Values], a: Values, b: Values
+) -> Iterator[tuple[Values, Values]]:
+    """Columns that hold the same values beside the same outcomes, whatever they are called."""
+    unpaired = [(y, y[np.lexsort([y, b])]) for y in theirs]
+    for x in ours:
+        ordered = x[np.lexsort([x, a])]
+        alike = [k for k, (_, own) in enumerate(unpaired) if _close(ordered, own).all()]
+        if alike:
+            same = [k for k in alike if _close(x, unpaired[k][0]).all()]
+            yield x, unpaired.pop((same or alike)[0])[0]
+
+
+def _columns(fit: Fit, seen: Observations) -> list[Values]:
+    """The data that run along the observations, with a design matrix taken apart."""
     if len(seen.variables) != 1 or len(shape := seen.variables[0].shape) != 1:
-        return {}
-    rows, arrays = seen.subscripts(seen.variables[0])[0, 0], fit.run.program.translation.data.arrays
-    return {
-        name: np.nan_to_num(array[rows]) for name, array in arrays.items() if array.shape == shape
-    }
+        return []
+    rows = seen.subscripts(seen.variables[0])[0, 0]
+    arrays = [each for each in fit.posterior.provenance.data.values() if each.shape[:1] == shape]
+    columns = [column for each in arrays for column in each.reshape(len(each), -1).T]
+    return [np.nan_to_num(column[rows]) for column in columns[:_MOST_COLUMNS]]
 
 
 def _share_outcome(fit: Fit, ours: Pointwise, other: Fit, theirs: Pointwise) -> bool:
