@@ -183,3 +183,19 @@ def test_each_cell_of_a_multinomial_has_a_mid_p():
     found, law = lw.mid_p(fit), stats.betabinom(20, y + prior, 50 - y - prior)
     assert list(found["name"]) == ["y[1]", "y[2]", "y[3]"]
     assert (abs(found["mid_p"] - law.sf(y) - law.pmf(y) / 2) < 4 * found["mcse"]).all()
+
+
+def test_priors_that_bound_each_other_are_sampled():
+    program = "model { a ~ dunif(0, b); b ~ dunif(a, 1); y ~ dnorm(a, 1) }"
+    found = lw.prior_predict(lw.Model(program, {"y": 0.3}), monitor="a,b", seed=1)
+    assert (found["a"] < found["b"]).all()
+    # The density is 1 / (b (1 - a)) where a < b. Its mass is pi^2 / 6, and E(b) is 1 over that.
+    assert found["b"].mean() == pytest.approx(6 / np.pi**2, abs=0.04)
+
+
+def test_a_total_that_is_worked_out_from_the_outcome_stays_as_it_is():
+    program = (
+        "model { p ~ dbeta(1, 1); for (i in 1:2) { y[i] ~ dbin(p, t[i]); t[i] <- x[i] + y[i] } }"
+    )
+    found = lw.prior_predict(lw.Model(program, {"x": [1, 5], "y": [3, 4]}))
+    np.testing.assert_allclose(found["y"].mean(axis=(0, 1)), [2, 4.5], rtol=0.05)

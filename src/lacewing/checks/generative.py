@@ -11,7 +11,7 @@ from lacewing.checks.pointwise import prior_term
 from lacewing.checks.terms import Terms
 from lacewing.distributions.base import Distribution, Scalar, Vector
 from lacewing.distributions.bounded import Censored, Truncated
-from lacewing.distributions.graph import Draw
+from lacewing.distributions.graph import Draw, Graph
 from lacewing.distributions.intervals import Uniform
 from lacewing.distributions.location_scale import Flat, LogLikelihood
 from lacewing.ir.expr import Expr, real
@@ -76,7 +76,21 @@ def generative(terms: Terms) -> Generative:
         ):
             family = Uniform(*[lookup(end, part.target.body) for end in bounds])
             priors.append(dataclasses.replace(part, distribution=family))
+    if cyclic := _on_cycles(terms.graph, priors):  # as in a ~ dunif(0, b); b ~ dunif(a, 1)
+        priors, is_joint = [prior for prior in priors if prior not in cyclic], False
     return Generative(terms, priors, written_by(declared, size), is_joint, is_bare & ~is_finite)
+
+
+def _on_cycles(graph: Graph, draws: list[Draw]) -> list[Draw]:
+    """Those with rows that depend on themselves, and so cannot be drawn in any order."""
+    everything: list[Rows] = [*graph.definitions, *draws]
+    return [
+        step
+        for steps, knot in Dependencies(everything, graph.memory.size).groups
+        if knot is not None and any(isinstance(step, Draw) for step in steps)
+        for step, rows in zip(steps, knot.rows_on_cycles(), strict=True)
+        if isinstance(step, Draw) and not rows.is_constant(False)
+    ]
 
 
 def _flat_between(family: Distribution) -> tuple[Expr, Expr] | None:

@@ -21,6 +21,7 @@ from lacewing.distributions.sums import Sum
 from lacewing.errors import ModelError
 from lacewing.ir.expr import Expr, real, table
 from lacewing.ir.functions import equal, where
+from lacewing.ir.knots import CycleError
 from lacewing.ir.plates import lookup, reads
 from lacewing.ir.schedule import Dependencies
 from lacewing.ir.tensor import Tensor
@@ -76,7 +77,10 @@ def _bugs_terms(program: Program) -> Terms:
     graph = program.translation.graph
     graph = dataclasses.replace(graph, memory=copy.deepcopy(graph.memory))
     terms = Terms(graph)
-    roles = assign_roles(graph, graph.definitions, graph.draws)
+    try:
+        roles = assign_roles(graph, graph.definitions, graph.draws)
+    except CycleError as cycle:  # once an outcome is missing, a total made from it closes one
+        raise graph.cycle_error(cycle) from None
     terms.priors, terms.simulated = list(roles.sampled), roles.simulated
     terms.observed += roles.integrated
     for draw in roles.likelihoods:
