@@ -217,3 +217,37 @@ def test_a_programs_own_log_lik_is_used(model, term):
     fit = stan(model, own)[0]
     assert_terms(fit, fit["log_lik"])
     assert pointwise(fit).is_derived == ("student" not in term)
+
+
+def test_a_residual_is_not_taken_for_a_prior():
+    fit = stan("vector[N] e = y - mu; e ~ normal(0, s); k ~ poisson(s);")[0]
+    with pytest.raises(lw.ModelError, match="cannot be divided"):
+        lw.log_likelihood(fit)
+
+
+def test_a_density_inside_a_function_of_any_name():
+    fit = fit_of(
+        """functions { real score(real m, real v) { return normal_lpdf(v | m, 2); } }
+        data { vector[3] y; } parameters { real mu; }
+        model { target += score(1, mu); for (n in 1:3) target += score(mu, y[n]); }""",
+        y=[1, 2, 4],
+    )
+    assert_terms(
+        fit, stats.norm.logpdf([1, 2, 4], fit["mu"][..., None], 2), ["y[1]", "y[2]", "y[3]"]
+    )
+
+
+def test_a_capture_history_is_one_observation():
+    y = np.array([[1, 0, 1], [0, 0, 0], [0, 1, 0]])
+    fit = fit_of(
+        """data { array[3, 3] int y; } parameters { real<lower=0, upper=1> w, p; }
+        model { for (i in 1:3) {
+          if (sum(y[i]) > 0) target += bernoulli_lpmf(1 | w) + bernoulli_lpmf(y[i] | p);
+          else target += log_sum_exp(log(w) + bernoulli_lpmf(y[i] | p), log1m(w)); } }""",
+        y=y,
+    )
+    w, p, seen = fit["w"][..., None], fit["p"][..., None], y.sum(axis=1)
+    chance = w * p**seen * (1 - p) ** (3 - seen) + (1 - w) * (seen == 0)
+    assert_terms(fit, np.log(chance), ["y[1,1:3]", "y[2,1:3]", "y[3,1:3]"])
+    with pytest.raises(lw.ModelError, match="no distribution to draw from"):
+        lw.predict(fit)

@@ -17,7 +17,7 @@ from lacewing.ir.expr import real, table
 from lacewing.ir.forms import substitute
 from lacewing.ir.functions import equal
 from lacewing.ir.ops import Type, Values
-from lacewing.ir.plates import any_within, count, is_node, reads, tables_in, written_by
+from lacewing.ir.plates import any_within, count, is_node, lookup, reads, tables_in, written_by
 from lacewing.ir.schedule import Dependencies
 from lacewing.ir.tensor import Tensor
 from lacewing.model.program import Program
@@ -64,11 +64,26 @@ def stan_terms(program: Program) -> Terms:
             terms.refusal = terms.refusal or _unidentified(draw.span)
         is_apart = _stands_apart(graph, draw, is_own, uses)
         (unnamed if is_apart else terms.observed).append(draw)
-    terms.observed += _renamed(graph, unnamed)
+    terms.observed = _joined(graph, terms.observed) + _renamed(graph, unnamed)
     if terms.observed:
         for draw in [prior for prior in terms.priors if prior.given]:
             _adopt_if_censored(terms, draw)
     return terms
+
+
+def _joined(graph: Graph, draws: list[Draw]) -> list[Draw]:
+    """Where one term is about a whole vector, the terms of its elements are part of the same."""
+    draws = sorted(draws, key=lambda draw: -draw.target.size)
+    first = np.arange(graph.memory.size)
+    for draw in reversed(draws):
+        axes = (*draw.plate, *draw.target.axes)
+        first[draw.target.body.over(axes)] = first_cell(draw).over(axes)
+    return [
+        draw
+        if np.array_equal(first[(cells := first_cell(draw)).payload], cells.payload)
+        else dataclasses.replace(draw, target=Tensor((), lookup(first, cells)))
+        for draw in draws
+    ]
 
 
 def _adopt_if_censored(terms: Terms, draw: Draw) -> None:

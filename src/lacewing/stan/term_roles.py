@@ -64,15 +64,25 @@ class TermRoles:
     def __init__(self, program: syntax.Program, data: dict[str, bool]) -> None:
         self.data, self.arrays = data, {name for name in data if data[name]}
         self.functions = {each.name for each in program.functions}
+        self.wrapped: dict[str, int] = {}  # for a function, the argument it takes a density of
+        for function in program.functions:
+            subjects = self._subjects(function.body, _DENSITIES) if function.body else []
+            names = {name for subject in subjects for name in _bare_names(subject)}
+            for place, (name, _) in enumerate(function.parameters):
+                if names == {name} and not function.name.endswith(_DENSITIES + _TAILS):
+                    self.wrapped[function.name] = place
         blocks = (*program.transformed_parameters, *program.model)
         self.holding: set[str] = set()  # variables that are made from arrays of data
         self.summing: set[str] = set()  # and from densities of data
+        self.residuals: set[str] = set()  # or from sums of those arrays and unknowns
         assignments = [each for each in map(_assignment, syntax.walk(blocks)) if each]
         for _ in range(3):
             for names, value in assignments:
                 read = set(_bare_names(value))
                 if read & (self.arrays | self.holding):
                     self.holding |= names
+                if read & self.residuals or any(map(self._is_residual, syntax.walk(value))):
+                    self.residuals |= names
                 if read & self.summing or self._outcomes(value, _DENSITIES + _TAILS):
                     self.summing |= names
         self.roles: dict[Span, TermRole] = {}
@@ -98,12 +108,23 @@ class TermRoles:
         names = set(_bare_names(node))
         return bool(names) and names <= self.data.keys()
 
+    def _is_residual(self, node: syntax.Node) -> bool:
+        if not (isinstance(node, Call) and node.function in ("+", "-")):
+            return False
+        known = {
+            name for each in node.arguments if self._is_data(each) for name in _bare_names(each)
+        }
+        return bool(known & self.arrays) and not self._is_data(node)
+
     def _subjects(self, root: syntax.Node, suffixes: tuple[str, ...]) -> list[Expression]:
         """What comes before each `|` or `~`, in the order of the text."""
         found = []
         for node in syntax.walk(root):
             if isinstance(node, syntax.Sampling) and suffixes is not _TAILS:
                 found.append(node.value)
+            elif isinstance(node, Call) and node.function in self.wrapped:
+                place = self.wrapped[node.function]
+                found += node.arguments[place : place + 1] if suffixes is not _TAILS else ()
             elif isinstance(node, Call) and node.arguments and node.function.endswith(suffixes):
                 family = node.function.rpartition("_")[0]
                 is_old = node.function.endswith("_log") and not node.function.endswith(_TAILS)
@@ -141,7 +162,7 @@ class TermRoles:
             return TermRole(Role.OWN, outcomes[:1])
         read = set(_bare_names(term))
         if named := {name for subject in subjects for name in _bare_names(subject)}:
-            if named & self.arrays:  # data and unknowns together, as in y - mu
+            if named & (self.arrays | self.residuals):  # data and unknowns together, as in y - mu
                 return TermRole(Role.DOUBTFUL)
             return TermRole(Role.MIXED if named & self.holding else Role.PRIOR)
         is_event = any(isinstance(each, Literal) for each in subjects) and _is_discrete(term)
