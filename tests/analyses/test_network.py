@@ -248,6 +248,7 @@ def test_mistakes_in_bif_name_their_line(old, new, message):
             {"confidence": {"node": ["a"], "state": ["yes"], "lower": [0.4], "upper": [0.6]}},
             "inside",
         ),
+        ({"confidence": {"node": ["b"], "if": ["a=no"], "sample_size": [5]}}, "column given, or"),
         ({"scenarios": {"scenario": ["x"], "given": ["c=1"]}}, "row 1, column given"),
     ],
 )

@@ -28,9 +28,9 @@ _MOST_PLOTTED = 8
 def findings(designs: Designs, lead: str, trial: Trials | None, overall: pd.DataFrame) -> list[str]:
     said, protocol = [], designs.protocol
     if trial:
-        advice = designs.advice(lead, trial)
+        advice, treated = designs.advice(lead, trial), counted(int(trial.treated.sum()), "patient")
         said.append(
-            f"With toxicity in {trial.toxic.sum()} of {counted(int(trial.treated.sum()), 'patient')}, "
+            f"With toxicity in {trial.toxic.sum()} of {treated}, "
             f"the {lead} design says: {advice.action(protocol)}. {advice.reason}"
         )
         if trial.latest_rate[0] >= protocol.target and advice.dose > trial.current[0]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from lacewing.analyses.network.nodes import Event, Network, Node
-from lacewing.analyses.network.questions import events_in
+from lacewing.analyses.network.questions import events_in, refuse_unread_events
 from lacewing.data import Table
 from lacewing.errors import ModelError
 from lacewing.posterior.draws import Floats
@@ -63,6 +63,7 @@ def _stated_sizes(network: Network, table: Table, notes: list[str]) -> dict[str,
     if "sample_size" not in table and "lower" not in table:
         problem = "There is no column sample_size, nor columns state, lower and upper."
         raise ModelError(table.origin, problem)
+    refuse_unread_events(table, ["given"])
     events = events_in(table, "given", network) if "given" in table else [Event()] * len(table)
     names, numbers = table.labels("node").tolist(), _size_column(table)
     ends = np.full((len(table), 2), np.nan)

@@ -1,7 +1,8 @@
 """What is asked of the network: one query, or a table of scenarios."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from lacewing.analyses.fields import Assignments
@@ -12,6 +13,7 @@ from lacewing.errors import ModelError
 
 BASE_CASE = "base case"
 _MOST_SCENARIOS = 200
+_PAIR = re.compile(r"[^\s=]+ ?= ?\S")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ def read_questions(
     if len(scenarios) > _MOST_SCENARIOS:
         raise ModelError(scenarios.origin, f"Give at most {_MOST_SCENARIOS} scenarios.")
     evidence = "evidence" if "evidence" in scenarios and "given" not in scenarios else "given"
+    refuse_unread_events(scenarios, (evidence, "query"))
     queries = events_in(scenarios, "query", network) if "query" in scenarios or not asked else None
     for row, own in enumerate(events_in(scenarios, evidence, network)):
         name = str(scenarios.labels("scenario")[row]) if "scenario" in scenarios else str(row + 1)
@@ -63,6 +66,17 @@ def events_in(table: Table, column: str, network: Network) -> list[Event]:
         except ValueError as error:
             raise table.error(row, column, str(error)) from None
     return events
+
+
+def refuse_unread_events(table: Table, read: Collection[str]) -> None:
+    """Conditions under a heading such as `parents` must not be passed over as remarks."""
+    if absent := [name for name in read if name not in table]:
+        known = [table.name(name) for name in (*read, "scenario", "state") if name in table]
+        for name in table.names:
+            cells = [] if name in known else table.labels(name, missing=True).tolist()
+            if rows := [row for row, cell in enumerate(cells) if _PAIR.match(cell)]:
+                advice = f"Call the column {absent[0]}, or remove it."
+                raise table.error(rows[0], name, "this looks like node=state.", advice)
 
 
 def _option(network: Network, stated: Mapping[str, str], flag: str) -> Event:
