@@ -251,3 +251,44 @@ def test_a_capture_history_is_one_observation():
     assert_terms(fit, np.log(chance), ["y[1,1:3]", "y[2,1:3]", "y[3,1:3]"])
     with pytest.raises(lw.ModelError, match="no distribution to draw from"):
         lw.predict(fit)
+
+
+def test_a_truncation_written_by_hand_is_part_of_its_observation():
+    loop = "for (n in 1:N) { j[n] ~ poisson(s); target += -log1m_exp(-s); }"
+    fit, _, s, _ = stan(loop, data="array[N] int j;", j=COUNTS + 1)
+    assert_terms(fit, stats.poisson.logpmf(COUNTS + 1, s) - stats.poisson.logsf(0, s))
+
+
+def test_a_categorical_density_written_by_hand():
+    loop = "y ~ normal(mu, s); vector[2] q = [p, 1 - p]'; for (n in 1:N) target += log(q[j[n]]);"
+    fit, mu, s, p = stan(loop, data="array[N] int j;", j=1 + (COUNTS > 0))
+    chances = np.where(COUNTS > 0, 1 - p, p)
+    assert_terms(fit, np.concatenate([stats.norm.logpdf(Y, mu, s), np.log(chances)], axis=-1))
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "target += -N * normal_lccdf(0 | mu, s);",
+        "for (n in 1:N) { if (k[n] > 0) target += log(p); else target += log1m(p); }",
+        "vector[N] rate = exp(mu + p * to_vector(k)); target += -sum(rate);",
+    ],
+)
+def test_a_part_of_the_likelihood_is_never_taken_for_a_prior(term):
+    with pytest.raises(lw.ModelError, match="cannot be divided"):
+        lw.log_likelihood(stan(f"y ~ normal(mu, s); {term}")[0])
+
+
+def test_a_prior_written_by_hand_in_the_observations_loop_stays_a_prior():
+    fit = fit_of(
+        """data { vector[6] y; } parameters { vector[6] u; real<lower=1, upper=2> t; }
+        model { for (n in 1:6) {
+          target += -0.5 * square(u[n] / t); target += -log(t); y[n] ~ normal(u[n], 1); } }""",
+        y=Y,
+    )
+    assert_terms(fit, stats.norm.logpdf(Y, fit["u"]))
+
+
+def test_the_square_of_a_field_on_a_basis_is_a_prior():
+    fit, _, s, _ = stan("vector[N] u = y * p; target += -dot_self(u); k ~ poisson(s);")
+    assert_terms(fit, stats.poisson.logpmf(COUNTS, s))

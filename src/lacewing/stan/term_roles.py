@@ -20,6 +20,8 @@ _TAILS = ("_lcdf", "_lccdf", "_cdf_log", "_ccdf_log")
 _DENSITIES = ("_lpdf", "_lpmf", "_lupdf", "_lupmf", "_log")
 _SELECTIONS = ("'", "to_vector", "to_row_vector", "to_array_1d", "to_matrix", "head", "tail")
 _SELECTIONS += ("segment", "col", "row", "sub_col", "sub_row", "block")
+_MASSES = {"log1m_exp", "log_diff_exp", "Phi", "Phi_approx"}
+_SQUARES = {"dot_self", "dot_product", "quad_form", "square", "pow", "^", ".^"}
 SHADOW = "#"  # after a variable's name: the numbers of its elements
 
 
@@ -45,6 +47,9 @@ def _bare_names(node: syntax.Node) -> Iterator[str]:
             yield node.name
         case Index() | syntax.Member():
             yield from _bare_names(node.base)
+        case syntax.Sampling():
+            for part in (node.value, node.distribution):
+                yield from _bare_names(part)
         case Call():
             for argument in node.arguments[: 1 if node.function in _SELECTIONS else None]:
                 yield from _bare_names(argument)
@@ -64,30 +69,50 @@ class TermRoles:
     def __init__(self, program: syntax.Program, data: dict[str, bool]) -> None:
         self.data, self.arrays = data, {name for name in data if data[name]}
         self.functions = {each.name for each in program.functions}
+        self.parameters = {each.name for each in program.parameters}
         self.wrapped: dict[str, int] = {}  # for a function, the argument it takes a density of
+        self.events: set[str] = set()  # functions that score a fixed outcome, such as 0 of n
         for function in program.functions:
-            subjects = self._subjects(function.body, _DENSITIES) if function.body else []
-            names = {name for subject in subjects for name in _bare_names(subject)}
-            for place, (name, _) in enumerate(function.parameters):
-                if names == {name} and not function.name.endswith(_DENSITIES + _TAILS):
-                    self.wrapped[function.name] = place
-        blocks = (*program.transformed_parameters, *program.model)
+            self._read_function(function)
         self.holding: set[str] = set()  # variables that are made from arrays of data
         self.summing: set[str] = set()  # and from densities of data
         self.residuals: set[str] = set()  # or from sums of those arrays and unknowns
-        assignments = [each for each in map(_assignment, syntax.walk(blocks)) if each]
-        for _ in range(3):
-            for names, value in assignments:
-                read = set(_bare_names(value))
-                if read & (self.arrays | self.holding):
-                    self.holding |= names
-                if read & self.residuals or any(map(self._is_residual, syntax.walk(value))):
-                    self.residuals |= names
-                if read & self.summing or self._outcomes(value, _DENSITIES + _TAILS):
-                    self.summing |= names
+        self.densities: set[str] = set()  # or from any density, such as a total of the priors
+        blocks = (*program.transformed_parameters, *program.model)
+        for names, value in 3 * [each for each in map(_assignment, syntax.walk(blocks)) if each]:
+            self._read_assignment(names, value)
+        likelihoods = filter(self._is_density_of_data, syntax.walk(program.model))
+        self.in_likelihood = {name for each in likelihoods for name in _bare_names(each)} - {*data}
         self.roles: dict[Span, TermRole] = {}
         for statement in program.model:
             self._visit(statement, [], False)
+
+    def _read_function(self, function: syntax.Function) -> None:
+        if function.body is None or function.name.endswith(_DENSITIES + _TAILS):
+            return
+        subjects = self._subjects(function.body, _DENSITIES)
+        names = {name for subject in subjects for name in _bare_names(subject)}
+        for place, (name, _) in enumerate(function.parameters):
+            if names == {name}:
+                self.wrapped[function.name] = place
+        if self._is_event(function.body):
+            self.events.add(function.name)
+
+    def _read_assignment(self, names: set[str], value: Expression) -> None:
+        read = set(_bare_names(value))
+        is_scored = self._outcomes(value, _DENSITIES + _TAILS) or self._is_event(value)
+        if read & (self.arrays | self.holding):
+            self.holding |= names
+        if read & self.residuals or any(map(self._is_residual, syntax.walk(value))):
+            self.residuals |= names
+        if read & self.summing or is_scored or any(map(self._category, _summands(value))):
+            self.summing |= names
+        if read & self.densities or self._subjects(value, _DENSITIES):
+            self.densities |= names
+
+    def _is_event(self, node: syntax.Node) -> bool:
+        is_fixed = any(isinstance(each, Literal) for each in self._subjects(node, _DENSITIES))
+        return (is_fixed and _is_discrete(node)) or bool(self.events & syntax.called(node))
 
     def shadow(self, node: Expression) -> Expression | None:
         """The same selection from the numbers of the elements."""
@@ -107,6 +132,35 @@ class TermRoles:
     def _is_data(self, node: Expression) -> bool:
         names = set(_bare_names(node))
         return bool(names) and names <= self.data.keys()
+
+    def _is_density_of_data(self, node: syntax.Node) -> bool:
+        if isinstance(node, syntax.Sampling):
+            return self._is_data(node.value)
+        if isinstance(node, Call) and node.function.endswith(_DENSITIES):
+            return any(map(self._is_data, node.arguments[:1]))
+        return False
+
+    def _category(self, term: syntax.Node) -> Expression | None:
+        """The y[n] of log(p[y[n]]), which is a categorical density written by hand."""
+        match term:
+            case Call(
+                function="log", arguments=(Index(subscripts=(*_, Name() | Index() as last)),)
+            ):
+                if self._is_data(last) and self.arrays & set(_bare_names(last)):
+                    return last
+        return None
+
+    def _reads_an_effect(self, term: syntax.Node) -> bool:
+        """Such as u[n], whose prior may be written by hand beside its observation."""
+        return any(
+            isinstance(node, Index)
+            and self.parameters & set(_bare_names(node))
+            and not any(
+                isinstance(part, Name) and part.name in self.arrays
+                for part in syntax.walk(node.subscripts)
+            )
+            for node in syntax.walk(term)
+        )
 
     def _is_residual(self, node: syntax.Node) -> bool:
         if not (isinstance(node, Call) and node.function in ("+", "-")):
@@ -145,9 +199,9 @@ class TermRoles:
                     self._visit(each, about, is_chosen)
             case syntax.For() | syntax.While():
                 own = self._outcomes(node.body, _DENSITIES) or self._outcomes(node.body, _TAILS)
-                self._visit(node.body, [*own, *about], is_chosen)
+                self._visit(node.body, [*own, *about], is_chosen and bool(about or not own))
             case syntax.If():
-                is_chosen |= bool(about and self.arrays & set(_bare_names(node.condition)))
+                is_chosen |= bool(self.arrays & set(_bare_names(node.condition)))
                 for branch in (node.then, node.otherwise):
                     self._visit(branch, about, is_chosen)
             case syntax.Sampling():
@@ -165,7 +219,7 @@ class TermRoles:
             if named & (self.arrays | self.residuals):  # data and unknowns together, as in y - mu
                 return TermRole(Role.DOUBTFUL)
             return TermRole(Role.MIXED if named & self.holding else Role.PRIOR)
-        is_event = any(isinstance(each, Literal) for each in subjects) and _is_discrete(term)
+        is_event = self._is_event(term)
         if subjects and not is_event:  # such as 0 ~ normal(sum(b), 0.01)
             return TermRole(Role.PRIOR)
         is_tail = bool(tails) and all(map(self._is_data, tails))
@@ -174,9 +228,27 @@ class TermRoles:
                 return TermRole(Role.OWN, tails[:1], term.function not in self.functions)
             is_tail |= isinstance(tails[0], Literal)
         is_about_data = is_event or is_tail or bool(read & (self.arrays | self.summing))
-        if about and (is_about_data or is_chosen or tails):
-            return TermRole(Role.SHARED, about)
+        if not (about or is_about_data) and (category := self._category(term)):
+            return TermRole(Role.OWN, [category])
+        # The square of a field on a basis is its prior. A total of rates is a likelihood.
+        suspect = self.residuals if syntax.called(term) & _SQUARES else self.holding
+        is_about_data |= bool(read & suspect - self.densities)
+        is_effect = self._reads_an_effect(term)
+        if about:
+            # It is added once for each observation, as with the mass that a truncation leaves.
+            is_repeated = bool(read & self.in_likelihood or read - self.parameters - {*self.data})
+            is_repeated |= self._category(term) is not None
+            if is_about_data or is_chosen or tails or (is_repeated and not is_effect):
+                return TermRole(Role.SHARED, about)
+        is_about_data |= is_chosen and not is_effect
+        is_about_data |= bool(read & self.in_likelihood) and (bool(tails) or _has_mass(term))
         return TermRole(Role.DOUBTFUL if is_about_data else Role.PRIOR)
+
+
+def _has_mass(term: syntax.Node) -> bool:
+    """Whether it looks like the log probability of a range, as log(1 - exp(-rate)) does."""
+    names = syntax.called(term)
+    return bool(names & _MASSES or ("exp" in names and names & {"log", "log1m"}))
 
 
 def _is_discrete(term: syntax.Node) -> bool:
