@@ -37,6 +37,13 @@ class Writer:
             return f"{self.estimates.target:g}"
         return f"{np.median(self.estimates.targets):.2f} (the areas' 20th percentile)"
 
+    @property
+    def _short_intervals(self) -> list[str]:
+        """Those with no excess deaths."""
+        cohort = self.estimates.design.cohort
+        sums = cohort.cells.groupby("interval").sum()
+        return [cohort.intervals[j] for j in sums.index[sums["deaths"] <= sums["expected_deaths"]]]
+
     def misfit(self) -> list[str]:
         """Whether the survival that the data show unaided is outside the model's interval."""
         found, cohort = self.estimates, self.estimates.design.cohort
@@ -47,7 +54,9 @@ class Writer:
         if not (unaided < low or unaided > high):
             return []
         advice = "Hazards may not be proportional: try the age groups one at a time."
-        if not found.design.spline:
+        if self._short_intervals:
+            advice = "The model cannot follow intervals that have fewer deaths than expected."
+        elif not found.design.spline:
             advice = (
                 "If the hazard changes within an interval, give --baseline flexible or shorter "
                 "--breaks, such as 0.1,0.25,0.5,1,2,3,4,5."
@@ -172,9 +181,8 @@ class Writer:
             words += f" Areas have {NAMES[design.model]} effects."
         priors = "; ".join(f"{name} ~ {prior}" for name, prior in design.terms.priors.items())
         blocks: list[Block] = [f"{words} The priors are {priors}."]
-        sums = cohort.cells.groupby("interval").sum()
-        if (short := np.flatnonzero(sums["deaths"] <= sums["expected_deaths"])).size:
-            spans = listed([cohort.intervals[j] for j in short])
+        if self._short_intervals:
+            spans = listed(self._short_intervals)
             blocks.append(
                 Caution(
                     f"In years {spans} there are no more deaths than expected. The model keeps "
