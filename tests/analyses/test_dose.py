@@ -145,6 +145,12 @@ def test_untried_doses_are_skipped_only_on_request():
     assert "just after a toxicity" in advised([1], [1], skeleton=B).findings[1]
 
 
+def test_scenario_columns_are_matched_to_the_doses():
+    scenarios = {"Dose 5": [0.4], "scenario": ["x"], "dose_2.50": [0.1]}
+    result = lw.dose(target=0.3, skeleton=[0.2, 0.3], doses="2.5,5", scenarios=scenarios, seed=1)
+    assert list(result["selection"]["truth"][:2]) == [0.1, 0.4]
+
+
 def test_a_toxic_lowest_dose():
     with pytest.warns(lw.ConvergenceWarning, match="4 of 4 patients had a toxicity at dose 1"):
         found = next_doses([1] * 4, [1] * 4)

@@ -69,7 +69,7 @@ def dose(
     ] = (),
     scenarios: Annotated[
         TableInput | None,
-        TableFile("several sets of true rates: a column scenario, then a column for each dose"),
+        TableFile("several sets of true rates: a column scenario, then dose 1, dose 2 and so on"),
     ] = None,
     trials: Annotated[
         int, Number("to simulate in each scenario", whole=True, least=100, most=1e6, advanced=True)
@@ -120,7 +120,9 @@ def dose(
     )
     _verify(protocol)
     trial = None if patients is None else read_trial(read_table(patients), protocol, bool(doses))
-    own = read_scenarios(truth, None if scenarios is None else read_table(scenarios), len(skeleton))
+    own = read_scenarios(
+        truth, None if scenarios is None else read_table(scenarios), protocol.labels
+    )
     truths = own or stock_scenarios(protocol)
 
     designs = Designs(protocol, int(trial.treated.sum()) if trial else 0)

@@ -69,8 +69,10 @@ def dose_key(label: str) -> float | str:
         return "".join(label.casefold().split())
 
 
-def read_scenarios(truth: Sequence[float], table: Table | None, doses: int) -> dict[str, Floats]:
-    scenarios = {}
+def read_scenarios(
+    truth: Sequence[float], table: Table | None, labels: list[str]
+) -> dict[str, Floats]:
+    scenarios, doses = {}, len(labels)
     if truth:
         if len(truth) != doses:
             raise ModelError("--truth", f"give a rate for each of the {doses} doses.")
@@ -84,6 +86,11 @@ def read_scenarios(truth: Sequence[float], table: Table | None, doses: int) -> d
             f"There are {len(table):,} rows, and {len(columns)} columns beside scenario.",
             f"Give up to {MOST_SCENARIOS} rows, and a column for each of the {doses} doses.",
         )
+    by_dose = {
+        dose_key(name.casefold().removeprefix("dose").lstrip("_ ")): name for name in columns
+    }
+    if by_dose.keys() == set(map(dose_key, labels)):
+        columns = [by_dose[dose_key(label)] for label in labels]
     rates = np.transpose([table.numbers(name, lower=0, upper=1) for name in columns])
     for row, name in enumerate(table.labels("scenario").tolist()):
         if name in scenarios:

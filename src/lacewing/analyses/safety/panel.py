@@ -41,13 +41,9 @@ class Ratings:
 
     def resampled_means(self, random: np.random.Generator) -> Floats:
         """Experts and crashes are resampled independently, each with all of its ratings."""
-        places = tuple(
-            np.unique(each, return_inverse=True)[1] for each in (self.experts, self.crashes)
-        )
-        values: sparse.csr_array[np.float64] = sparse.csr_array((self.factors, places))
-        present: sparse.csr_array[np.float64] = sparse.csr_array(
-            (np.ones(len(self.factors)), places)
-        )
+        experts, crashes = (np.unique_inverse(each)[1] for each in (self.experts, self.crashes))
+        values = sparse.csr_array((self.factors, (experts, crashes)))
+        present = sparse.csr_array((np.ones(len(self.factors)), (experts, crashes)))
         batch, means = max(1, _WEIGHTS_IN_A_BATCH // sum(values.shape)), []
         for start in range(0, _RESAMPLES, batch):
             count = min(batch, _RESAMPLES - start)
