@@ -172,7 +172,23 @@ def test_curves_are_compared_and_a_missing_treatment_is_not_invented():
     assert (list(blank["contrast"]), list(blank["depth"])) == (["fallow - continuous"], [60])
     scores = result["comparison"].set_index("curve")
     assert scores.loc["polynomial", "elpd_diff"] < -10
-    assert scores.loc["saturated", "dic"] == pytest.approx(lw.dic(result.fit).deviance, abs=20)
+    own = scores.loc["saturated"]
+    # Leaving out one reading, given the rest, by dense algebra and plain importance sampling.
+    curves, taus, sigmas = (result.fit[name][:, ::4] for name in ("curve", "tau", "sigma"))
+    elpd, deviance, codes = 0.0, 0.0, pd.factorize(table["treatment"], sort=True)[0]
+    for k, name in enumerate(WATER):
+        seen = table[name].notna().to_numpy()
+        field = field_covariance(table)[np.ix_(seen, seen)]
+        tau, sigma = taus[..., k].reshape(-1, 1, 1), sigmas[..., k].reshape(-1, 1, 1)
+        precision = np.linalg.inv(tau**2 * field + sigma**2 * np.eye(len(field)))
+        residuals = table[name].to_numpy()[seen] - curves[:, :, k].reshape(-1, 3)[:, codes[seen]]
+        sds = np.einsum("dii->di", precision) ** -0.5
+        density = stats.norm.pdf(np.einsum("dij,dj->di", precision, residuals) * sds**2, 0, sds)
+        elpd -= np.log((1 / density).mean(axis=0)).sum()
+        squares = np.einsum("di,dij,dj->d", residuals, precision, residuals)
+        deviance += np.mean(squares - np.linalg.slogdet(precision / (2 * np.pi))[1])
+    assert own["dic"] - own["p_d"] == pytest.approx(deviance, abs=1.5)
+    assert own["elpd_loo"] == pytest.approx(elpd, abs=1.5)
     assert "Curves compared" in result.report().html()
 
 

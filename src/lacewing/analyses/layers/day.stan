@@ -92,6 +92,7 @@ transformed parameters {
 {% elif design.is_polar %}
   vector[K] tau = radius .* sin(angle);
   vector[K] sigma = radius .* cos(angle);
+  jacobian += sum(log(radius));
 {% endif %}
 {% if design.depth_error %}
   vector[K] depth = nominal[1] + (nominal[K] - nominal[1]) * append_row(0, cumulative_sum(gap));
@@ -113,6 +114,7 @@ transformed parameters {
   vector[K] root = sqrt(precision + inv_square(rough_sd));
   vector[K] common = ((precision .* implied + rough_mean ./ square(rough_sd)) ./ root + common_raw) ./ root;
 {% endif %}
+  jacobian += -sum(log({{ "diagonal(root)" if has_basis else "root" }}));
 {% if curve.is_saturated %}
   vector{{ priors.level.stan_bounds }}[F] level = common;
 {% else %}
@@ -125,10 +127,6 @@ transformed parameters {
 {% endif %}
 }
 model {
-  target += -log({{ "diagonal(root)" if has_basis else "root" }});  // the Jacobian of those coordinates
-{% if design.is_polar %}
-  target += log(radius);  // and of the polar ones
-{% endif %}
 {% for name, prior in priors.items() %}
   {{ name }}{{ "_top" if design.smooth_sds and name in ("tau", "sigma") }} ~ {{ prior.stan }};
 {% endfor %}
