@@ -71,6 +71,14 @@ def pigments(
             advanced=True,
         ),
     ] = "relative",
+    community: Annotated[
+        str,
+        Choice(
+            "learn which taxa are common here, or expect them all to be equally common",
+            ("learned", "even"),
+            advanced=True,
+        ),
+    ] = "learned",
     starts: Annotated[
         int,
         Number("starting points for least squares", whole=True, least=1, most=100, advanced=True),
@@ -96,7 +104,9 @@ def pigments(
     mixture = read_mixture(table, prior, sample, weights, notes)
 
     priors = priors_of(mixture, options.get("prior", {})) if is_bayesian else {}
-    specification = specification_of(mixture, priors) if is_bayesian else None
+    specification = (
+        specification_of(mixture, priors, community == "learned") if is_bayesian else None
+    )
     if specification:
         specification.show_if_asked(options)
     solved, fit = from_several_starts(mixture, starts, options["seed"]), None

@@ -30,7 +30,9 @@ def priors_of(mixture: Mixture, given: Mapping[str, str]) -> dict[str, Prior]:
     return priors
 
 
-def specification_of(mixture: Mixture, priors: Mapping[str, Prior]) -> Specification:
+def specification_of(
+    mixture: Mixture, priors: Mapping[str, Prior], is_learned: bool
+) -> Specification:
     prior = mixture.ratios
     if (count := len(mixture.names) * len(prior.taxa)) > _MOST_AMOUNTS:
         problem = f"samples times taxa is {count:,}, and the Bayesian limit is {_MOST_AMOUNTS:,}."
@@ -40,7 +42,7 @@ def specification_of(mixture: Mixture, priors: Mapping[str, Prior]) -> Specifica
     data: dict[str, Any] = {"N": len(mixture.names), "K": len(prior.taxa), "P": len(prior.pigments)}
     data |= {"measured": mixture.scaled, "weight": mixture.weights, "stated": prior.mean}
     labels = {name: [mixture.names, prior.taxa] for name in ("share", "amount", "z")}
-    labels |= {"mean_share": [prior.taxa], "total": [mixture.names]}
+    labels |= {"mean_share": [prior.taxa], "typical": [prior.taxa], "total": [mixture.names]}
     monitor = ["mean_share", "tau", "total", "share"]
     if len(taxon):
         data |= {"M": len(taxon), "taxon": taxon + 1, "pigment": pigment + 1}
@@ -48,7 +50,9 @@ def specification_of(mixture: Mixture, priors: Mapping[str, Prior]) -> Specifica
         pairs = zip(taxon, pigment, strict=True)
         labels["ratio"] = [[f"{prior.pigments[j]} in {prior.taxa[k]}" for k, j in pairs]]
         monitor.insert(2, "ratio")
-    program = render("pigments/model.stan", priors=priors, has_free_ratios=len(taxon) > 0)
+    program = render(
+        "pigments/model.stan", priors=priors, has_free_ratios=len(taxon) > 0, is_learned=is_learned
+    )
     return Specification(program, data, monitor, labels)
 
 

@@ -19,9 +19,15 @@ parameters {
   vector<lower=0>[M] ratio;
 {% endif %}
   real{{ priors.tau.stan_bounds }} tau;
+{% if is_learned %}
+  simplex[K] typical;      // how common each taxon is in these waters
+{% endif %}
   matrix[N, K] z;          // each amount's distance from its best fit, in standard errors
 }
 transformed parameters {
+{% if not is_learned %}
+  vector[K] typical = rep_vector(1.0 / K, K);
+{% endif %}
   matrix[K, P] ratios = stated;
   matrix[N, K] amount;
   real log_jacobian = 0;
@@ -33,7 +39,8 @@ transformed parameters {
     // amounts are nearly normal, cut at 0. Each is placed around its fit given the later taxa, so
     // that z is near a standard normal however alike the taxa are and however small tau is.
     matrix[K, P] signature = diag_post_multiply(ratios, weight / tau);
-    matrix[K, K] L = cholesky_decompose(add_diag(tcrossprod(signature), 100));
+    vector[K] prior_precision = inv_square(typical * mean(measured[:, P]));
+    matrix[K, K] L = cholesky_decompose(add_diag(tcrossprod(signature), prior_precision));
     matrix[N, K] projected = diag_post_multiply(measured, weight / tau)
                              * mdivide_left_tri_low(L, signature)';
     for (back in 1:K) {
@@ -53,9 +60,11 @@ model {
   ratio ~ normal(ratio_mean, ratio_sd);
 {% endif %}
   tau ~ {{ priors.tau.stan }};
-  // A sample's amounts are its total times shares, which are Dirichlet(1).
+  // A sample's amounts are its total times its shares. The shares are a Dirichlet(1) vector times
+  // `typical`, scaled to sum to 1; so they are Dirichlet(1) themselves if `typical` is even.
   total ~ {{ priors.total.stan }};
-  target += log_jacobian - (K - 1) * sum(log(total));
+  target += -N * sum(log(typical)) - K * sum(log(amount * inv(typical))) + sum(log(total));
+  target += log_jacobian;
   for (j in 1:P) measured[:, j] ~ normal(amount * ratios[:, j], tau / weight[j]);
 }
 generated quantities {
