@@ -13,6 +13,7 @@ from lacewing.analyses.layers.contrasts import bands, range_weights, read_contra
 from lacewing.analyses.layers.curves import Curve
 from lacewing.analyses.layers.over_days import StageTwo
 from lacewing.analyses.layers.readings import Day, Trial
+from lacewing.checks.smoothing import by_blocks, leave_one_out
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "soil_water.csv"
 WATER = [f"water_{depth}" for depth in range(20, 121, 20)]
@@ -173,8 +174,8 @@ def test_curves_are_compared_and_a_missing_treatment_is_not_invented():
     scores = result["comparison"].set_index("curve")
     assert scores.loc["polynomial", "elpd_diff"] < -10
     own = scores.loc["saturated"]
-    # Leaving out one reading, given the rest, by dense algebra and plain importance sampling.
-    curves, taus, sigmas = (result.fit[name][:, ::4] for name in ("curve", "tau", "sigma"))
+    # Leaving out one reading, given the rest, by dense algebra.
+    curves, taus, sigmas = (result.fit[name] for name in ("curve", "tau", "sigma"))
     elpd, deviance, codes = 0.0, 0.0, pd.factorize(table["treatment"], sort=True)[0]
     for k, name in enumerate(WATER):
         seen = table[name].notna().to_numpy()
@@ -183,12 +184,12 @@ def test_curves_are_compared_and_a_missing_treatment_is_not_invented():
         precision = np.linalg.inv(tau**2 * field + sigma**2 * np.eye(len(field)))
         residuals = table[name].to_numpy()[seen] - curves[:, :, k].reshape(-1, 3)[:, codes[seen]]
         sds = np.einsum("dii->di", precision) ** -0.5
-        density = stats.norm.pdf(np.einsum("dij,dj->di", precision, residuals) * sds**2, 0, sds)
-        elpd -= np.log((1 / density).mean(axis=0)).sum()
+        density = stats.norm.logpdf(np.einsum("dij,dj->di", precision, residuals) * sds**2, 0, sds)
+        elpd += by_blocks(leave_one_out, density.reshape(4, -1, len(field)))[0].sum()
         squares = np.einsum("di,dij,dj->d", residuals, precision, residuals)
         deviance += np.mean(squares - np.linalg.slogdet(precision / (2 * np.pi))[1])
-    assert own["dic"] - own["p_d"] == pytest.approx(deviance, abs=1.5)
-    assert own["elpd_loo"] == pytest.approx(elpd, abs=1.5)
+    assert own["dic"] - own["p_d"] == pytest.approx(deviance)
+    assert own["elpd_loo"] == pytest.approx(elpd)
     assert "Curves compared" in result.report().html()
 
 
