@@ -199,3 +199,11 @@ def test_a_total_that_is_worked_out_from_the_outcome_stays_as_it_is():
     )
     found = lw.prior_predict(lw.Model(program, {"x": [1, 5], "y": [3, 4]}))
     np.testing.assert_allclose(found["y"].mean(axis=(0, 1)), [2, 4.5], rtol=0.05)
+
+
+@pytest.mark.parametrize("scaled", ["x[i] / max(x[])", "x[i] - min(x[])"])
+def test_a_covariate_that_is_scaled_by_its_range_is_refused(scaled):
+    program = f"model {{ b ~ dnorm(0, 1); for (i in 1:N) {{ y[i] ~ dnorm(b * ({scaled}), 4) }} }}"
+    fit = sampled(program, {"x": np.roll(np.arange(1.0, 21), 7), "y": np.ones(20)})
+    with pytest.raises(lw.ModelError, match="depends on the other rows"):
+        lw.predict(fit, {"x": [3, 5]})

@@ -46,7 +46,7 @@ def without_outcomes(program: Program, outcomes: Sequence[str]) -> Terms:
 
 
 def verify_rows_are_apart(run: Run, new: Data, text: str) -> None:
-    """Changes one row of the fitted data. If that changes every other row's likelihood, the
+    """Changes a few rows of the fitted data. If that changes every other row's likelihood, the
     program centres or scales by its data, in a way that new data would silently alter."""
     terms, old = terms_of(run.program), settled(run.program)
     if terms.refusal or not terms.observed:
@@ -56,6 +56,26 @@ def verify_rows_are_apart(run: Run, new: Data, text: str) -> None:
         for name, values in old.arrays.items()
         if values.ndim and len(values) > 2 and not np.array_equal(values, new.arrays.get(name))  # type: ignore[arg-type]
     ]
+    given = {name: old.arrays[name] for name in changed if name in new.arrays}
+    probes = [_last_row_changed(old, changed), *(_flipped(given, side) for side in (1, -1))]
+    before = None
+    for probe in filter(None, probes):
+        try:
+            other = retranslated(run.program, with_values(old, probe, "the data"), text)
+            before = _terms_at_a_draw(run, terms) if before is None else before
+            after = _terms_at_a_draw(run, other)
+        except ModelError:
+            continue
+        if before.shape == after.shape and np.mean(~np.isclose(before, after, 1e-9, 1e-9)) > 0.9:
+            raise ModelError(
+                None,
+                "Each row's likelihood depends on the other rows, as when the program centres or "
+                "scales its covariates, so new data would change what the coefficients mean.",
+                "Give the centres and scales as data (--set 'centre=mean(x)'), and fit again.",
+            )
+
+
+def _last_row_changed(old: Data, changed: list[str]) -> dict[str, Values]:
     lengths = {len(old.arrays[name]) for name in changed}
     probe = {n: v.copy() for n, v in old.arrays.items() if v.ndim and len(v) in lengths}
     for length in lengths:
@@ -63,18 +83,24 @@ def verify_rows_are_apart(run: Run, new: Data, text: str) -> None:
         unlike = sum((v != v[-1]).reshape(length, -1).any(axis=1).astype(int) for v in own)
         for values in own:
             values[-1] = values[np.argmax(unlike)]
-    try:
-        other = retranslated(run.program, with_values(old, probe, "the data"), text)
-        before, after = (_terms_at_a_draw(run, each) for each in (terms, other))
-    except ModelError:
-        return
-    if before.shape == after.shape and np.mean(~np.isclose(before, after, 1e-9, 1e-9)) > 0.9:
-        raise ModelError(
-            None,
-            "Each row's likelihood depends on the other rows, as when the program centres or "
-            "scales its covariates, so new data would change what the coefficients mean.",
-            "Give the centres and scales as data (--set 'centre=mean(x)'), and fit again.",
-        )
+    return probe
+
+
+def _flipped(arrays: dict[str, Values], side: int) -> dict[str, Values]:
+    """Each column with its values at one end moved to the other, which shows a use of its range.
+
+    Most rows stay as they are, so a column that is mostly at that end is left alone.
+    """
+    probe: dict[str, Values] = {}
+    touched: dict[int, Values] = {}
+    for name, values in arrays.items():
+        columns = side * values.reshape(len(values), -1)
+        for column in columns.T:
+            at_end = column == np.fmax.reduce(column)
+            if (rows := at_end | touched.get(len(column), False)).mean() <= 0.5:
+                column[at_end], touched[len(column)] = np.fmin.reduce(column), rows
+                probe[name] = side * columns.reshape(values.shape)
+    return probe
 
 
 def _terms_at_a_draw(run: Run, terms: Terms) -> Values:
