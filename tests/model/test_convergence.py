@@ -17,6 +17,15 @@ def test_an_easy_model_stops_at_its_first_length(normal_means):
     assert fit["total"].shape == (4, 1000)
 
 
+def test_a_wide_run_is_not_thinned_for_chance_r_hats(monkeypatch):
+    monkeypatch.setattr("lacewing.model.convergence.MOST_KEPT_NUMBERS", 1)
+    model = lw.Model("parameters { vector[3000] x; } model { x ~ std_normal(); }")
+    fit = model.sample(seed=1, ess=100, progress=False)
+    assert fit.converged
+    assert fit.posterior.thin * fit.posterior.draws < 3000
+    assert fit.posterior.draws > 250
+
+
 def test_a_run_grows_until_it_has_the_ess_asked_for(normal_means):
     from arviz_stats.base import array_stats
 

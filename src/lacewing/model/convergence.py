@@ -16,6 +16,7 @@ from lacewing.model.scouting import NEGLIGIBLE, SCOUT_DRAWS
 from lacewing.model.settings import Settings
 from lacewing.model.spikes import starts_in_spike
 from lacewing.model.starts import NoStart
+from lacewing.posterior import Verdict
 from lacewing.samplers import Journal
 from lacewing.structure import Passes
 
@@ -24,6 +25,7 @@ _FIRST_DRAWS, _FIRST_SECONDS = 1000, 4.0
 _BUDGET_SECONDS, _BUDGET_FIRST_RUNS = 60.0, 12  # by an estimate of the work, never by a clock
 _MOST_TRANSITIONS = 2_000_000
 _MOST_KEPT_DRAWS, MOST_KEPT_NUMBERS = 20_000, 60_000_000  # beyond these a growing run is thinned
+_MOST_UNTHINNED = 4 * MOST_KEPT_NUMBERS
 _REPEATING_SECONDS = 3.0
 _LONG_TAIL_GROWTH, _LONG_TAIL_SECONDS = 4.0, 5.0
 _MOST_SCOUTINGS, _SCOUTING_SECONDS, _PRECAUTION_SECONDS = 2, 10.0, 0.5
@@ -155,6 +157,15 @@ def most_kept(run: Run) -> float:
     return max(room, FEWEST_DRAWS, 4 * settings.ess / settings.chains)
 
 
+def _is_thin_enough(run: Run, verdict: Verdict) -> bool:
+    """Whether kept draws are so nearly independent that only more of them can lower an R-hat.
+
+    Among thousands of quantities, some R-hat of short chains passes 1.01 by chance alone.
+    """
+    ess = verdict.summary.figures.ess_bulk
+    return run.length < _FIRST_DRAWS and bool((ess > run.settings.chains * run.length / 4).all())
+
+
 def budget_of(run: Run, times_so_far: float) -> float:
     return max(_BUDGET_SECONDS, times_so_far * run.seconds) * max(1, run.settings.ess / 400)
 
@@ -184,6 +195,10 @@ def until_converged(run: Run, budget: float, longest: float, most: float) -> Ite
         )
         if more < 0.2 * transitions:
             return
+        if _is_thin_enough(run, verdict):
+            most = max(
+                most, min(2 * run.length, _MOST_UNTHINNED / (run.settings.chains * run.width))
+            )
         while (transitions + more) / run.thin > most:
             run.halve()
         run.extend(math.ceil(more / run.thin))
