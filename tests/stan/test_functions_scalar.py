@@ -195,3 +195,11 @@ def test_nothing_refused_is_defined():
 def test_the_library_does_not_import_scipy():
     program = "import sys, lacewing.stan.library; assert 'scipy' not in sys.modules"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_lbeta_keeps_its_digits_beside_a_huge_argument():
+    # For a whole a, B(a, b) = (a - 1)! / (b (b + 1) ... (b + a - 1)).
+    b = np.array([999.0, 1001.0, 1e6, 1e12, 1e17])
+    exact = np.log(2) - np.log(b) - np.log(b + 1) - np.log(b + 2)
+    np.testing.assert_allclose(native("lbeta real real", np.full(5, 3.0), b), exact, rtol=1e-11)
+    np.testing.assert_allclose(evaluate("lbeta real real", b, np.full(5, 3.0)), exact, rtol=1e-11)

@@ -14,6 +14,7 @@ from lacewing.ir.functions import (
     floor,
     lgamma,
     log,
+    log1p,
     log_beta,
     log_choose,
     logistic,
@@ -64,8 +65,17 @@ vectorised("std_normal_log_qf", special.normal_quantile_of_log)
 vectorised("lambert_w0", lambda x: classical.lambert_w(0, x))
 vectorised("lambert_wm1", lambda x: classical.lambert_w(-1, x))
 
-_of_two("lbeta", log_beta)
-_of_two("beta", lambda a, b: exp(log_beta(a, b)))
+
+def _precise_log_beta(a: Expr, b: Expr) -> Expr:
+    """Where one is large, by Stirling's series with the parts that would cancel taken out."""
+    small, large = where(a < b, a, b), where(a < b, b, a)
+    rise = (large - 0.5) * log1p(small / large) + small * (log(a + b) - 1)
+    series = lgamma(small) - rise + small / (a + b) / (12 * large)
+    return where(large < 1e3, log_beta(a, b), series)
+
+
+_of_two("lbeta", _precise_log_beta)
+_of_two("beta", lambda a, b: exp(_precise_log_beta(a, b)))
 _of_two("lchoose binomial_coefficient_log", log_choose)
 _of_two("log_rising_factorial", lambda x, n: lgamma(x + n) - lgamma(x))
 _of_two("log_falling_factorial", lambda x, n: lgamma(x + 1) - lgamma(x - n + 1))
