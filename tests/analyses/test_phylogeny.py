@@ -66,9 +66,10 @@ def test_distances_follow_the_definition(letters, k, absent, monkeypatch):
 def test_the_longest_words_need_no_table_of_all_words():
     sequences = family(3, 400)
     sequences["t1"] = sequences["t0"][:-1]
+    sequences["t2"] = family(1, seed=2)["t0"]
     found = lw.phylogeny(sequences, k=31, distance="chord")
     assert 0 < found.distances.loc["t0", "t1"] < 0.2
-    assert found.distances.loc["t0", "t2"] == pytest.approx(np.sqrt(2), abs=0.02)
+    assert found.distances.loc["t0", "t2"] == pytest.approx(np.sqrt(2))
 
 
 def test_polyomaviruses():
