@@ -21,7 +21,7 @@ from lacewing.extras import require
 from lacewing.model.progress import Progress
 from lacewing.posterior.draws import Floats
 
-_MOST_SEGMENTS = 3000  # time and memory grow with its square
+_MOST_SEGMENTS = 5000  # time and memory grow with its square
 _LONG_SECONDS = 30
 # Components, rank and criterion. benchmarks/figures/learning.py measures the choices.
 _FOR_OTHER_VOICES, _FOR_OWN_VOICES = (16, 10, "bayes-factor"), (8, 5, "bayesian")
