@@ -70,6 +70,11 @@ def terms_of(program: Program) -> Terms:
             _FOUND[program] = stan_terms(program)
         else:
             _FOUND[program] = _bugs_terms(program)
+        if program.titles is not None and (
+            (found := _FOUND[program]).refusal or not found.observed
+        ):
+            problem = "This analysis's program does not score its observations one by one."
+            found.refusal = ModelError(None, problem, "Its own report has the checks that apply.")
     return _FOUND[program]
 
 

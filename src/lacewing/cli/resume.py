@@ -9,6 +9,7 @@ from lacewing.cli.run import conclude
 from lacewing.errors import ConvergenceWarning
 from lacewing.model import resume
 from lacewing.model.folders import resume_command
+from lacewing.model.jobs import holds_analysis
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,7 +31,7 @@ def execute(options: Namespace) -> bool:
     if (unfinished := Path(options.fit, UNFINISHED)).is_file():
         command = unfinished.read_text("utf-8", "replace").strip()
         advice.append(f"This fit belongs to an analysis. For its tables and report, run: {command}")
-    elif options.draws is None and fit.has_model:
+    elif options.draws is None and fit.has_model and not holds_analysis(fit, folder):
         length = fit.posterior.draws
         advice.append(f"For more than {length:,} draws a chain: {resume_command(folder)} --draws N")
     return conclude(fit, folder, *advice)

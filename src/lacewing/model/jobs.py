@@ -102,7 +102,12 @@ def resume(
         with claimed(path, overwrite=True):
             if checkpoints(path) or _digest(open_fit(path)) != _digest(fit):
                 raise ModelError(str(path), "another run has just changed this folder.")
-            _require_no_analysis(fit, path)
+            if holds_analysis(fit, path):
+                raise ModelError(
+                    str(path),
+                    "this holds an analysis's tables, which extending its fit would not renew.",
+                    "Give --out another folder, or repeat the analysis with more draws.",
+                )
             wanted = {"draws": draws and int(draws), "ess": ess and float(ess)}
             job = {"extends": _digest(fit), **wanted, "report": bool(report)}
             checkpoint = Checkpoint.create(path, job, {})
@@ -220,14 +225,8 @@ def _guarding(checkpoint: Checkpoint, is_new: bool) -> Iterator[None]:
         raise
 
 
-def _require_no_analysis(fit: Fit, folder: Path) -> None:
-    """Its tables would still be those of the shorter fit, beside the verdict on the longer."""
-    if fit.model.program.titles is not None and (folder / "data.json").exists():
-        raise ModelError(
-            str(folder),
-            "this holds the tables of an analysis, which extending its fit would not renew.",
-            "Give --out another folder, or repeat the analysis with more draws.",
-        )
+def holds_analysis(fit: Fit, folder: Path) -> bool:
+    return (folder / "data.json").exists() and fit.model.program.titles is not None
 
 
 def _digest(fit: Fit) -> list[int]:
