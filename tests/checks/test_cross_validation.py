@@ -262,3 +262,11 @@ def test_binary_data_with_the_same_total_are_other_data():
     fits = {"a": sampled(program, 100, y=[0, 1, 1, 0]), "b": sampled(program, 100, y=[1, 0, 1, 0])}
     with pytest.raises(lw.ModelError, match="different data"):
         lw.compare(fits)
+
+
+def test_a_density_of_zeros_and_ones_is_not_compared_with_their_probabilities():
+    program = "model { p ~ dunif(0, 1); for (i in 1:20) { y[i] ~ LAW } }"
+    laws = ("dbern(p)", "dnorm(p, 20)")  # the second scores over 0, which no probability can
+    fits = {law: sampled(program.replace("LAW", law), y=[1] + 19 * [0]) for law in laws}
+    with pytest.raises(lw.ModelError, match="not on one scale"):
+        lw.compare(fits)

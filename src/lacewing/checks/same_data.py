@@ -10,6 +10,7 @@ import numpy as np
 
 from lacewing.checks.observed import Observations
 from lacewing.checks.pointwise import Pointwise, pointwise
+from lacewing.distributions.location_scale import LogLikelihood
 from lacewing.errors import ModelError, listed, show_number
 from lacewing.ir.ops import Values
 from lacewing.model import Fit
@@ -47,6 +48,14 @@ def pairing(name: str, fit: Fit, other_name: str, other: Fit) -> Callable[[Value
         if not _share_outcome(fit, ours, other, theirs):
             raise refusal("no outcome of one is among the data of the other")
         return lambda figures: figures
+    families = {_kind_of_family(each) for each in (ours, theirs)}
+    if families == {"discrete", "continuous"} and _kinds([a.signatures]) < _FEWEST_KINDS:
+        raise ModelError(
+            None,
+            f"One of {name} and {other_name} gives probabilities to the outcome's few values, and "
+            "the other gives them a density. Those are not on one scale.",
+            "Use a discrete distribution, such as a binomial or an ordinal one, in both.",
+        )
     for order in _orders(b):
         if _agree(a, b.take(order)).all():
             # Rows that were sorted by their outcome may still be in another order.
@@ -68,6 +77,19 @@ def _scored(name: str, fit: Fit) -> Pointwise:
         return pointwise(fit)
     except ModelError as error:
         raise ModelError(error.where, f"in the fit {name}: {error.problem}", error.advice) from None
+
+
+def _kind_of_family(found: Pointwise) -> str:
+    """Empty where it is mixed, or a bare term or a censored value's mass hides it."""
+    kinds = {
+        ""
+        if draw.given is None or isinstance(draw.distribution, LogLikelihood)
+        else "discrete"
+        if draw.distribution.discrete
+        else "continuous"
+        for draw in found.terms.observed
+    }
+    return kinds.pop() if len(kinds) == 1 else ""
 
 
 def _described(seen: Observations) -> str:
