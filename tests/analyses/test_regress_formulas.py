@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import lacewing as lw
 from lacewing import ModelError, read_table
 from lacewing.analyses.formulas import Design, complete_rows, expand, parse_formula
 
@@ -129,3 +130,17 @@ def test_one_mistyped_number_does_not_make_a_factor():
     frame = FRAME.assign(x=["1.5", "<0.1", *map(str, FRAME.x[2:])])
     with pytest.raises(ModelError, match=r'(?s)row 2, column x: x is "<0.1".*factor\(x\)'):
         design_of("y ~ x", frame)
+
+
+@pytest.mark.parametrize("formula", ["y ~ sex", "y ~ (1 | sex)", "y ~ I(sex == 'male')"])
+def test_a_level_that_is_spelt_two_ways_is_refused(formula):
+    table = {"y": [1, 2, 4, 3, 7], "sex": ["male", "female", "Male", "male", "female"]}
+    with pytest.raises(lw.ModelError, match=r'(?s)row 3.*"Male" and "male".*factor\(sex\)'):
+        lw.regress(formula, table, show_model=True)
+    shown = lw.regress("y ~ factor(sex)", table, show_model=True)
+    assert shown.specification.data["K"] == 2
+
+
+def test_the_full_stop_leaves_out_a_column_with_no_heading():
+    table = {"": [1, 2, 3, 4], "y": [1, 2, 4, 3], "x": [0, 5, 1, 1]}
+    assert lw.regress("y ~ .", table, show_model=True).specification.labels["b"] == [["x"]]

@@ -142,6 +142,14 @@ class Table:
         codes, levels = number_texts(labels, order)
         return codes.astype(np.intp) - 1, levels
 
+    def refuse_respelled(self, name: str, advice: str) -> None:
+        """Male and male would otherwise be two levels."""
+        labels, spelling = self.labels(name, missing=True).tolist(), dict[str, str]()
+        for label in dict.fromkeys(labels):
+            if (other := spelling.setdefault(label.casefold(), label)) != label:
+                problem = f'"{label}" and "{other}" differ only in letter case.'
+                raise self.error(labels.index(label), name, problem, advice)
+
     def take(self, rows: ArrayLike) -> "Table":
         """Some rows, by positions or a mask. Messages still name their place in the source."""
         chosen = np.asarray(rows)

@@ -57,7 +57,7 @@ def expand(formula: Formula, table: Table, reserved: Sequence[str] = ()) -> Term
     taken = [part.operands[-1] for part in special if part.operands]
     taken += [formula.response] if formula.response else []
     used = {table.name(column) for column in [*columns_of(taken), *reserved]}
-    expansion = _Expansion(table, [name for name in table.names if name not in used])
+    expansion = _Expansion(table, [name for name in table.names if name and name not in used])
     found = Terms(expansion.model([part for part in parts if part not in special]))
     for part in special:
         if part.is_call("offset"):

@@ -134,7 +134,7 @@ class Variables:
             return None
         return self.given.get(self.table.name(node.text))
 
-    def factor(self, node: Node) -> Factor:
+    def factor(self, node: Node, as_spelt: bool = False) -> Factor:
         """Any node as categories, with the levels that these rows have."""
         node = node.bare
         if node.is_call("cut"):
@@ -148,6 +148,9 @@ class Variables:
         found = Factor(*self.table.levels(node.text))
         flags = [cell_flag(level) for level in found.levels]
         if set(flags) != {0, 1}:
+            if not as_spelt and not set(flags) <= {0, 1}:
+                advice = f"Spell it one way or, if they do differ, write factor({node})."
+                self.table.refuse_respelled(node.text, advice)
             return found
         # Yes, yes and Y are one level, and the negative one is the reference.
         levels = [found.levels[flags.index(flag)] for flag in (0, 1)]
@@ -156,7 +159,7 @@ class Variables:
     def _reordered(self, node: Node) -> Factor:
         second = "ref" if node.text == "relevel" else "levels"
         inner, options = _arguments(node, second, *{"ref", "levels"} - {second})
-        found = self.factor(inner)
+        found = self.factor(inner, as_spelt=node.text != "relevel")
         is_fitted = ("levels", str(node)) in self.memory
         first = [level for each in options.values() for level in _constants(each)]
         for level in () if is_fitted else first:
