@@ -79,7 +79,7 @@ def read_priors(source: TableSource) -> list[StatedPrior]:
         for name in unread
         if table.is_numeric(name) or "%" in "".join(table.labels(name, missing=True))
     ]
-    priors = []
+    priors: list[StatedPrior] = []
     for row in range(len(table)):
         cells = {role: column[row] for role, column in text.items() if column[row]}
         if "quantity" not in cells:
@@ -90,6 +90,8 @@ def read_priors(source: TableSource) -> list[StatedPrior]:
                 problem = "Only a prevalence can have a prior for one population."
                 raise table.error(row, columns["population"], problem, "Leave this cell empty.")
             subject = population
+        if quantity != "prevalence" and not subject:
+            _refuse_unclear_test(table, row, columns, priors)
         if "mode" in cells and "sure" not in columns and unread:
             problem = f"It is not clear whether {unread[0]} says how sure you are of the bound."
             raise table.error(row, unread[0], problem, "Call that column confidence, or remove it.")
@@ -102,6 +104,24 @@ def read_priors(source: TableSource) -> list[StatedPrior]:
         place = where if isinstance(where, str) else f"{table.origin}, row {row + 1}"
         priors.append(StatedPrior(quantity, subject, parse_belief(statement, place), place))
     return priors
+
+
+def _refuse_unclear_test(
+    table: Table, row: int, columns: Mapping[str, str], earlier: Iterable[StatedPrior]
+) -> None:
+    """A prior that names no test goes to every test, so that must be what was meant."""
+    if "subject" in columns:
+        if any(prior.subject and prior.quantity != "prevalence" for prior in earlier):
+            advice = "Name it on every row, or write all for a prior that every test shares."
+            raise table.error(row, columns["subject"], "The test is missing.", advice)
+        return
+    read = [name for name in columns.values() if name.casefold() != "method"]
+    for name in [*table.names, *([table.row_names.heading] if table.row_names else [])]:
+        cell = str(table.labels(name, missing=True)[row])
+        is_rule = cell.casefold().startswith(("quarter", "matched"))
+        if name not in read and cell and not is_rule and not table.is_numeric(name):
+            advice = "If it is, call this column test. If not, add a column test that says all."
+            raise table.error(row, name, f'It is not clear whether "{cell}" is a test.', advice)
 
 
 def _quantity(word: str) -> str:
