@@ -86,8 +86,10 @@ def show_result(value: float) -> str:
     return "not a number" if math.isnan(value) else show_number(value)
 
 
-def listed(items: Sequence[str]) -> str:
-    """`a`, `a and b`, or `a, b and c`."""
+def listed(items: Sequence[str], most: int | None = None) -> str:
+    """`a`, `a and b`, or `a, b and c`; beyond `most` items, `a, b and 7 more`."""
+    if most is not None and len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 

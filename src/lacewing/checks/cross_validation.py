@@ -33,8 +33,7 @@ _NOT_DERIVED = (
 
 
 def _some(found: Pointwise, numbers: Sequence[int] | Values) -> str:
-    names = [found.observations.names[number] for number in numbers[:4]]
-    return listed(names + [f"{len(numbers) - 4:,} more"] * (len(numbers) > 4))
+    return listed([found.observations.names[number] for number in numbers], 5)
 
 
 def loo(

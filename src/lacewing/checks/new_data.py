@@ -198,8 +198,7 @@ class NewData:
         labels = [padded.get(each.lstrip("0"), each) if each.isdigit() else each for each in labels]
         number = {label: k for k, label in enumerate(dict.fromkeys([*fitted, *labels]), 1)}
         if unseen := list(number)[len(fitted) :]:
-            shown = listed(unseen[:5] + ["others"] * (len(unseen) > 5))
-            self.notes.append(f"In {column}, the fit has not seen {shown}.")
+            self.notes.append(f"In {column}, the fit has not seen {listed(unseen, 6)}.")
         recoded = np.array([np.nan, *[number[label] for label in labels]])
         return np.asarray(recoded[np.nan_to_num(codes).astype(int)])
 

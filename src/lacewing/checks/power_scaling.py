@@ -138,18 +138,16 @@ def _derivatives(quantities: Quantities, centred: Values) -> tuple[Values, Value
 
 
 def _finding(kind: str, statement: Span, rows: pd.DataFrame) -> str:
-    names = list(rows.sort_values("prior", ascending=False)["name"])
-    if len(names) > _MOST_NAMED:
-        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1:,} more"]
+    names = listed(list(rows.sort_values("prior", ascending=False)["name"]), _MOST_NAMED)
     prior = f"{statement.text.rstrip(';')} (line {statement.line})"
     if kind == BOTH:
         return (
-            f"The prior {prior} and the data both bear on {listed(names)}. Unless it is meant to "
+            f"The prior {prior} and the data both bear on {names}. Unless it is meant to "
             "be informative, it conflicts with the data."
         )
     if kind == PRIOR_ALONE:
-        return f"The prior {prior} has more say in {listed(names)} than the data do."
+        return f"The prior {prior} has more say in {names} than the data do."
     return (
-        f"The distribution {prior} pulls on {listed(names)}: the more tightly it holds its "
+        f"The distribution {prior} pulls on {names}: the more tightly it holds its "
         "effects, the more that moves. Check their centre, and that there is an intercept."
     )

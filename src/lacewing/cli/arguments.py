@@ -44,6 +44,11 @@ def add_folder(parser: ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="replace an earlier result in DIR")
 
 
+def add_fresh(parser: ArgumentParser, purpose: str) -> None:
+    text = f"{purpose}; alone, the random effects"
+    parser.add_argument("--fresh", nargs="?", const=True, default=False, metavar="a,b", help=text)
+
+
 def unused_name(stem: str) -> Path:
     names = itertools.chain([stem], (f"{stem}-{k}" for k in itertools.count(2)))
     return next(Path(name) for name in names if not os.path.lexists(name))

@@ -14,7 +14,7 @@ from lacewing.checks import Criterion, dic, kfold, loo, mid_p, observations, wai
 from lacewing.checks.exceedance import exceedance
 from lacewing.checks.folds import along_observations, chosen_folds
 from lacewing.checks.pointwise import UNCONVERGED
-from lacewing.cli.arguments import add_folder, open_named, result_folder, show
+from lacewing.cli.arguments import add_folder, add_fresh, open_named, result_folder, show
 from lacewing.cli.compare import add_refitting
 from lacewing.data import read_table
 from lacewing.data.writing import write_table
@@ -36,14 +36,7 @@ _EXTREME, _MOST_NAMED = 0.025, 12
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("fit", metavar="FIT", help="the folder of a run")
-    add(
-        "--fresh",
-        nargs="?",
-        const=True,
-        default=False,
-        metavar="a,b",
-        help="add mid p-values with these unknowns drawn afresh; alone, the random effects",
-    )
+    add_fresh(parser, "add mid p-values with these unknowns drawn afresh")
     add("--kfold", type=int, metavar="K", help="cross-validate with this many folds")
     add("--by", metavar="COLUMN", help="cross-validate, keeping these groups together")
     add("--folds", metavar="COLUMN", help="cross-validate with these folds")
@@ -90,8 +83,7 @@ def execute(options: Namespace) -> bool:
 
 
 def _named(names: list[str]) -> str:
-    extra = len(names) - _MOST_NAMED
-    return listed(names[:_MOST_NAMED] + [f"{extra:,} more"] * (extra > 0)) or "none"
+    return listed(names, _MOST_NAMED + 1) or "none"
 
 
 def _exceedance(fit: Fit, options: Namespace, found: _Findings) -> None:

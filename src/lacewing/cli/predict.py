@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 import numpy as np
 
 from lacewing.checks import Prediction, predict, prior_predict
-from lacewing.cli.arguments import add_folder, open_named, result_folder, show
+from lacewing.cli.arguments import add_folder, add_fresh, open_named, result_folder, show
 from lacewing.data.writing import write_table
 from lacewing.errors import ConvergenceWarning, ModelError, element_name
 from lacewing.ir.ops import Values
@@ -22,14 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "data", metavar="NEWDATA", nargs="*", help="values in place of the fit's; no outcome needed"
     )
     add("--prior", action="store_true", help="draw from the prior alone")
-    add(
-        "--fresh",
-        nargs="?",
-        const=True,
-        default=False,
-        metavar="a,b",
-        help="draw these unknowns afresh, as for a new group; alone, the random effects",
-    )
+    add_fresh(parser, "draw these unknowns afresh, as for a new group")
     add("--keep", metavar="a,b", help="keep these effects of single rows in data of another length")
     add("--monitor", metavar="a,b", help="other nodes to predict, such as a mean")
     add("--save-draws", action="store_true", help=f"write every draw to {DRAWS}")

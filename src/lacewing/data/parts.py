@@ -22,8 +22,7 @@ def choose_part(name: str, wanted: str | None, parts: Sequence[str], kind: str) 
         return 0
     if not parts:
         raise ModelError(name, f"The file has no {kind} with data in it.")
-    shown, more = list(parts[:_NAMES_SHOWN]), len(parts) - _NAMES_SHOWN
-    choices = listed(shown + [f"{more:,} more"] * (more > 0))
+    choices = listed(parts, _NAMES_SHOWN + 1)
     advice = f"Name one after the file, as in '{name}#{parts[0]}'."
     if wanted is None:
         raise ModelError(name, f"There are {len(parts)} {kind}s to choose from: {choices}.", advice)

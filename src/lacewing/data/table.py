@@ -193,8 +193,7 @@ class Table:
             problem = f"Columns {numbers} could each be {wanted}."
             raise ModelError(self.origin, problem, "Rename or remove all but one of them.")
         if not matches:
-            shown, more = self.names[:_NAMES_SHOWN], len(self.columns) - _NAMES_SHOWN
-            present = f"The columns are {listed(shown + [f'{more:,} more'] * (more > 0))}."
+            present = f"The columns are {listed(self.names, _NAMES_SHOWN + 1)}."
             advice = f"{did_you_mean(wanted, self.names)} {present}".strip()
             raise ModelError(self.origin, f"There is no column {wanted}.", advice)
         return matches[0]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from lacewing import errors
+
 
 def listed(items: Sequence[str], most: int = 4) -> str:
-    """`a, b and c`, or `a, b and 7 more`."""
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    """Short by default, since a posterior has thousands of names."""
+    return errors.listed(items, most)
 
 
 def chains_named(chains: Iterable[int]) -> str:

@@ -18,8 +18,8 @@ from lacewing.stan.syntax import Call, Expression, Index, Literal, Name
 
 _TAILS = ("_lcdf", "_lccdf", "_cdf_log", "_ccdf_log")
 _DENSITIES = ("_lpdf", "_lpmf", "_lupdf", "_lupmf", "_log")
-_SELECTIONS = ("'", "to_vector", "to_row_vector", "to_array_1d", "to_matrix", "head", "tail")
-_SELECTIONS += ("segment", "col", "row", "sub_col", "sub_row", "block")
+_SELECTIONS = {"'", "to_vector", "to_row_vector", "to_array_1d", "to_matrix", "head", "tail"}
+_SELECTIONS |= {"segment", "col", "row", "sub_col", "sub_row", "block"}
 _MASSES = {"log1m_exp", "log_diff_exp", "Phi", "Phi_approx"}
 _SQUARES = {"dot_self", "dot_product", "quad_form", "square", "pow", "^", ".^"}
 SHADOW = "#"  # after a variable's name: the numbers of its elements

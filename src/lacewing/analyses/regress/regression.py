@@ -146,4 +146,4 @@ def _without_empty_cells(regression: Regression) -> Regression:
 
 
 def some_of(names: Sequence[str], most: int = 8) -> str:
-    return listed([*names[:most], *[f"{len(names) - most:,} more"] * (len(names) > most)])
+    return listed(names, most + 1)
