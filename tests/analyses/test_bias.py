@@ -119,8 +119,7 @@ def test_a_file_gives_the_typed_table(command):
         "smoker,group,n\nno,control,945\nyes,Case,45\nyes,control,257\nno,Case,94\n"
     )
     line = "bias cells.csv --exposure smoker --outcome group --sensitivity 0.8 --specificity 0.95"
-    assert "--count" in command(line).err
-    assert command(f"{line} --count n --seed 1 --out fit").status == 0
+    assert command(f"{line} --seed 1 --out fit").status == 0
     assert pd.read_csv("fit/cells.csv")["recorded"].tolist() == COUNTS.tolist()
     a, c = (45 - 139 * 0.05) / 0.75, (257 - 1202 * 0.05) / 0.75
     median = pd.read_csv("fit/summary.csv", index_col="name").loc["odds_ratio", "q50"]
@@ -152,3 +151,11 @@ def test_a_file_gives_the_typed_table(command):
 def test_mistakes(options, message):
     with pytest.raises(lw.ModelError, match=message):
         lw.bias(**dict(zip(CELLS, COUNTS, strict=True)) | options)
+
+
+@pytest.mark.parametrize(("heading", "rows"), [("n", [*range(4)] * 2), ("people", [0, 1, 2])])
+def test_cells_are_never_taken_for_people(heading, rows):
+    """Cells by stratum, and cells of which an empty one was left out."""
+    cells = pd.DataFrame({"exposure": [1, 0, 1, 0], "outcome": [1, 1, 0, 0], heading: COUNTS})
+    with pytest.raises(lw.ModelError, match=f"add --count {heading}"):
+        lw.bias(cells.iloc[rows])

@@ -223,3 +223,10 @@ def test_a_priors_file_may_name_other_tests_unless_one_could_be_a_slip():
     assert result["estimates"]["prior"][2] == "Beta(71.25, 3.75)"
     with pytest.raises(ModelError, match="Did you mean stool"):
         analyse(table, "stool", priors={"test": ["stol"], "quantity": ["se"], "fixed": [0.3]})
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_counts_under_any_heading_are_never_taken_for_a_few_people(copies):
+    table = pd.concat([pd.DataFrame(TWO_BY_TWO).rename(columns={"count": "patients"})] * copies)
+    with pytest.raises(ModelError, match="add --count patients"):
+        analyse(table)

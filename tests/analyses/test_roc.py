@@ -227,3 +227,9 @@ def test_the_example(command):
 def test_mistakes(changes, options, message):
     with pytest.raises(lw.ModelError, match=message):
         lw.roc(STUDY.assign(**changes), **{"markers": "m1"} | options)
+
+
+def test_a_table_of_frequencies_is_never_taken_for_a_few_people():
+    table = {"grade": [1, 2, 3, 4] * 2, "ill": np.repeat([0, 1], 4), "Freq": [9, 6, 4, 1] * 2}
+    with pytest.raises(lw.ModelError, match="add --count Freq"):
+        lw.roc(table, markers="grade", status="ill")

@@ -75,7 +75,8 @@ def bias(
         raise ModelError("--prior", "this analysis does not use it.", advice)
     study, rows = Study(measure, misclassified), None if table is None else read_table(table)
     typed = [exposed_cases, unexposed_cases, exposed_noncases, unexposed_noncases]
-    counts = read_counts(rows, typed, exposure, outcome, count)
+    notes: list[str] = []
+    counts = read_counts(rows, typed, exposure, outcome, count, notes)
     stated = {
         "sensitivity": sensitivity,
         "specificity": specificity,
@@ -109,10 +110,7 @@ def bias(
         partial(outputs.sections, adjustment),
         fit=fit,
         specification=specification,
-        notes=[
-            *([] if rows is None else rows.notes),
-            *_assumptions(study, "sensitivity" in beliefs),
-        ],
+        notes=[*notes, *_assumptions(study, "sensitivity" in beliefs)],
         doubts=[f"{conflict} Reconsider the priors."] * is_doubtful,
     )
 

@@ -11,6 +11,7 @@ from scipy import special
 
 from lacewing.analyses.beta_statements import Belief, parse_belief
 from lacewing.analyses.bias.corrections import CELLS, CONFOUNDER, SELECTION, Study, accuracy_names
+from lacewing.analyses.counting import count_column
 from lacewing.data import Table
 from lacewing.errors import ModelError, listed
 from lacewing.posterior.draws import Floats
@@ -55,7 +56,12 @@ def flag(name: str) -> str:
 
 
 def read_counts(
-    table: Table | None, typed: Sequence[int | None], exposure: str, outcome: str, count: str | None
+    table: Table | None,
+    typed: Sequence[int | None],
+    exposure: str,
+    outcome: str,
+    count: str | None,
+    notes: list[str],
 ) -> Floats:
     absent = [flag(name) for name, value in zip(CELLS, typed, strict=True) if value is None]
     if table is not None and len(absent) < len(CELLS):
@@ -66,8 +72,10 @@ def read_counts(
     if table is None:
         counts = np.array(typed, float).reshape(2, 2)
     else:
-        count = count or ("count" if "count" in table else None)
         cell = 3 - 2 * _sides(table, outcome, "outcome") - _sides(table, exposure, "exposure")
+        used = [table.name(outcome), table.name(exposure)]
+        count = count or ("count" if "count" in table else None)
+        count = count or count_column(table, used, cell.astype(np.intp), notes)
         weights = table.counts(count) if count else np.ones(len(table))
         _refuse_uncounted_cells(table, cell, count)
         counts = np.bincount(cell.astype(int), weights, 4).astype(float).reshape(2, 2)

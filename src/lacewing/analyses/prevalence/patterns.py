@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lacewing.analyses.counting import count_column
 from lacewing.data import Table
-from lacewing.errors import ModelError, listed
+from lacewing.errors import ModelError
 from lacewing.posterior.draws import Flags, Floats, Indices
 
 MOST_TESTS, MOST_POPULATIONS, MOST_ROWS, MOST_PEOPLE = 12, 300, 10_000, 10**11
 _MOST_EMPTY_ROWS = 2_048
-_COUNT_HEADINGS = ("count", "counts", "freq", "frequency", "n")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ def read_patterns(
     if len(names) > MOST_POPULATIONS:
         problem = f"{population} has {len(names):,} values, and the limit is {MOST_POPULATIONS}."
         raise ModelError("--population", problem, "Name a column of groups, or join some of them.")
-    count = count or _count_column(table, used, len(distinct_rows(codes, signs)[0]), notes)
+    count = count or count_column(table, used, distinct_rows(codes, signs)[1], notes)
     counts = table.counts(count) if count else np.ones(len(table))
     if counts.sum() > MOST_PEOPLE:
         raise ModelError(table.origin, f"This counts over {MOST_PEOPLE:,} people, the limit.")
@@ -118,30 +118,6 @@ def read_patterns(
     patterns = Patterns(used[: len(tests)], names, codes, signs, counts).collapsed()
     _refuse_unusable(patterns, table.origin)
     return patterns
-
-
-def _count_column(table: Table, used: list[str], kinds: int, notes: list[str]) -> str | None:
-    """Reading a table of counts as a few people would give a wrong answer without a sign."""
-    found = [table.name(name) for name in _COUNT_HEADINGS if name in table]
-    found = [name for name in found if name not in used and _may_count(table, name)]
-    if not found:
-        return None
-    if len(found) > 1 or kinds < len(table):
-        raise ModelError(
-            table.origin,
-            f"{listed(found)} may say how many people each row stands for.",
-            f"If so, add --count {found[0]}. If each row is one person, rename or remove it.",
-        )
-    notes.append(f"The column {found[0]} was taken as the number of people in each row.")
-    return found[0]
-
-
-def _may_count(table: Table, name: str) -> bool:
-    """Not if it only numbers the rows, or counts each as one."""
-    if not table.is_numeric(name):
-        return True
-    values = table.numbers(name, missing=True)
-    return not ((values == 1).all() or (values == np.arange(1, len(table) + 1)).all())
 
 
 def _refuse_unusable(patterns: Patterns, origin: str) -> None:

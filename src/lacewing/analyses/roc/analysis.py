@@ -12,6 +12,7 @@ import pandas as pd
 
 from lacewing.analyses.beta_statements import Belief
 from lacewing.analyses.beta_tables import StatedPrior, named_priors, read_priors
+from lacewing.analyses.counting import called_counts, unclear_counts
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import Assignments, Choice, Column, Columns, Flag, TableFile, Text
 from lacewing.analyses.options import Sampling, TableInput
@@ -158,6 +159,8 @@ def _rows(
         raise ModelError(table.origin, f"the column {max(used, key=used.count)} is named twice.")
     if not count and "count" in table and table.name("count") not in used:
         count = "count"
+    if not count and (likely := called_counts(table, used)):
+        raise unclear_counts(table, likely)
     repeats = table.counts(count) if count else np.ones(len(table))
     if not 1 <= repeats.sum() <= _MOST_PEOPLE:
         problem = f"this takes from 1 to {_MOST_PEOPLE:,} people, not {repeats.sum():,.0f}."
