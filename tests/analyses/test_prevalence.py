@@ -189,6 +189,8 @@ def test_one_test_on_very_many_people_gives_the_limit(people):
         ({"count": [0, 0, 0, 0]}, {}, "Nobody in this table"),
         ({"b": [None] * 4}, {"count": "count"}, "Nobody has a result for b"),
         ({}, {"tests": "a"}, "add --count count"),
+        ({"g": ["north", "North"] * 2}, {"population": "g"}, "differ only in letter case"),
+        ({"g": ["x", "y", "Total", "x"]}, {"population": "g"}, 'row 3.*"Total" seems to count'),
         ({}, {"count": "a"}, "named twice"),
         ({}, {"prior": "se[c]=0.9"}, 'no test "c"'),
         ({}, {"prior": "sensitivty[a]=0.9"}, "Did you mean sensitivity"),

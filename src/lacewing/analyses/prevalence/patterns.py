@@ -13,6 +13,7 @@ from lacewing.posterior.draws import Flags, Floats, Indices
 
 MOST_TESTS, MOST_POPULATIONS, MOST_ROWS, MOST_PEOPLE = 12, 300, 10_000, 10**11
 _MOST_EMPTY_ROWS = 2_048
+_TOTALS = ("total", "totals", "grand total", "overall", "all", "sum", "pooled", "combined")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +110,8 @@ def read_patterns(
     if len(names) > MOST_POPULATIONS:
         problem = f"{population} has {len(names):,} values, and the limit is {MOST_POPULATIONS}."
         raise ModelError("--population", problem, "Name a column of groups, or join some of them.")
+    if population:
+        _refuse_false_groups(table, population, names)
     count = count or count_column(table, used, distinct_rows(codes, signs)[1], notes)
     counts = table.counts(count) if count else np.ones(len(table))
     if counts.sum() > MOST_PEOPLE:
@@ -118,6 +121,21 @@ def read_patterns(
     patterns = Patterns(used[: len(tests)], names, codes, signs, counts).collapsed()
     _refuse_unusable(patterns, table.origin)
     return patterns
+
+
+def _refuse_false_groups(table: Table, column: str, names: Sequence[str]) -> None:
+    """One group spelled two ways, or a total, which would count everyone twice."""
+    spelling: dict[str, str] = {}
+    for name in names:
+        if (other := spelling.setdefault(name.casefold(), name)) != name:
+            problem = f'"{name}" and "{other}" differ only in letter case.'
+            advice = "Spell one group one way, or rename one."
+        elif name.casefold() in _TOTALS and name != "ALL" and len(names) > 2:  # ALL is a leukaemia
+            problem = f'"{name}" seems to count the people of the other groups again.'
+            advice = "Remove its rows, or rename it if it is a group of its own."
+        else:
+            continue
+        raise table.error(table.labels(column).tolist().index(name), column, problem, advice)
 
 
 def _refuse_unusable(patterns: Patterns, origin: str) -> None:

@@ -47,7 +47,6 @@ def strata(
         raise ModelError(where, error.problem, advice) from None
     if len(patterns.populations) < 2:
         raise ModelError("--stratum", "there is only one stratum.", "Use lacewing prevalence.")
-    _refuse_respelled(rows, stratum, patterns.populations)
     stated = dict(options.get("prior", {}))
     spread = chosen_priors(PRIORS, {n: stated.pop(n) for n in PRIORS if n in stated})
     named = named_priors(f"{name}={said}" for name, said in stated.items())
@@ -71,15 +70,6 @@ def strata(
             "Given a person's status and stratum, the tests are taken to be independent.",
         ],
     )
-
-
-def _refuse_respelled(table: Table, column: str, names: Sequence[str]) -> None:
-    spelling: dict[str, str] = {}
-    for name in names:
-        if (other := spelling.setdefault(name.casefold(), name)) != name:
-            row = table.labels(column).tolist().index(name)
-            problem = f'"{name}" and "{other}" differ only in letter case.'
-            raise table.error(row, column, problem, "Spell one stratum one way, or rename one.")
 
 
 def _refuse_impossible(design: Design) -> None:
