@@ -232,3 +232,11 @@ def test_counts_under_any_heading_are_never_taken_for_a_few_people(copies):
     table = pd.concat([pd.DataFrame(TWO_BY_TWO).rename(columns={"count": "patients"})] * copies)
     with pytest.raises(ModelError, match="add --count patients"):
         analyse(table)
+
+
+def test_a_result_may_be_missing_in_words():
+    table = read_table({"a": ["pos"] * 4, "b": ["missing", "Not done", "", "neg"]})
+    patterns = read_patterns(table, ["a", "b"], None, None, None, [])
+    assert dict(zip(patterns.spelled(), patterns.count, strict=True)) == {"+?": 3, "+-": 1}
+    with pytest.raises(ModelError, match="neither positive nor negative"):
+        table.take([0]).flags("b")

@@ -9,6 +9,8 @@ from scipy.special import boxcox, expit, log_expit, ndtr, ndtri
 from shared_data import shared
 
 import lacewing as lw
+from lacewing.analyses.roc.people import read_status
+from lacewing.data import read_table
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "markers.csv"
 ASAH = {"markers": "s100b,ndka", "status": "outcome", "positive": "Poor"}
@@ -233,3 +235,8 @@ def test_a_table_of_frequencies_is_never_taken_for_a_few_people():
     table = {"grade": [1, 2, 3, 4] * 2, "ill": np.repeat([0, 1], 4), "Freq": [9, 6, 4, 1] * 2}
     with pytest.raises(lw.ModelError, match="add --count Freq"):
         lw.roc(table, markers="grade", status="ill")
+
+
+def test_an_unknown_status_is_not_health():
+    table = read_table({"status": ["TB", "Unknown", "TB", "not done"]})
+    np.testing.assert_array_equal(read_status(table, "status", "TB"), [1, np.nan, 1, np.nan])

@@ -14,6 +14,8 @@ from lacewing.data.levels import by_value, number_texts
 from lacewing.errors import ModelError, Span, did_you_mean, listed, show_number
 
 _NAMES_SHOWN = 20
+# Not "ND", which is written both for not done and for not detected.
+NO_RESULT = ("missing", "unknown", "not done", "not tested", "untested", "unverified", "?")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,13 +125,16 @@ class Table:
                 return self.numbers(name, missing)
         labels = self.labels(name, missing).tolist()
         flag_of = {label: cell_flag(label) for label in dict.fromkeys(labels)}
+        if missing:
+            flag_of |= {label: np.nan for label in flag_of if folded(label) in NO_RESULT}
         for label, flag in flag_of.items():
             if flag is None:
                 raise self.error(
                     labels.index(label),
                     name,
                     f'{column.heading} is "{label}", which is neither positive nor negative.',
-                    "Write 1 or 0, pos or neg, + or -, yes or no, or true or false.",
+                    "Write 1 or 0, pos or neg, + or -, yes or no, or true or false."
+                    + " Leave the cell empty where there is no result." * missing,
                 )
         return np.array([flag_of[label] for label in labels], np.float64)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from lacewing.analyses.fields import Number
 from lacewing.data import Table
+from lacewing.data.table import NO_RESULT
 from lacewing.errors import ModelError, did_you_mean, listed
 from lacewing.posterior.draws import Floats
 
@@ -144,6 +145,7 @@ def read_status(table: Table, column: str | None, positive: str | None) -> Float
             ) from None
     labels = table.labels(column, missing=True)
     folded = np.array([label.casefold() for label in labels.tolist()])
+    folded[np.isin(folded, NO_RESULT)] = ""
     levels = sorted(set(folded) - {""})
     if positive.casefold() not in levels or len(levels) > 2:
         raise ModelError(
