@@ -10,7 +10,7 @@ from timing import DATA, Case
 import lacewing as lw
 
 TABLES, DIGITS = DATA / "two_class", DATA / "spoken_digits"
-RATE = 8000
+RATE, PAUSE = 8000, 0.5
 
 
 def write_tables(name, label, times):
@@ -23,7 +23,7 @@ def write_tables(name, label, times):
         x.assign(**{label: table[label].to_numpy()}).to_csv(f"{part}.csv", index=False)
 
 
-def write_talk(stem, names=None, digits=5, times=1, pause=0.5):
+def write_talk(stem, names=None, digits=5, times=1):
     """The people's runs of so many digits, in random order, as STEM.wav and STEM.rttm."""
     import soundfile
 
@@ -35,9 +35,9 @@ def write_talk(stem, names=None, digits=5, times=1, pause=0.5):
     runs = pd.concat([runs[runs["speaker"].isin(names)]] * times).sample(frac=1, random_state=1)
     pieces, lines, at = [], [], 0
     for name, start, end in runs[["speaker", "start", "end"]].to_numpy():
-        pieces += [sounds[name][start:end], np.zeros(int(pause * RATE))]
+        pieces += [sounds[name][start:end], np.zeros(int(PAUSE * RATE))]
         lines.append(f"SPEAKER {stem} 1 {at} {(end - start) / RATE} <NA> <NA> {name} <NA> <NA>\n")
-        at += (end - start) / RATE + pause
+        at += (end - start) / RATE + PAUSE
     soundfile.write(f"{stem}.wav", np.concatenate(pieces), RATE)
     Path(f"{stem}.rttm").write_text("".join(lines), encoding="utf-8")
 
@@ -71,7 +71,7 @@ CASES = [
         "speakers",
         "talk.wav",
         TALK | {"seed": 1},
-        partial(write_talk, "talk", digits=1, times=times, pause=0.5),
+        partial(write_talk, "talk", digits=1, times=times),
         DIGITS,
     )
     for times in (1, 10)

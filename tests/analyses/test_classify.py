@@ -172,6 +172,12 @@ def test_text_and_gaps(few_trees):
     assert "Box" in result.report().html()
 
 
+def test_a_table_sorted_by_label_does_not_sway_equally_near_neighbours(few_trees):
+    sign = ["u"] * 160 + ["v"] * 40 + ["u"] * 40 + ["v"] * 160
+    table = pd.DataFrame({"sign": sign, "sick": ["no"] * 200 + ["yes"] * 200})
+    assert list(quick(table, test=table)["scores"]["errors"]) == [80] * 5
+
+
 def test_more_predictors_than_rows(few_trees):
     x = np.random.default_rng(1).normal(size=(40, 60)) + 2 * (np.arange(40) % 2)[:, None]
     table = pd.DataFrame(x).add_prefix("g").assign(sick=np.arange(40) % 2)

@@ -96,7 +96,7 @@ def classify(
     parts.verify_enough(first.origin, classes, training.y, training.groups, FOLDS, "Training")
     parts.verify_enough(given[1].origin, classes, testing.y, testing.groups, 1, "Testing")
     notes += parts.gaps_note([training, testing], used)
-    doubts = []
+    doubts: list[str] = []
     if test is not None:
         joint = parts.find_groups(given, [each.name for each in used], group)
         if shared := int(np.isin(joint[len(training) :], joint[: len(training)]).sum()):

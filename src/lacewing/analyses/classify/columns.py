@@ -1,6 +1,7 @@
 """Which columns predict the label, and how they and the label become numbers."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -35,6 +36,7 @@ def spelling(table: Table, name: str) -> NDArray[np.object_]:
 
 
 def _plain(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text)
     value = cell_number(text) if text else None
     return " ".join(text.casefold().split()) if value is None else number_label(value)
 
@@ -132,15 +134,16 @@ def candidates(
 
 def _unsuitable(table: Table, name: str, is_positive: Mask) -> str:
     is_present = ~is_absent(table, name)
+    kinds: NDArray[np.generic]
     if table.is_numeric(name):
         values = table.numbers(name, missing=True)[is_present]
-        codes, kinds = pd.factorize(values)
+        kinds, codes = np.unique(values, return_inverse=True)
         is_whole = bool((values == values.round()).all())
         is_dense = len(kinds) == len(table) and np.ptp(values) < 1.5 * len(table)
         if is_whole and (is_dense or (len(kinds) == len(table) and _NAMED_ROW.fullmatch(name))):
             return "seems to number the rows"
     else:
-        codes, kinds = pd.factorize(spelling(table, name)[is_present])
+        kinds, codes = np.unique(spelling(table, name)[is_present], return_inverse=True)
         is_whole = True
     if is_whole and is_named_id(name) and len(kinds) > 2:
         return "looks like an identifier"
@@ -191,5 +194,5 @@ def refuse_spoilt_numbers(table: Table, name: str) -> None:
         try:
             table.numbers(name, missing=True)
         except ModelError as error:
-            advice = "Correct it, leave it empty, or name the column in --categorical or --ignore."
+            advice = "Write bare numbers or empty cells, or name it in --categorical or --ignore."
             raise ModelError(error.where, error.problem, advice) from None

@@ -66,6 +66,8 @@ def fit(method: str, settings: Settings, part: Part, trees: int, seed: int) -> F
         part = part.at_most(MOST_SVM_ROWS, seed)
         return Fitted(SVC(**settings).fit(part.x, part.y).decision_function)
     if method == "knn":
+        # The earlier of equally near rows wins, and a table may be sorted by its label.
+        part = part.take(np.random.default_rng(seed).permutation(len(part)))
         model = KNeighborsClassifier(**settings)
     else:
         model = RandomForestClassifier(trees, random_state=seed, **settings)
@@ -79,7 +81,7 @@ def _discriminant(method: str, part: Part) -> Fitted:
     if method == "lda":
         kind, plain = LinearDiscriminantAnalysis, {}
         # It ignores whatever does not vary within the classes, though that may part them.
-        is_ridged = bool((sum(x.var(axis=0) for x in classes) < 1e-12).any())
+        is_ridged = bool(np.min(classes[0].var(axis=0) + classes[1].var(axis=0)) < 1e-12)
     else:
         kind, plain = QuadraticDiscriminantAnalysis, {"tol": 0}
         is_ridged = any(

@@ -181,7 +181,7 @@ def _by_class(study: Study) -> Figure:
             axes.locator_params("x", integer=True)
         for value in (0, 1):
             counts = np.histogram(values[is_known & (y == value)], edges)[0]
-            shares = counts / max(counts.sum(), 1)
+            shares = counts / max(int(counts.sum()), 1)
             axes.stairs(shares, edges, color=COLOURS[value], fill=True, alpha=0.2)
             axes.stairs(shares, edges, color=COLOURS[value])
         axes.set_yticks([])
