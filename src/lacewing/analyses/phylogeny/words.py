@@ -68,7 +68,7 @@ def _parts(codes: NDArray[np.int8], size: int, k: int, scores_absent: bool) -> l
     the words of K - 1 letters that occur, X(a·m·b) = Y(a·m·b) - B(a·m) - B(m·b), where Y is sparse,
     and the products of the B terms are sums over shorter words.
     """
-    letters, shorter, seen = (_shares(windows(codes, size, n)) for n in (1, k - 1, k))
+    letters, shorter, seen = (_shares(windows(codes, size, n), size**n) for n in (1, k - 1, k))
     middles = size ** (k - 2)
 
     def ratios(words: Keys) -> Floats:
@@ -97,7 +97,10 @@ def _parts(codes: NDArray[np.int8], size: int, k: int, scores_absent: bool) -> l
     ]
 
 
-def _shares(words: Keys) -> Shares:
+def _shares(words: Keys, possible: int) -> Shares:
+    if possible <= len(words):  # counting is then quicker than sorting
+        counts = np.bincount(words)
+        return Shares(np.flatnonzero(counts), counts[counts > 0] / len(words))
     distinct, counts = np.unique(words, return_counts=True)
     return Shares(distinct, counts / len(words))
 

@@ -59,7 +59,7 @@ def sections(
         Section("Pigment ratios", ratios),
         Section("Residuals", [Plot(partial(_residuals, found), residuals)]),
         Section("Telling taxa apart", apart),
-        Section("Method", method),
+        Section("Starts and priors", method),
     ]
 
 
