@@ -13,6 +13,8 @@ from scipy import stats
 from shared_data import shared
 
 import lacewing as lw
+from lacewing.analyses.mapping.periods import read_periods
+from lacewing.data import read_table
 
 geopandas = pytest.importorskip("geopandas")
 
@@ -164,6 +166,21 @@ def test_linear_trends_and_covariates_in_any_units_are_recovered():
     assert atlas.summary()["mean"]["beta[income]"] == pytest.approx(4e-5, rel=0.03)
     assert np.log(atlas["details"]["trend"]).to_numpy() == pytest.approx(slopes, abs=0.03)
     assert atlas["periods"]["rr"].to_numpy() == pytest.approx(risk, rel=0.07)
+
+
+@pytest.mark.parametrize(
+    ("labels", "days"),
+    [
+        ([201911, 201912, 202001], 365.25 / 12),
+        ([201951, 201952, 202001], 7),
+        ([20191230, 20191231, 20200101], 1),
+        ([199899, 199900, 200001], 365.25),
+    ],
+)
+def test_dates_that_are_run_together_do_not_leap_at_new_year(labels, days):
+    periods = read_periods(read_table({"when": labels}), "when")[1]
+    assert periods.unit == "year"
+    assert list(365.25 * np.diff(periods.times)) == pytest.approx([days, days], rel=1e-3)
 
 
 @UNCONVERGED

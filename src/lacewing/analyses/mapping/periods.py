@@ -55,7 +55,9 @@ def read_periods(table: Table, column: str) -> tuple[Values, Periods]:
     if not 2 <= len(labels) <= _MOST_PERIODS:
         problem = f"{name} takes {len(labels):,} values, but --time needs 2 to {_MOST_PERIODS}."
         raise ModelError(table.origin, problem)
-    if table.is_numeric(column):
+    if dates := _run_together(labels.tolist()):
+        times, unit = _years(dates), "year"
+    elif table.is_numeric(column):
         times, unit = table.numbers(column)[first], f"unit of {name}"
     else:
         times, unit = _years(labels.tolist()), "year"
@@ -68,6 +70,22 @@ def read_periods(table: Table, column: str) -> tuple[Values, Periods]:
         problem = f'"{labels[one]}" and "{labels[other]}" begin at the same time.'
         raise table.error(first[other], column, problem, _FORMS)
     return np.argsort(order)[codes], Periods(name, labels[order].tolist(), times[order], unit)
+
+
+def _run_together(labels: list[str]) -> list[str] | None:
+    """200109, 200137 and 20010930 as months, weeks and days. As numbers they leap each New Year."""
+    if all(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d", label) for label in labels):
+        return labels
+    if not all(re.fullmatch(r"(19|20)\d{4}", x) for x in labels):
+        return None
+    parts = [(label[:4], int(label[4:])) for label in labels]
+    if all(rest == (int(year) + 1) % 100 for year, rest in parts):  # financial years
+        return [year for year, _ in parts]
+    if all(1 <= rest <= 12 for _, rest in parts):
+        return [f"{year}-{rest:02}" for year, rest in parts]
+    if all(1 <= rest <= 53 for _, rest in parts):
+        return [f"{year}-W{rest:02}" for year, rest in parts]
+    return None
 
 
 def _years(labels: list[str]) -> Values:
