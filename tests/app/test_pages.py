@@ -185,6 +185,14 @@ def test_cancel_kills_the_process(user):
     assert user.boxes("program")[0].get_attribute("value") == COIN
 
 
+def test_the_browser_asks_before_it_discards_an_edited_form(user):
+    asks = "return !dispatchEvent(new Event('beforeunload', {cancelable: true}))"
+    user.open("/cluster")
+    assert not user.browser.execute_script(asks)
+    user.type("observed", "10")
+    assert user.browser.execute_script(asks)
+
+
 def test_leaving_the_page_kills_the_process(user):
     working = workers_of_a_long_run(user)
     user.open("/cluster")

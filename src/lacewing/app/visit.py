@@ -24,7 +24,12 @@ _FRAMED = {
 # A page that only loses its connection, as when a laptop sleeps, keeps its work.
 _ON_LEAVING = """<script>
 addEventListener("pagehide", () => navigator.sendBeacon("/leave/" + window.clientId));
-addEventListener("beforeunload", (e) => document.querySelector(".unsaved") && e.preventDefault());
+let isEdited = false;
+for (const kind of ["input", "drop"]) addEventListener(kind, () => (isEdited = true), true);
+addEventListener("click", (e) => e.target.closest("a[download]") && (isEdited = false), true);
+addEventListener("beforeunload", (e) => {
+  if (isEdited || document.querySelector(".unsaved")) e.preventDefault();
+});
 </script>"""
 
 
