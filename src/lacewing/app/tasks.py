@@ -1,5 +1,6 @@
 """What a worker does, in the folder that holds the inputs. Arguments and results are JSON."""
 
+import inspect
 import secrets
 from dataclasses import asdict
 from typing import Any
@@ -31,19 +32,11 @@ def preview(name: str, _: Listener) -> dict[str, Any]:
 
 def rank_check(arguments: dict[str, Any], _: Listener) -> dict[str, Any]:
     """What `prevalence` would say, before it samples, and the priors that it would use."""
-    from lacewing.analyses.beta_tables import named_priors, read_priors
-    from lacewing.analyses.prevalence.design import design_of, without_unused
+    from lacewing.analyses.prevalence.analysis import read_design
     from lacewing.analyses.prevalence.identification import identification_of
-    from lacewing.analyses.prevalence.patterns import read_patterns
 
-    given, table = arguments.get, read_table(arguments["table"])
-    count, population, verified = given("count"), given("population"), given("verified")
-    patterns = read_patterns(table, arguments["tests"], count, population, verified, [])
-    filed = read_priors(arguments["priors"]) if "priors" in arguments else []
-    typed = named_priors(map("=".join, given("prior", {}).items()))
-    stated = [without_unused(filed, table.names, patterns.tests), typed]
-    form = given("dependent", ()), given("dependence"), given("label_rule", True)
-    design = design_of(patterns, stated, *form)
+    known = inspect.signature(read_design).parameters
+    design = read_design(notes=[], **{k: value for k, value in arguments.items() if k in known})
     return {
         "sentence": identification_of(design).sentence(),
         "beliefs": dict(zip(design.names, map(asdict, design.beliefs), strict=False)),

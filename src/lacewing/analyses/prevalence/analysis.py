@@ -8,7 +8,6 @@ from typing import Annotated, Unpack
 import numpy as np
 import pandas as pd
 
-from lacewing.analyses.beta_tables import named_priors, read_priors
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.estimates import interval_columns
 from lacewing.analyses.fields import (
@@ -23,7 +22,7 @@ from lacewing.analyses.fields import (
 )
 from lacewing.analyses.options import Sampling, TableInput
 from lacewing.analyses.prevalence import cells, findings
-from lacewing.analyses.prevalence.design import Design, design_of, without_unused
+from lacewing.analyses.prevalence.design import Design, design_of, stated_priors
 from lacewing.analyses.prevalence.fit_check import FitCheck, draws_of
 from lacewing.analyses.prevalence.identification import (
     identification_at_fit,
@@ -83,13 +82,20 @@ def prevalence(
     **options: Unpack[Options],
 ) -> Result:
     """Estimate prevalence and the accuracy of binary tests, when none is a gold standard."""
-    source = read_table(table)
-    notes = list(source.notes)
-    patterns = read_patterns(source, tests, count, population, verified, notes)
-    filed = [] if priors is None else read_priors(priors)
-    typed = named_priors(f"{name}={said}" for name, said in options.get("prior", {}).items())
-    stated = [without_unused(filed, source.names, patterns.tests), typed]
-    design = design_of(patterns, stated, dependent, dependence, label_rule)
+    notes: list[str] = []
+    design = read_design(
+        table,
+        tests,
+        notes,
+        count=count,
+        population=population,
+        verified=verified,
+        priors=priors,
+        prior=options.get("prior"),
+        dependent=dependent,
+        dependence=dependence,
+        label_rule=label_rule,
+    )
     _refuse_impossible(design)
     others = other_designs(design) if robustness else {}
     identification = identification_of(design)
@@ -107,7 +113,7 @@ def prevalence(
     at_fit, reasons = identification_at_fit(design, draws)
     tables = {
         "estimates": _estimates(design, fit, identification.undetermined + at_fit.undetermined),
-        "naive": naive_table(patterns),
+        "naive": naive_table(design.patterns),
         "patterns": check.patterns,
     }
     if len(check.correlations):
@@ -136,6 +142,27 @@ def prevalence(
         doubts=findings.doubts(design, draws, fit.converged),
         cautioned=check.fails,
     )
+
+
+def read_design(
+    table: TableInput,
+    tests: Sequence[str],
+    notes: list[str],
+    *,
+    count: str | None = None,
+    population: str | None = None,
+    verified: str | None = None,
+    priors: TableInput | None = None,
+    prior: Mapping[str, str] | None = None,
+    dependent: Sequence[str] = (),
+    dependence: str | None = None,
+    label_rule: bool = True,
+) -> Design:
+    """From the arguments of `prevalence`. The app calls this too, as its form is filled in."""
+    source = read_table(table)
+    patterns = read_patterns(source, tests, count, population, verified, notes)
+    stated = stated_priors(priors, prior or {}, source.names, patterns.tests)
+    return design_of(patterns, stated, dependent, dependence, label_rule)
 
 
 def _refuse_impossible(design: Design) -> None:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +10,8 @@ import numpy as np
 from scipy import special
 
 from lacewing.analyses.beta_statements import FLAT, Belief
-from lacewing.analyses.beta_tables import StatedPrior
+from lacewing.analyses.beta_tables import StatedPrior, named_priors, read_priors
+from lacewing.analyses.options import TableInput
 from lacewing.analyses.prevalence.patterns import Patterns
 from lacewing.analyses.prevalence.splits import Splits, splits_of
 from lacewing.errors import ModelError, did_you_mean, listed
@@ -247,7 +248,16 @@ def _groups(tests: list[str], dependent: Sequence[str], dependence: str | None) 
     return list(dict.fromkeys(groups))
 
 
-def without_unused(
+def stated_priors(
+    file: TableInput | None, typed: Mapping[str, str], columns: Sequence[str], tests: Sequence[str]
+) -> list[list[StatedPrior]]:
+    """Those of the file, and then those of `--prior`, as `design_of` takes them."""
+    filed = [] if file is None else read_priors(file)
+    named = named_priors(f"{name}={said}" for name, said in typed.items())
+    return [_without_unused(filed, columns, tests), named]
+
+
+def _without_unused(
     priors: Sequence[StatedPrior], columns: Sequence[str], tests: Sequence[str]
 ) -> list[StatedPrior]:
     """One priors file serves any choice of tests.

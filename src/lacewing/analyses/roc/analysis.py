@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from lacewing.analyses.beta_statements import Belief
-from lacewing.analyses.beta_tables import StatedPrior, named_priors, read_priors
+from lacewing.analyses.beta_tables import StatedPrior
 from lacewing.analyses.counting import called_counts, unclear_counts
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import Assignments, Choice, Column, Columns, Flag, TableFile, Text
 from lacewing.analyses.options import Sampling, TableInput
-from lacewing.analyses.prevalence.design import design_of, without_unused
+from lacewing.analyses.prevalence.design import design_of, stated_priors
 from lacewing.analyses.prevalence.patterns import Patterns
 from lacewing.analyses.priors import chosen_priors
 from lacewing.analyses.programs import Specification
@@ -98,9 +98,7 @@ def roc(
     scale = "none" if transform == "auto" else transform
     defaults = default_priors(people, scale) if is_parametric else {}
     shapes = chosen_priors(defaults, {n: stated.pop(n) for n in defaults if n in stated})
-    named = named_priors(f"{name}={said}" for name, said in stated.items())
-    filed = [] if priors is None else read_priors(priors)
-    beliefs = _beliefs(people.tests, [without_unused(filed, source.names, people.tests), named])
+    beliefs = _beliefs(people.tests, stated_priors(priors, stated, source.names, people.tests))
     study = Study(people, beliefs, shapes, is_parametric, scale, correlated, panel)
     _check(study)
 

@@ -8,11 +8,10 @@ from typing import Annotated, Unpack
 import numpy as np
 
 from lacewing.analyses.beta_statements import FLAT
-from lacewing.analyses.beta_tables import named_priors, read_priors
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import Column, Columns, TableFile
 from lacewing.analyses.options import Sampling, TableInput
-from lacewing.analyses.prevalence.design import Design, design_of, without_unused
+from lacewing.analyses.prevalence.design import Design, design_of, stated_priors
 from lacewing.analyses.prevalence.identification import identification_of
 from lacewing.analyses.prevalence.patterns import read_patterns
 from lacewing.analyses.priors import chosen_priors
@@ -49,9 +48,7 @@ def strata(
         raise ModelError("--stratum", "there is only one stratum.", "Use lacewing prevalence.")
     stated = dict(options.get("prior", {}))
     spread = chosen_priors(PRIORS, {n: stated.pop(n) for n in PRIORS if n in stated})
-    named = named_priors(f"{name}={said}" for name, said in stated.items())
-    filed = [] if priors is None else read_priors(priors)
-    beliefs = [without_unused(filed, rows.names, patterns.tests), named]
+    beliefs = stated_priors(priors, stated, rows.names, patterns.tests)
     design = design_of(patterns, beliefs, (), None, label_rule=True)
     _refuse_impossible(design)
     expectations = None if expected is None else _expected(rows, expected, stratum)
