@@ -231,6 +231,31 @@ def test_gaps_are_filled_only_if_asked():
 
 
 @pytest.mark.parametrize(
+    ("column", "options"),
+    [
+        ("age", {}),
+        ("age", {"outcome": "age", "strata": ()}),
+        ("district", {"areas": {"from": ["01"], "to": ["02"]}}),
+    ],
+)
+def test_rows_of_totals_are_refused(column, options):
+    table = districts()[["district", "year", "age", "cases", "people"]]
+    keys = [key for key in ("district", "year", "age") if key != column]
+    totals = table.groupby(keys, as_index=False)[["cases", "people"]].sum()
+    table = pd.concat([table, totals.assign(**{column: "Alle"})], ignore_index=True)
+    with pytest.raises(lw.ModelError, match=f'column {column}: The counts of "Alle" are the total'):
+        fit(table, time="year", **options)
+
+
+@UNCONVERGED
+def test_strata_without_cases_are_not_taken_to_be_without_people():
+    with pytest.raises(lw.ModelError, match="rows without cases seem to have been left out"):
+        fit(districts().query("cases > 0"), strata="age,year")
+    atlas = fit(districts()[1:], strata="age,year", **BRIEF)
+    assert "lack rows for some strata of age and year: 01. They are" in " ".join(atlas.notes)
+
+
+@pytest.mark.parametrize(
     ("table", "options", "message"),
     [
         (

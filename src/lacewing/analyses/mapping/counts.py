@@ -6,6 +6,7 @@ import numpy as np
 
 from lacewing.analyses.areas import AreaGraph
 from lacewing.analyses.areas.graph import some
+from lacewing.analyses.mapping.completeness import lacking_strata, refuse_totals
 from lacewing.analyses.mapping.covariates import Covariates, read_covariates
 from lacewing.analyses.mapping.periods import Periods
 from lacewing.analyses.mapping.rows import Rows
@@ -122,6 +123,8 @@ def read_counts(
         assert people is not None
         parts = people * pooled_rates(rows, public, people, masked, min_count)
         notes.append(f"Expected counts come from rates{by}, pooled over the whole table.")
+    refuse_totals(rows, graph, cases, parts)
+    notes += lacking_strata(rows, graph, cases)
     expected = rows.by_cell(parts)
     _refuse_cells(
         rows,
