@@ -145,6 +145,22 @@ def test_no_file_depends_on_a_masked_count(tmp_path):
     assert periods["expected"][~is_small].to_numpy() == pytest.approx(expected[~is_small], rel=0.02)
 
 
+@UNCONVERGED
+@pytest.mark.parametrize("by_period", [False, True])
+def test_expected_counts_that_sum_to_the_cases_do_not_give_a_lone_small_count(by_period):
+    """Their total less the shown counts is that count, and RR's weights give the withheld one."""
+    table = pd.DataFrame({"id": list("abcabc"), "t": [1, 1, 1, 2, 2, 2], "n": [3, 20, 31] * 2})
+    found = []
+    for hidden in (0, 4):
+        table["y"] = [hidden, 25, 30, 6, 18, 45]
+        sums = table.groupby(table["t"] * by_period)[["y", "n"]].transform("sum")
+        table["e"] = table["n"] * sums["y"] / sums["n"]
+        atlas = small(table.to_dict("list"), expected="e", time="t", min_count=5)
+        found.append(atlas.specification.data["expected"])
+        assert found[-1] == pytest.approx(table["e"].to_numpy(), rel=0.05)
+    assert found[0] == pytest.approx(found[1], rel=1e-7)
+
+
 def test_linear_trends_and_covariates_in_any_units_are_recovered():
     random = np.random.default_rng(3)
     income, slopes = random.normal(30_000, 5_000, 48), random.normal(0.05, 0.04, 48)

@@ -13,6 +13,7 @@ from lacewing.analyses.mapping.rows import Rows
 from lacewing.analyses.mapping.standardising import (
     PER,
     Standard,
+    disguised,
     given_rates,
     pooled_rates,
     ratio,
@@ -115,7 +116,14 @@ def read_counts(
 
     by = f" by {listed([rows.table.name(c) for c in columns.strata])}" if columns.strata else ""
     if columns.expected:
-        parts = rows.values(columns.expected, whole=False)
+        parts = given = rows.values(columns.expected, whole=False)
+        if min_count:
+            parts = disguised(rows, cases, public, given, masked, min_count)
+        if parts is not given:
+            notes.append(
+                "The expected counts added up to the cases, which would give away a masked count. "
+                "They were rescaled slightly, to a total that does not depend on it."
+            )
     elif reference is not None:
         parts = people * given_rates(rows, reference)
         notes.append(f"Expected counts come from the rates{by} in {reference.origin}.")

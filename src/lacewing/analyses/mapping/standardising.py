@@ -13,18 +13,44 @@ from lacewing.ir.ops import Values
 
 PER = 100_000
 _MOST_PASSES = 2_000
+_MOST_GIVEN_AWAY = 3  # the total of more masked counts seldom fixes any one of them
 _LARGEST_MEAN = 500  # beyond it, the chance of a small count underflows
 
 
 def pooled_rates(
     rows: Rows, cases: Values, people: Values, masked: Values, min_count: int | None
 ) -> Values:
-    """For each entry, the rate of its stratum and outcome over all areas and periods.
+    """For each entry, the rate of its stratum and outcome over all areas and periods."""
+    group = np.unique(rows.stratum * rows.shape[0] + rows.outcome, return_inverse=True)[1]
+    return _rates_by(group, rows, cases, people, masked, min_count)
+
+
+def disguised(
+    rows: Rows, cases: Values, public: Values, expected: Values, masked: Values, min_count: int
+) -> Values:
+    """Given expected counts, rescaled where their total would give away a few masked counts.
+
+    They do if they were standardised on this table, in each period or over all of them.
+    """
+    for group in (rows.cell // rows.shape[2], rows.outcome):
+        surplus = np.bincount(group, np.nan_to_num(expected - cases))
+        first = np.unique(rows.cell, return_index=True)[1]
+        hidden = np.bincount(group[first], masked.ravel()[rows.cell[first]])
+        if (abs(surplus) < 0.5).all() and ((hidden > 0) & (hidden <= _MOST_GIVEN_AWAY)).any():
+            return np.asarray(
+                expected * _rates_by(group, rows, public, expected, masked, min_count)
+            )
+    return expected
+
+
+def _rates_by(
+    group: Values, rows: Rows, cases: Values, people: Values, masked: Values, min_count: int | None
+) -> Values:
+    """For each entry, the rate of its group.
 
     Of a masked cell, only the fact that it is small is used (by the EM algorithm), since rates
     from the true counts would give away their total.
     """
-    group = np.unique(rows.stratum * rows.shape[0] + rows.outcome, return_inverse=True)[1]
     is_known, is_hidden = ~np.isnan(cases), masked.ravel()[rows.cell]
     exposure = np.bincount(group, people * (is_known | is_hidden))
     seen = np.bincount(group, np.where(is_known, cases, 0))
