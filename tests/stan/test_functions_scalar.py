@@ -202,4 +202,5 @@ def test_lbeta_keeps_its_digits_beside_a_huge_argument():
     b = np.array([999.0, 1001.0, 1e6, 1e12, 1e17])
     exact = np.log(2) - np.log(b) - np.log(b + 1) - np.log(b + 2)
     np.testing.assert_allclose(native("lbeta real real", np.full(5, 3.0), b), exact, rtol=1e-11)
-    np.testing.assert_allclose(evaluate("lbeta real real", b, np.full(5, 3.0)), exact, rtol=1e-11)
+    swapped = [evaluate("lbeta real real", each, 3.0) for each in b]
+    np.testing.assert_allclose(swapped, exact, rtol=1e-11)
