@@ -66,6 +66,39 @@ def test_the_command_on_scotland(command):
     assert side_by_side.svg().count(f"Skye-Lochalsh (1): {areas['rr'][0]:.2f} (") == 2
 
 
+def test_scotland_with_a_covariate_agrees_with_a_program_in_bugs():
+    """GeoBUGS's lip cancer model, but for the islands, which there have no spatial term."""
+    folder = shared("data/scotland_lip")
+    table = pd.read_csv(folder / "scotland_lip.csv")
+    pairs = pd.read_csv(folder / "adjacency.csv").to_numpy()
+    pairs = np.array(sorted([*pairs.tolist(), *pairs[:, ::-1].tolist()]))
+    program = """model {
+      beta0 ~ dflat()
+      beta1 ~ dnorm(0, 1.0E-5)
+      tau.s ~ dgamma(0.5, 0.0005)
+      tau.h ~ dgamma(0.5, 0.0005)
+      s[1:56] ~ car.normal(adj[], weights[], num[], tau.s)
+      for (i in 1:56) {
+        h[i] ~ dnorm(0, 1 / (1 / tau.h + equals(num[i], 0) / tau.s))
+        log(RR[i]) <- beta0 + beta1 * AFF[i] + s[i] + h[i]
+        observed[i] ~ dpois(expected[i] * RR[i])
+      }
+    }"""
+    data = {name: table[name].to_numpy() for name in ("observed", "expected", "AFF")}
+    data |= {"adj": pairs[:, 1], "weights": np.ones(len(pairs))}
+    data["num"] = np.bincount(pairs[:, 0])[1:]
+    wanted = lw.Model(program, data).sample(seed=1, monitor=["beta1", "RR"], progress=False)
+    options = {"id": "id", "observed": "observed", "expected": "expected", "covariates": "AFF"}
+    options |= {"model": "bym", "prior_set": "geobugs", "compare": "none", "progress": False}
+    atlas = lw.map(table, areas=folder / "adjacency.csv", seed=1, **options)
+    assert atlas.trusted
+    assert atlas.fit["beta"].mean() == pytest.approx(wanted["beta1"].mean(), abs=0.15)
+    areas = atlas["areas"]
+    assert areas["rr"].to_numpy() == pytest.approx(wanted["RR"].mean(axis=(0, 1)), rel=0.04)
+    raised, islands = [*range(1, 8), 9, 10, *range(12, 18), 19, 22], [8, 11]
+    assert set(areas["id"][areas["p_exceed"] >= 0.95].astype(int)) == {*raised, *islands}
+
+
 @UNCONVERGED
 @pytest.mark.parametrize(
     ("path", "options", "wanted"),
