@@ -159,3 +159,23 @@ def test_cells_are_never_taken_for_people(heading, rows):
     cells = pd.DataFrame({"exposure": [1, 0, 1, 0], "outcome": [1, 1, 0, 0], heading: COUNTS})
     with pytest.raises(lw.ModelError, match=f"add --count {heading}"):
         lw.bias(cells.iloc[rows])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",exposed,unexposed\ncases,45,94\ncontrols,257,945\n",
+        "group,Non-cases,Cases,Total\nUnexposed,945,94,1039\nExposed,257,45,302\n",
+        "smoker,cases,controls\nno,94,945\nyes,45,257\n",
+        "outcome,no,yes\nno,945,257\nyes,94,45\n",
+    ],
+)
+def test_a_grid_is_read_either_way_round(tmp_path, text):
+    (path := tmp_path / "grid.csv").write_text(text)
+    data = lw.bias(path, show_model=True).specification.data
+    assert [*data["positive"], *data["negative"]] == [45, 257, 94, 945]
+
+
+def test_a_grid_that_does_not_say_which_way_it_lies_is_refused():
+    with pytest.raises(lw.ModelError, match="no column outcome"):
+        lw.bias({"x": ["yes", "no"], "yes": [45, 94], "no": [257, 945]})

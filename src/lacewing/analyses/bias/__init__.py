@@ -31,7 +31,8 @@ def _selection(of: str) -> Text:
 @analysis
 def bias(
     table: Annotated[
-        TableInput | None, TableFile("a row for each person or cell; or type the four counts")
+        TableInput | None,
+        TableFile("a 2x2 grid, or a row for each person or cell; or type the four counts"),
     ] = None,
     *,
     exposed_cases: Annotated[int | None, _count("exposed cases")] = None,

@@ -11,6 +11,7 @@ from scipy import special
 
 from lacewing.analyses.beta_statements import Belief, parse_belief
 from lacewing.analyses.bias.corrections import CELLS, CONFOUNDER, SELECTION, Study, accuracy_names
+from lacewing.analyses.bias.sides import grid_counts, sides_of
 from lacewing.analyses.counting import count_column
 from lacewing.data import Table
 from lacewing.errors import ModelError, listed
@@ -19,11 +20,6 @@ from lacewing.posterior.draws import Floats
 MOST_PEOPLE = 10**12  # beyond this, rounding error in the log likelihood disturbs the sampler
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _RATIO = re.compile(rf"(?:between |from )?{_NUMBER}(?: ?(?:to|and|-|\u2013) ?{_NUMBER})?")
-_SIDES = {
-    "exposure": {"exposed": 1.0, "unexposed": 0.0, "nonexposed": 0.0, "notexposed": 0.0},
-    "outcome": {"case": 1.0, "cases": 1.0}
-    | dict.fromkeys(["control", "controls", "noncase", "noncases"], 0.0),
-}
 
 
 @dataclass(frozen=True)
@@ -71,8 +67,10 @@ def read_counts(
         raise ModelError(listed(absent), "this is needed.", advice)
     if table is None:
         counts = np.array(typed, float).reshape(2, 2)
+    elif not count and (grid := grid_counts(table, exposure, outcome)) is not None:
+        counts = grid
     else:
-        cell = 3 - 2 * _sides(table, outcome, "outcome") - _sides(table, exposure, "exposure")
+        cell = 3 - 2 * sides_of(table, outcome, "outcome") - sides_of(table, exposure, "exposure")
         used = [table.name(outcome), table.name(exposure)]
         count = count or ("count" if "count" in table else None)
         count = count or count_column(table, used, cell.astype(np.intp), notes)
@@ -93,15 +91,6 @@ def _refuse_uncounted_cells(table: Table, cell: Floats, count: str | None) -> No
     if not count and sorted(cell) == [0, 1, 2, 3]:
         problem = "there is one row for each cell of the table, but no column of counts is named."
         raise ModelError(table.origin, problem, "Name it with --count.")
-
-
-def _sides(table: Table, column: str, role: str) -> Floats:
-    labels, rows = np.unique(table.labels(column), return_inverse=True)
-    words = (re.sub(r"[-_.\s]", "", label.casefold()) for label in labels)
-    sides = np.array([_SIDES[role].get(word, np.nan) for word in words])[rows]
-    if (is_other := np.isnan(sides)).any():
-        sides[is_other] = table.take(is_other).flags(column)
-    return np.asarray(sides)
 
 
 def read_beliefs(stated: Mapping[str, str | None], study: Study) -> Beliefs:
