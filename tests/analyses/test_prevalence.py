@@ -11,6 +11,7 @@ from lacewing.analyses.beta_tables import named_priors
 from lacewing.analyses.prevalence.design import design_of
 from lacewing.analyses.prevalence.identification import identification_of
 from lacewing.analyses.prevalence.patterns import read_patterns
+from lacewing.analyses.prevalence.robustness import other_designs
 from lacewing.data import read_table
 from lacewing.errors import ModelError
 
@@ -240,3 +241,19 @@ def test_a_result_may_be_missing_in_words():
     assert dict(zip(patterns.spelled(), patterns.count, strict=True)) == {"+?": 3, "+-": 1}
     with pytest.raises(ModelError, match="neither positive nor negative"):
         table.take([0]).flags("b")
+
+
+def test_subsets_that_omit_the_test_that_chose_who_was_retested_are_left_out():
+    whole = expected_counts(5000, [0.1], [0.9, 0.8, 0.85], [0.95, 0.9, 0.9])
+    retested = whole.assign(b=whole["b"].where(whole["a"] == 1))
+    at_random = pd.concat([whole, whole.assign(b=np.nan)])
+    notes = []
+    assert len(other_designs(design_for(at_random, [*"abc"]), notes)) == 6
+    assert not notes
+    assert list(other_designs(design_for(retested, [*"abc"]), notes)) == [
+        "a",
+        "c",
+        "a + b",
+        "a + c",
+    ]
+    assert "leaves out b and b + c." in notes[0]

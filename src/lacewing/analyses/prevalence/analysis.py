@@ -97,7 +97,7 @@ def prevalence(
         label_rule=label_rule,
     )
     _refuse_impossible(design)
-    others = other_designs(design) if robustness else {}
+    others = other_designs(design, notes) if robustness else {}
     identification = identification_of(design)
     specification = specify(design, options.get("chains", 4))
     specification.show_if_asked(options)

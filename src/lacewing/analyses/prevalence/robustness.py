@@ -1,6 +1,7 @@
 """The prevalence under every subset of the tests (Ladouceur et al. 2007), and the naive ones."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,13 +12,14 @@ from lacewing.analyses.estimates import QUANTILES
 from lacewing.analyses.options import Sampling
 from lacewing.analyses.prevalence.design import Design
 from lacewing.analyses.prevalence.identification import identification_of
-from lacewing.analyses.prevalence.patterns import Patterns
+from lacewing.analyses.prevalence.patterns import Patterns, distinct_rows
 from lacewing.analyses.prevalence.program import specify
 from lacewing.analyses.programs import fit_all
-from lacewing.errors import ModelError
+from lacewing.errors import ModelError, listed
 from lacewing.model import Fit
 
 MOST_TESTS = 6
+_CLEAR_SCORE = 3.3  # one chance in a thousand
 
 
 def naive_table(patterns: Patterns) -> pd.DataFrame:
@@ -33,21 +35,52 @@ def naive_table(patterns: Patterns) -> pd.DataFrame:
     return pd.DataFrame(rows).rename(columns={"q50": "share"})
 
 
-def other_designs(design: Design) -> dict[str, Design]:
+def other_designs(design: Design, notes: list[str]) -> dict[str, Design]:
     """Every proper subset of the tests with the same priors, and all of them with flat ones."""
     count = len(design.tests)
     if count > MOST_TESTS:
         problem = f"{count} tests have {2**count - 1:,} subsets; the limit is {MOST_TESTS} tests."
         raise ModelError("--robustness", problem)
     sizes = range(1, count)
-    subsets = (kept for size in sizes for kept in itertools.combinations(range(count), size))
-    designs = {design.joined(kept): design.of_tests(kept) for kept in subsets}
+    subsets = [kept for size in sizes for kept in itertools.combinations(range(count), size)]
+    selected = [kept for kept in subsets if _is_selected(design.patterns, kept)]
+    if selected:
+        notes.append(
+            f"The table of subsets leaves out {listed([*map(design.joined, selected)])}. Who was "
+            "tested or verified depended on another test, so the estimate would be biased."
+        )
+    designs = {
+        design.joined(kept): design.of_tests(kept) for kept in subsets if kept not in selected
+    }
     for name, each in designs.items():
         if each.label_rule and each.mass_removed > 0.999:  # say, a test that is coded in reverse
             designs[name] = replace(each, label_rule=False)
     if not all(design.beliefs[place].is_flat for place in design.free):
         designs[f"{design.joined(range(count))}, flat priors"] = design.with_flat_priors()
     return designs
+
+
+def _is_selected(patterns: Patterns, kept: Sequence[int]) -> bool:
+    """Whether a test that is left out predicts who has a kept result, given their earlier ones."""
+    signs, columns = patterns.signs, [*kept, len(patterns.tests)]
+    tested = patterns.count @ np.abs(signs)
+    dropped = [j for j in range(len(patterns.tests)) if j not in kept]
+    for column, other in itertools.product(columns, dropped):
+        earlier = [j for j in columns if tested[j] > tested[column]]
+        _, stratum = distinct_rows(patterns.population, signs[:, earlier])
+        weights = patterns.count * (signs[:, other] != 0)
+        has_result, is_positive = signs[:, column] != 0, signs[:, other] > 0
+        people, having, positive, both = (
+            np.bincount(stratum, weights * each)
+            for each in (1, has_result, is_positive, has_result & is_positive)
+        )
+        people = np.maximum(people, 1)
+        # Cochran's test of association within strata.
+        excess = (both - having * positive / people).sum()
+        variance = having * (people - having) * positive * (people - positive) / people**3
+        if abs(excess) > _CLEAR_SCORE * np.sqrt(variance.sum()) + 0.5:
+            return True
+    return False
 
 
 def robustness_table(
@@ -60,9 +93,8 @@ def robustness_table(
     }
     fits = fit_all(specifications, options)
     models = [(name, each, fits[name]) for name, each in others.items()]
-    models.insert(
-        2 ** len(design.tests) - 2, (design.joined(range(len(design.tests))), design, fit)
-    )
+    subsets = sum(len(each.tests) < len(design.tests) for each in others.values())
+    models.insert(subsets, (design.joined(range(len(design.tests))), design, fit))
     rows = []
     for name, each, fitted in models:
         draws = fitted["prevalence"].reshape(-1, len(design.prevalence))
