@@ -189,3 +189,10 @@ def test_the_worked_example(command):
     assert list(pd.read_csv("out/doses.csv")["patients"]) == [1, 1, 5, 1, 0]
     assert len(pd.read_csv("out/characteristics.csv")) == 15
     assert Path("out/report.html").read_text("utf-8").count("<svg") == 3
+
+
+@pytest.mark.parametrize("column", ["patient", "cohort"])
+def test_rows_out_of_the_order_of_treatment_are_refused(column):
+    newest_first = {column: [3, 2, 1], "dose": [3, 2, 1], "toxicity": [1, 0, 0]}
+    with pytest.raises(lw.ModelError, match=f"{column} 2 comes after {column} 3"):
+        lw.dose(newest_first, target=0.3, skeleton=[0.1, 0.3, 0.5])

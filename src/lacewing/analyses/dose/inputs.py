@@ -16,6 +16,7 @@ _ALL_TOO_TOXIC = 0.2  # by how much the lowest dose exceeds the target in that s
 
 def read_trial(table: Table, protocol: Protocol, has_labels: bool) -> Trials:
     """Rows are in order of treatment: a patient each or, with a column `patients`, a cohort."""
+    _refuse_disorder(table)
     doses = _levels(table, protocol.labels, has_labels)
     outcome = next((name for name in ("toxicities", "dlt") if name in table), "toxicity")
     outcome = "toxicity" if "toxicity" in table else outcome
@@ -46,6 +47,26 @@ def read_trial(table: Table, protocol: Protocol, has_labels: bool) -> Trials:
     return Trials(
         treated, toxic, doses[-1:], np.array([harmed[latest].sum() / sizes[latest].sum()])
     )
+
+
+def _refuse_disorder(table: Table) -> None:
+    """The next dose steps from the last row's, so a sorted or reversed file would misdirect it."""
+    for name in ("cohort", "order", "patient", "subject", "id"):
+        if name not in table or not table.is_numeric(name):
+            continue
+        numbers = table.numbers(name, missing=True)
+        # Other numbers may come from screening or from a site, and say nothing of the order.
+        is_order = np.array_equal(np.unique(numbers), np.arange(len(np.unique(numbers))) + 1)
+        if is_order and (falls := np.diff(numbers) < 0).any():
+            row = int(falls.argmax()) + 1
+            raise table.error(
+                row,
+                name,
+                f"{name} {numbers[row]:g} comes after {name} {numbers[row - 1]:g}.",
+                "Put the rows in order of treatment. If they already are, remove this column.",
+            )
+        if is_order:
+            return
 
 
 def _levels(table: Table, labels: list[str], has_labels: bool) -> Indices:
