@@ -149,6 +149,12 @@ def test_lists_of_neighbours(tmp_path):
     assert "line 3: Area 01 should have 2 neighbours" in refusal(tmp_path / "map.gal")
 
 
+def test_a_pair_with_a_weight_of_zero_is_no_link():
+    pairs = {"focal": list("abcc"), "neighbor": list("baca"), "weight": [1, 1, 0, 0]}
+    graph = read_geography(pairs, "abc", "id").graph
+    assert (graph.edges.tolist(), graph.islands) == ([[0, 1]], ["c"])
+
+
 def test_an_edge_list_without_headings_loses_no_pair_in_silence(tmp_path):
     (tmp_path / "pairs.csv").write_text("a,b\nc,d\n")
     assert "not headings" in refusal(tmp_path / "pairs.csv", list("abcd"))

@@ -38,16 +38,17 @@ def read_neighbours(source: TableSource, known: set[str]) -> NeighbourList:
         return _from_gal(Path(source))
     table = read_table(source)
     names = [name for name in table.names if name]
-    if len(names) == 3 and table.is_numeric(names[2]) and (table.numbers(names[2]) == 1).all():
-        names.pop()  # weights that say nothing
+    weights = [1.0] * len(table)
+    if len(names) == 3 and table.is_numeric(names[2]) and {*table.numbers(names[2])} <= {0, 1}:
+        weights = table.numbers(names.pop()).tolist()  # PySAL pairs an island with itself, at 0
     if len(names) != 2:
         problem = f"A list of neighbours has two columns, and this has {len(names)}."
-        raise ModelError(table.origin, problem, f"{_PAIRS} Weights are not used.")
+        raise ModelError(table.origin, problem, f"{_PAIRS} Weights may only be 0 or 1.")
     first, second = table.labels(names[0]).tolist(), table.labels(names[1], missing=True).tolist()
     ids = {*first, *second} - {""}
     if (ids | known).intersection(names):
         raise ModelError(table.origin, "The first row holds ids, and not headings.", _PAIRS)
-    pairs = [pair for pair in zip(first, second, strict=True) if pair[1]]
+    pairs = [(a, b) for a, b, weight in zip(first, second, weights, strict=True) if b and weight]
     return NeighbourList(table.origin, ids, pairs, is_complete=False)
 
 
