@@ -142,6 +142,10 @@ def test_standardising_by_hand():
     assert [details["rate_low"][0], details["rate_high"][0]] == pytest.approx([low, high])
     assert stats.poisson.sf(10, 7 * details["smr_low"][0]) == pytest.approx(0.025)
     assert stats.poisson.cdf(0, 0.5 * details["smr_high"][1]) == pytest.approx(0.025)
+    table["e"] = [1, 2, 3, 0, 5, 6]
+    given = small(table, expected="e", population="n", strata="age", standard=standard)
+    assert list(given["areas"]["expected"]) == [3, 3, 11]
+    assert list(given["details"]["rate"]) == pytest.approx([900, 0, 150])
 
 
 @UNCONVERGED

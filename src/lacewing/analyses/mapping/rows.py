@@ -32,8 +32,8 @@ class Columns:
     def __post_init__(self) -> None:
         if not self.observed:
             raise ModelError("--observed", "name the column of counts.")
-        if self.population and (self.expected or self.trials):
-            other = "--expected" if self.expected else "--trials"
+        if self.population and (self.trials or (self.expected and not self.strata)):
+            other = "--trials" if self.trials else "--expected"
             raise ModelError("--population", f"give this or {other}, not both.")
         if not (self.expected or self.people):
             raise ModelError("--expected", "this is needed, or else --population or --trials.")
