@@ -53,6 +53,7 @@ def test_a_taxon_whose_marker_is_absent_gets_almost_no_share():
     found = lw.pigments(real("samples"), seed=1, progress=False, **prior)
     assert found.trusted and not found.fit.posterior.stats["diverging"].any()
     assert found["taxa"].set_index("taxon").loc["Dinoflagellates-1", "mean_share_q97.5"] < 0.01
+    assert "Diatoms-2 0.52" in found.findings[0]
 
 
 def test_the_example_of_bce():
@@ -138,7 +139,8 @@ def test_taxa_that_cannot_be_told_apart():
 def test_exact_mixtures_come_back_whatever_the_scale_of_the_ratios():
     shares = np.random.default_rng(1).dirichlet(np.ones(6), 5)
     samples = pd.DataFrame(shares @ RATIOS.to_numpy(), columns=RATIOS.columns.str.upper())
-    found = lw.pigments(samples, ratios=as_table(RATIOS.div(RATIOS.sum(axis=1), axis=0)), **QUICK)
+    ratios = RATIOS.div(RATIOS.sum(axis=1), axis=0).replace(0, np.nan).assign(source="cultures")
+    found = lw.pigments(samples, ratios=as_table(ratios), **QUICK)
     assert found.trusted
     np.testing.assert_allclose(found["shares"]["share"], shares.ravel(), atol=1e-6)
 
@@ -152,6 +154,7 @@ def test_exact_mixtures_come_back_whatever_the_scale_of_the_ratios():
         (SAMPLES, {"ratios": None}, "give each taxon's pigment ratios"),
         (SAMPLES, {"ratios": as_table(np.sign(RATIOS))}, "only which taxa hold which"),
         (SAMPLES, {"ratios": as_table(RATIOS.iloc[[0, 1, 0]])}, "Diatoms is listed twice"),
+        (SAMPLES, {"ratios": as_table(RATIOS.replace(0.65, np.nan))}, "Fuco is missing"),
         (SAMPLES, {"taxa": "Diatom,Haptophytes"}, "Did you mean Diatoms"),
         (SAMPLES, {"omit": "tchla"}, "Tchla is needed"),
         (SAMPLES, {"sds": as_table(RATIOS[1:])}, "no entry for Fuco in Diatoms"),

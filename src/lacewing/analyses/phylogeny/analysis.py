@@ -226,7 +226,7 @@ def _tables(
     notes: list[str],
 ) -> dict[str, pd.DataFrame]:
     names = [taxon.name for taxon in taxa]
-    tables = {}
+    tables: dict[str, pd.DataFrame] = {}
     if named:
         checked = group_table(named, trees, k, names)
         tables |= {"groups": checked} if len(checked) else {}

@@ -50,6 +50,8 @@ def groups_in(
             if label and name in number:
                 label = spellings.setdefault(label.casefold(), label)
                 taxa[label] = taxa.get(label, 0) | 1 << number[name]
+        if not taxa:
+            raise ModelError(table.origin, f"the column {column} gives no taxon a group.")
         found += [Group(label, column, each) for label, each in taxa.items()]
     return found
 

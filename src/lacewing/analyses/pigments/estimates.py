@@ -17,6 +17,7 @@ from lacewing.report.cells import number
 
 _FAR = 3  # prior sds
 _POOR = 0.1  # the RMSE of samples scaled to sum 1
+_PRIOR_LED = 0.1  # between the two methods, in a mean share
 _OTHER_ANSWER, _AS_GOOD = 0.02, 2  # in a mean share, and in J
 
 
@@ -51,7 +52,7 @@ class Estimates:
             return self.mixture.scaled - self.starts[0].solution.amounts @ self.ratios[0]
         amounts = self.shares * pooled(self.fit["total"])[..., None]
         fitted = np.tensordot(amounts, self.ratios, ([0, 2], [0, 1])) / len(amounts)
-        return self.mixture.scaled - fitted
+        return np.asarray(self.mixture.scaled - fitted)
 
     @property
     def rmse(self) -> float:
@@ -153,11 +154,24 @@ class Estimates:
 
     def _rival_answers(self) -> list[str]:
         best, *others = (each.solution for each in self.starts)
+        if self.fit:
+            means, least = self.shares.mean(axis=1), best.shares.mean(axis=0)
+            _, low, high = interval(means)
+            is_far = (abs(least - means.mean(axis=0)) > _PRIOR_LED) & (
+                (least < low) | (least > high)
+            )
+            parts = [
+                f"{self.mixture.ratios.taxa[k]} {least[k]:.2f}" for k in np.flatnonzero(is_far)
+            ]
+            return [
+                f"Least squares gives mean shares outside the intervals ({listed(parts)}), so the "
+                "answer there depends on the prior for the shares as well as on the pigments."
+            ] * bool(parts)
         rivals = [each for each in others if each.objective < best.objective + _AS_GOOD]
         gap = max(
             (abs((each.shares - best.shares).mean(axis=0)).max() for each in rivals), default=0
         )
-        if self.fit or gap < _OTHER_ANSWER:
+        if gap < _OTHER_ANSWER:
             return []
         return [f"Another start fits about as well, with a mean share that differs by {gap:.2f}."]
 

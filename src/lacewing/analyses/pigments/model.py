@@ -18,8 +18,8 @@ _RIVAL = 10  # a minimum within this of the best J may hold some of the posterio
 
 
 def priors_of(mixture: Mixture, given: Mapping[str, str]) -> dict[str, Prior]:
-    # With no floor, data that fit exactly have no posterior. This is a 0.1% error in the reference.
-    floor = float(f"{0.001 * mixture.weights[-1] * mixture.scaled[:, -1].mean():.0e}")
+    # With no floor, data that fit exactly have no posterior. This is a 1% error in the reference.
+    floor = float(f"{0.01 * mixture.weights[-1] * mixture.scaled[:, -1].mean():.0e}")
     defaults = {
         "tau": parse_prior("normal(0, 2)", lower=floor),
         "total": parse_prior("normal(0, 1)", lower=0),

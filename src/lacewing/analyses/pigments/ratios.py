@@ -50,7 +50,7 @@ def read_beliefs(
         raise ModelError(ratios.origin, problem, "Give the range of each ratio with --bounds.")
     if sds is None:
         return mean, mean * (0.3 if error is None else error)
-    return mean, _laid_out(_matrix(sds), mean).where(mean > 0, 0)
+    return mean, _laid_out(_matrix(sds, blank=np.nan), mean).where(mean > 0, 0)
 
 
 def reference_of(mean: pd.DataFrame, samples: Table, named: str | None) -> str:
@@ -85,7 +85,7 @@ def chosen_ratios(
     if not unit.all():
         problem = f"{unit.idxmin()} has no {reference}, which its ratios must be relative to."
         raise ModelError(origin, problem, "Give it a ratio of 1, or leave it out with --taxa.")
-    markers = [j for j in mean if j not in (reference, *omitted) and (mean[j] != 0).any()]
+    markers = [j for j in mean.columns if j not in (reference, *omitted) and (mean[j] != 0).any()]
     if not (2 <= len(rows) <= _MOST_TAXA and 1 <= len(markers) <= _MOST_PIGMENTS):
         problem = f"this takes 2 to {_MOST_TAXA} taxa and 1 to {_MOST_PIGMENTS} marker pigments, "
         problem += f"not {len(rows):,} and {len(markers):,}."
@@ -99,7 +99,7 @@ def chosen_ratios(
     return Ratios(rows, [*markers, reference], np.c_[means, ones], np.c_[sds, 0 * ones])
 
 
-def _matrix(table: Table) -> pd.DataFrame:
+def _matrix(table: Table, blank: float = 0) -> pd.DataFrame:
     """A row for each taxon, named first. A blank is a pigment that the taxon lacks."""
     if all(name in table for name in ("taxon", "pigment")):
         problem = "this has a row for each taxon and pigment, not a column for each pigment."
@@ -113,9 +113,17 @@ def _matrix(table: Table) -> pd.DataFrame:
     values = {
         name: table.numbers(name, missing=True, lower=0, upper=LARGEST)
         for name in table.names
-        if name != column
+        if name != column and not (name in texts and _is_remarks(table, name))
     }
-    return pd.DataFrame(values, taxa).fillna(0)
+    frame = pd.DataFrame(values, taxa)
+    if blank == 0 and (frame == 0).any(axis=None):
+        for name in frame.columns:
+            table.numbers(name)  # beside zeros, a blank may be a ratio that was forgotten
+    return frame.fillna(blank)
+
+
+def _is_remarks(table: Table, name: str) -> bool:
+    return not any(re.match(r"[\d.,]", cell) for cell in table.labels(name, missing=True).tolist())
 
 
 def _ranges(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -128,9 +136,9 @@ def _ranges(table: Table) -> tuple[pd.DataFrame, pd.DataFrame]:
     low, high = (table.numbers(name, lower=0, upper=LARGEST) for name in ("min", "max"))
     if (low > high).any():
         raise table.error(int((low > high).argmax()), "min", "min is above max.")
-    both = pd.DataFrame({"low": low, "high": high}, [taxa, pigments]).unstack()
-    order = {"index": list(dict.fromkeys(taxa)), "columns": list(dict.fromkeys(pigments))}
-    return pd.DataFrame(both["low"]).reindex(**order), pd.DataFrame(both["high"]).reindex(**order)  # type: ignore[call-overload]
+    rows, columns = list(dict.fromkeys(taxa)), list(dict.fromkeys(pigments))
+    lows, highs = (pd.Series(end, [taxa, pigments]).unstack() for end in (low, high))
+    return lows.loc[rows, columns], highs.loc[rows, columns]
 
 
 def _one_spelling(labels: list[str]) -> list[str]:
