@@ -207,3 +207,12 @@ def test_a_covariate_that_is_scaled_by_its_range_is_refused(scaled):
     fit = sampled(program, {"x": np.roll(np.arange(1.0, 21), 7), "y": np.ones(20)})
     with pytest.raises(lw.ModelError, match="depends on the other rows"):
         lw.predict(fit, {"x": [3, 5]})
+
+
+def test_only_the_part_of_a_prior_that_needs_it_is_sampled():
+    program = """model { a ~ dunif(0, b); b ~ dunif(a, 1); v ~ dnorm(0, 0.01)
+        for (i in 1:20) { u[i] ~ dnorm(a, exp(v)); y[i] ~ dnorm(u[i], 1) } }"""
+    found = lw.prior_predict(lw.Model(program, {"y": np.zeros(20)}), monitor="a,v,u")
+    assert not found.cautions  # no sampler could follow this funnel
+    assert_standard_normal(found["v"] / 10)
+    assert_standard_normal((found["u"][..., 0] - found["a"]) * np.exp(found["v"] / 2))

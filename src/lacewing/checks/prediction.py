@@ -30,6 +30,7 @@ from lacewing.model.model import DataSources
 from lacewing.model.program import Program
 from lacewing.model.settings import Settings
 from lacewing.structure import Passes, Plan
+from lacewing.structure.roles import assign_roles
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -278,15 +279,21 @@ def _by_sampling(
     draws: int,
 ) -> Prediction:
     graph = graph_with(terms, [])
-    passes = Passes(pruning=False)
-    is_unknown = written_by(terms.priors, graph.memory.size)
+    # Only what must be is sampled. Effects under a vague hyperprior would be a hopeless funnel.
+    roles = assign_roles(graph, graph.definitions, graph.draws)
+    passes = Passes(pruning=bool(roles.sampled and not roles.integrated))
+    sampled, direct = (
+        (roles.sampled, roles.simulated) if passes.pruning else (terms.priors, terms.simulated)
+    )
+    is_unknown = written_by(sampled, graph.memory.size)
     unknowns = [name for name, v in graph.variables.items() if is_unknown[v.elements].any()]
     settings = dataclasses.replace(settings, draws=None, monitor=unknowns)
     run = run_variant(program, lambda each: Engine(Plan(graph, each)), passes, settings)
     if run.length < draws:
         run.extend(draws - run.length)
     replay = Replay.by_name(run, terms.graph).thinned(draws * settings.chains)
-    result = _after(Simulation.after(terms, False), replay, outcomes, monitor, settings.seed)
+    simulation = Simulation.after(terms, False, written_by(direct, terms.graph.memory.size))
+    result = _after(simulation, replay, outcomes, monitor, settings.seed)
     result.update({name: values[:, :draws] for name, values in result.items()})
     result.notes.append("The prior cannot be drawn from directly, so it was sampled.")
     if not (verdict := run.judge()).converged:
