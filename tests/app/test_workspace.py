@@ -1,10 +1,14 @@
 import asyncio
+import runpy
+from pathlib import Path
 
 import pytest
 
 from lacewing.app import workers
 from lacewing.app.problems import Problem
 from lacewing.app.workspace import Workspace
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.parametrize(
@@ -61,3 +65,22 @@ def test_runs_past_the_limit_wait_their_turn(tmp_path, monkeypatch):
 
     monkeypatch.setattr(workers.Workers, "_perform", endless)
     asyncio.run(queue_up())
+
+
+def test_a_confined_worker_lets_libraries_look_at_the_system(tmp_path, monkeypatch):
+    """Training voices asks scikit-learn for its thread pools, which reads files under /proc."""
+    for module in ("soundfile", "sklearn", "kaldi_native_fbank"):
+        pytest.importorskip(module)
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(EXAMPLES / "conversation.py"), run_name="__main__")
+    arguments = {"train": "crowd.wav", "train_segments": "crowd.rttm", "seed": 1}
+
+    async def train():
+        pool = workers.Workers(tmp_path)
+        try:
+            await pool.run("run_analysis", tmp_path, ["speakers", arguments], lambda *_: None)
+        finally:
+            await pool.close()
+
+    asyncio.run(train())
+    assert (tmp_path / "results" / "voices.npz").is_file()

@@ -20,6 +20,8 @@ _OF_THE_SYSTEM = (
     os.devnull,
     "/proc/cpuinfo",
     "/proc/meminfo",
+    "/proc/self/maps",  # scikit-learn finds its thread pools there
+    "/proc/stat",
     "/sys/devices/system",
     "/sys/fs/cgroup",
     "/usr/share/fonts",
