@@ -49,7 +49,8 @@ class Estimates:
     def residuals(self) -> Floats:
         """Measured less fitted, on the scale that was fitted."""
         if not self.fit:
-            return self.mixture.scaled - self.starts[0].solution.amounts @ self.ratios[0]
+            fitted = self.starts[0].solution.amounts @ self.ratios[0]
+            return np.asarray(self.mixture.scaled - fitted)
         amounts = self.shares * pooled(self.fit["total"])[..., None]
         fitted = np.tensordot(amounts, self.ratios, ([0, 2], [0, 1])) / len(amounts)
         return np.asarray(self.mixture.scaled - fitted)
