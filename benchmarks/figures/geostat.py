@@ -80,7 +80,7 @@ def dense():
             )
 
 
-def coverage(surveys=100):
+def coverage(surveys=60):
     """Two intensities and two groups, simulated exactly at the Gambia's villages.
 
     The range runs from one pixel to a third of the country.

@@ -34,7 +34,8 @@ class Covariates:
         try:
             matrix = self.design.rows(read_table(columns)).fixed.slopes
         except ModelError as error:
-            raise ModelError("the map's covariates", error.problem, error.advice) from None
+            advice = "The formula must suit every pixel of the rasters, and each value of --at."
+            raise ModelError("the map", error.problem, advice) from None
         return np.asarray((matrix.values - self.centre) / self.spread)
 
 

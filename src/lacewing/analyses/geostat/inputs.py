@@ -79,7 +79,9 @@ def read_inputs(
     covariates = read_covariates(table, terms)
     survey = survey_of(table.origin, places, classes, counts, covariates)
     if len(survey.points) < len(table):
-        notes.append(f"Rows with the same coordinates are one site: {len(table):,} rows in all.")
+        notes.append(
+            f"The {len(table):,} rows make {len(survey.points):,} sites, by their coordinates."
+        )
 
     supplied = {*rasters, *map(table.name, group_columns)}
     free = [name for name in dict.fromkeys(map(table.name, terms.columns)) if name not in supplied]

@@ -15,7 +15,7 @@ from lacewing.analyses.geostat.correlation import among, correlation
 from lacewing.ir.ops import Values
 
 _PHI_STEP = 0.1  # of log phi: draws that round alike share their matrices
-_WAVES = 1024
+_WAVES = 2048
 _CROWDING = 4  # of waves towards high frequencies, which make up most of what the sites leave
 _FASTEST = 3e4  # radians across the points: anything faster is noise, and slow to compute
 _BLOCK = 256

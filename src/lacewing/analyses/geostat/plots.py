@@ -160,6 +160,7 @@ def regions(totals: pd.DataFrame, thresholds: Sequence[float]) -> Figure:
         forest(axes, list(own["region"]), own["prevalence"], *ends)
         axes.set_title(shorten(outcome) if len(outcomes) > 1 else "")
         axes.set_xlim(left=0)
+        axes.locator_params("x", nbins=4)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     for threshold in thresholds:
         panels[0, 0].axvline(threshold, color=GREY, linewidth=0.8, linestyle="--")

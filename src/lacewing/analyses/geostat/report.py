@@ -95,7 +95,7 @@ class Writer:
         return [
             f"Of {whole['population']:,.0f} people, {_people(whole, 'infected')} are infected, "
             f"with a 95% interval.{f' By intensity: {listed(kinds)}.' if kinds else ''}",
-            f"Prevalence is {_percent(whole, 'prevalence')}. Of those people, {listed(parts)}.",
+            f"Prevalence is {_percent(whole, 'prevalence')}. Of all the people, {listed(parts)}.",
         ]
 
     def sections(self) -> list[Section]:
@@ -157,6 +157,8 @@ class Writer:
         if not self.mapped:
             return []
         land, totals = self.mapped[0], self.tables["totals"]
+        if land.has_people:
+            totals = totals.assign(population=totals["population"].map("{:,.0f}".format))
         blocks: list[Block] = [
             "Each total is summed over one whole map at a time, so its interval allows for "
             "neighbouring places being high or low together. Figures are means and 95% intervals."
