@@ -263,4 +263,7 @@ class Writer:
                 "and the GIS file also withhold the expected count beside it. fit.nc and data.json "
                 "hold every expected count, whose total may give away the total of the small "
                 "counts: keep those two private. A total published elsewhere can do the same."
+                + " Counts by stratum are not shown, but where strata or cases are few, a directly "
+                "standardised rate and the populations can give them."
+                * (self.design.counts.rates is not None)
             )
