@@ -329,6 +329,8 @@ def test_strata_without_cases_are_not_taken_to_be_without_people():
         ({"x": [2, 2, 2]}, {"covariates": "x"}, "x is the same in every area"),
         ({"x": ["1", "2", "n/k"]}, {"covariates": "x"}, 'x is "n/k"'),
         ({"x": [1, 2, 4], "z": [3, 5, 9]}, {"covariates": "x,z"}, "z is a combination"),
+        ({"x": ["Rural", "rural", "town"]}, {"covariates": "x"}, "Spell them alike"),
+        ({"sex": ["Male", "male", "male"]}, {"strata": "sex"}, "Spell them alike"),
         ({"t": ["May", "June", "May"]}, {"time": "t"}, '"June" is not a time'),
         ({"t": [1, 2, 1]}, {"time": "t"}, "no rows for b in 1, a in 2 and c in 2"),
         ({"n": [5, 1, 5]}, {"trials": "n"}, "row 2, column y: There are more cases than trials"),

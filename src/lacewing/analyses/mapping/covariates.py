@@ -41,6 +41,7 @@ def read_covariates(rows: Rows, graph: AreaGraph) -> Covariates | None:
         if table.is_numeric(column) or _is_mostly_numbers(table.labels(column)):
             found = {name: _by_period_and_area(rows, graph, name, table.numbers(column))}
         else:
+            table.refuse_respelled(column, "Spell them alike.")
             codes, levels = table.levels(column)
             if len(levels) > _MOST_LEVELS:
                 problem = (

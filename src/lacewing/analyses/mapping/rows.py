@@ -90,6 +90,8 @@ def read_rows(table: Table, columns: Columns, graph: AreaGraph) -> Rows:
     labels = table.labels(columns.id)
     area, zeros = graph.numbers(labels.tolist()), np.zeros(len(table), np.int64)
     period, periods = read_periods(table, columns.time) if columns.time else (zeros, None)
+    for column in filter(None, (*columns.strata, columns.outcome)):
+        table.refuse_respelled(column, "Spell them alike.")
     outcome, outcomes = zeros, [table.name(each) for each in columns.observed]
     if columns.outcome:
         outcome, outcomes = table.levels(columns.outcome)
