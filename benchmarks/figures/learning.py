@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import lacewing as lw
+from lacewing.analyses.classify.methods import TREES, TRIAL_TREES
 from lacewing.analyses.speakers.merging import CRITERIA
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -69,7 +70,7 @@ def classify():
     for name, label in [("ripley", "group"), ("pima", "type")]:
         train, test = (TABLES / f"{name}_{part}.csv" for part in ("train", "test"))
         accuracy = {}
-        for trees in (50, 500):
+        for trees in (TRIAL_TREES, TREES):
             with mock.patch("lacewing.analyses.classify.methods.TRIAL_TREES", trees):
                 start = time.process_time()
                 runs = [
@@ -81,7 +82,7 @@ def classify():
                 "errors by seed",
                 [each["errors"].tolist() for each in runs],
             )
-        is_met &= accuracy[50] > accuracy[500] - 0.005
+        is_met &= accuracy[TRIAL_TREES] > accuracy[TREES] - 0.005
     return is_met
 
 

@@ -26,7 +26,7 @@ from lacewing.posterior.draws import Floats
 Settings = dict[str, float]
 Fold = tuple[Part, Part]
 
-TREES, TRIAL_TREES = 500, 50
+TREES, TRIAL_TREES = 500, 100
 MOST_TUNING_ROWS = 2000
 MOST_SVM_ROWS = 10_000  # its time grows with the square of the rows, or faster
 _RIDGE = 0.05
