@@ -28,7 +28,7 @@ class Curves:
 
     @cached_property
     def _n50(self) -> Floats:
-        return self.constants["nominal_n50" if self.form == "exact" else "n50"][:, None]
+        return self.constants["n50"][:, None]
 
     @cached_property
     def _alpha(self) -> Floats:
@@ -36,6 +36,8 @@ class Curves:
 
     @cached_property
     def log_beta(self) -> Floats:
+        if self.form == "exact":
+            return np.log(self.constants["beta"][:, None])
         power = _LN2 / self._alpha
         return np.asarray(np.log(self._n50) - power - np.log(-np.expm1(-power)))
 

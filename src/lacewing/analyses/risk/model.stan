@@ -19,8 +19,7 @@ functions {
   // 1 - 1F1(alpha; alpha + beta; -dose) is the chance of infection, averaged over a Poisson number
   // of organisms. Up to a dose of 30 that is a sum. From 40, three points with the same first four
   // moments stand for the Poisson. Between them the two are blended.
-  vector infection_log_odds(vector log_dose, real alpha, real log_beta) {
-    real b = exp(fmax(log_beta, -300));
+  vector infection_log_odds(vector log_dose, real alpha, real b) {
     vector[80] n = linspaced_vector(80, 0, 79);
     vector[80] hazards = append_row(0, cumulative_sum(log1p(alpha ./ (b + n[1:79]))));
     vector[rows(log_dose)] log_odds;
@@ -93,13 +92,13 @@ parameters {
   vector[G] log10_dose;
 {% endif %}
 }
-{% if form %}
+{% if form and form != "exact" %}
 transformed parameters {
 {% if form == "exponential" %}
   real k = log(2) / n50;
 {% else %}
   // beta = N50 / (2^(1 / alpha) - 1)
-  real log_beta = log({{ "nominal_n50" if form == "exact" else "n50" }}) - log(2) / alpha - log1m_exp(-log(2) / alpha);
+  real log_beta = log(n50) - log(2) / alpha - log1m_exp(-log(2) / alpha);
 {% endif %}
 }
 {% endif %}
@@ -118,7 +117,7 @@ model {
   log10_dose ~ normal(log10(dose), dose_error);
 {% endif %}
 {% if form %}
-  infected ~ binomial_logit(total, infection_log_odds({{ "log(10) * log10_dose" if has_errors else "log(dose)" }}, {{ "k" if form == "exponential" else "alpha, log_beta" }}));
+  infected ~ binomial_logit(total, infection_log_odds({{ "log(10) * log10_dose" if has_errors else "log(dose)" }}, {{ {"exponential": "k", "beta-poisson": "alpha, log_beta", "exact": "alpha, beta"}[form] }}));
 {% endif %}
 {% if source == "counts" %}
   count ~ neg_binomial_2(mean_concentration * volume, concentration_shape);

@@ -19,7 +19,7 @@ Constants = Mapping[str, Floats]  # by name, a value for each draw
 _POSITIVE_PRIORS = {
     "alpha": "lognormal(-1, 1.5)",
     "n50": "lognormal(5, 5)",
-    "nominal_n50": "lognormal(5, 5)",
+    "beta": "lognormal(3, 5)",
     "mean_concentration": "lognormal(0, 10)",
     "concentration_shape": "lognormal(0, 1.5)",
     "median_concentration": "lognormal(0, 10)",
@@ -40,9 +40,9 @@ class Experiments:
     die_off: DieOff | None = None
 
     @property
-    def n50(self) -> str:
-        """Under the exact form, the parameter is not quite the dose that infects half."""
-        return "nominal_n50" if self.form == "exact" else "n50"
+    def scale(self) -> str:
+        """The constant that places the curve. The exact form has no formula for its N50."""
+        return "beta" if self.form == "exact" else "n50"
 
     def starts(self) -> dict[str, float]:
         """Each constant that has a prior, with a rough value."""
@@ -51,7 +51,7 @@ class Experiments:
             found |= {} if self.form == "exponential" else {"alpha": 0.5}
             share = (trial.infected + 0.5) / (trial.total + 1)
             nearness = trial.total * (share * (1 - share)) ** 2
-            found[self.n50] = math.exp(np.average(np.log(trial.dose), weights=nearness))
+            found[self.scale] = math.exp(np.average(np.log(trial.dose), weights=nearness))
         if isinstance(source := self.source, Counts):
             found["mean_concentration"] = (source.count.sum() + 0.5) / source.volume.sum()
             found["concentration_shape"] = 1
@@ -77,7 +77,7 @@ class Experiments:
         if trial := self.trial:
             data |= {"G": len(trial.dose), "dose": trial.dose, "total": trial.total}
             data |= {"infected": trial.infected}
-            monitor.append("k" if self.form == "exponential" else "log_beta")
+            monitor += ["k"] * (self.form == "exponential")
         if self.dose_error:
             data["dose_error"] = self.dose_error
         if isinstance(source := self.source, Counts):
@@ -111,9 +111,9 @@ class Experiments:
 
         if trial := self.trial:
             if not trial.infected.any():
-                refuse(trial.origin, "Nobody was infected", self.n50)
+                refuse(trial.origin, "Nobody was infected", self.scale)
             if (trial.infected == trial.total).all():
-                refuse(trial.origin, "Everybody was infected", self.n50)
+                refuse(trial.origin, "Everybody was infected", self.scale)
             if self.form != "exponential" and not np.ptp(trial.dose):
                 refuse(trial.origin, "Only one dose was tried", "alpha")
         if isinstance(source := self.source, Counts):
