@@ -6,6 +6,7 @@ from typing import Annotated, Any, Unpack
 
 from lacewing.analyses.areas import read_geography
 from lacewing.analyses.areas.effects import MODELS, PRIOR_SETS
+from lacewing.analyses.areas.options import AreaId, LayerName, Neighbours, Snap
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import (
     Choice,
@@ -73,17 +74,10 @@ def map(
         TableInput | None, TableFile("for direct rates: the strata, and population", advanced=True)
     ] = None,
     fill_gaps: Annotated[bool, Flag("estimate where a count is lacking", advanced=True)] = False,
-    area_id: Annotated[
-        str | None, Text("the boundaries' column of ids, if its name differs", advanced=True)
-    ] = None,
-    layer: Annotated[str | None, Text("of boundaries that have several", advanced=True)] = None,
-    neighbours: Annotated[
-        Any, File("an edge list or GAL file, in place of which outlines touch", advanced=True)
-    ] = None,
-    snap: Annotated[
-        float | None,
-        Number("the widest gap between neighbours, in map units", least=0, advanced=True),
-    ] = None,
+    area_id: AreaId = None,
+    layer: LayerName = None,
+    neighbours: Neighbours = None,
+    snap: Snap = None,
     walk: Annotated[
         int,
         Number("the order of the random walk in time", whole=True, least=1, most=2, advanced=True),

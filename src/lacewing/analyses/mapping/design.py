@@ -45,8 +45,22 @@ class _Reworded(Prior):
         return self.declaration
 
 
+class InTime:
+    """Which terms of time an interaction brings."""
+
+    interaction: str | None
+
+    @property
+    def has_walk(self) -> bool:
+        return self.interaction not in (None, "linear")
+
+    @property
+    def has_interaction(self) -> bool:
+        return self.interaction in ("I", "II", "III", "IV")
+
+
 @dataclass(frozen=True)
-class Design:
+class Design(InTime):
     """`interaction` is None without periods. `shared_only` has no field of its own."""
 
     counts: Counts
@@ -83,14 +97,6 @@ class Design:
     def is_pair(self) -> bool:
         """Whether two outcomes have three fields of one structure. Leroux's differ, by rho."""
         return len(self.effects) == 3 and len(self.counts.outcomes) == 2 and self.model != "leroux"
-
-    @property
-    def has_walk(self) -> bool:
-        return self.interaction not in (None, "linear")
-
-    @property
-    def has_interaction(self) -> bool:
-        return self.interaction in ("I", "II", "III", "IV")
 
     @property
     def has_cell_effects(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from lacewing.analyses.areas import read_geography
 from lacewing.analyses.areas.effects import MODELS
+from lacewing.analyses.areas.options import AreaId, LayerName, Neighbours, Snap
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import (
     Choice,
@@ -133,17 +134,10 @@ def survival(
         str | None,
         Choice("of area and period; default I", INTERACTIONS, INTERACTION_ALIASES, advanced=True),
     ] = None,
-    area_id: Annotated[
-        str | None, Text("the boundaries' column of ids, if its name differs", advanced=True)
-    ] = None,
-    layer: Annotated[str | None, Text("of boundaries that have several", advanced=True)] = None,
-    neighbours: Annotated[
-        Any, File("an edge list or GAL file, in place of which outlines touch", advanced=True)
-    ] = None,
-    snap: Annotated[
-        float | None,
-        Number("the widest gap between neighbours, in map units", least=0, advanced=True),
-    ] = None,
+    area_id: AreaId = None,
+    layer: LayerName = None,
+    neighbours: Neighbours = None,
+    snap: Snap = None,
     **options: Unpack[Sampling],
 ) -> Result:
     """Estimate how patients survive compared with the population, by area and period."""

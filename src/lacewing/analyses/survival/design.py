@@ -10,6 +10,7 @@ import numpy as np
 from lacewing.analyses.areas import AreaEffect, AreaGraph, SpatialTerms, area_priors
 from lacewing.analyses.areas.effects import COEFFICIENT, SD
 from lacewing.analyses.estimates import pooled
+from lacewing.analyses.mapping.design import InTime
 from lacewing.analyses.priors import Prior
 from lacewing.analyses.programs import Specification, render
 from lacewing.analyses.survival.baseline import RisingSpline
@@ -23,7 +24,7 @@ _SLOPE = Prior("normal", (0, 2), lower=0)
 
 
 @dataclass(frozen=True)
-class Design:
+class Design(InTime):
     """The terms of time are those of `lacewing map`, whose macros read some of these names."""
 
     cohort: Cohort
@@ -33,14 +34,6 @@ class Design:
     given: Mapping[str, str]
 
     period_noise = has_cell_effects = False
-
-    @property
-    def has_walk(self) -> bool:
-        return self.interaction not in (None, "linear")
-
-    @property
-    def has_interaction(self) -> bool:
-        return self.interaction in ("I", "II", "III", "IV")
 
     @property
     def has_places(self) -> bool:
