@@ -111,7 +111,13 @@ CASES = [
         | {"covariates": "age + netuse + treated + green + phc"},
         needs=GAMBIA,
     ),
-    case("1,970 villages", "villages.csv", COUNTS, in_python=False, prepare=write_villages),
+    case(
+        "1,970 villages, none held out",
+        "villages.csv",
+        COUNTS | {"folds": 0},
+        in_python=False,
+        prepare=write_villages,
+    ),
     case(
         "418 schools, 2.3 million pixels",
         "schools.csv",

@@ -31,8 +31,10 @@ def check(name, found, low, high):
 
 def loa_loa():
     """PrevMap 1.5.3's vignette, with its priors and its distances in degrees."""
-    priors = {"phi": "uniform(0, 8)", "sigma": "lognormal(0.5, 2.5)", "tau": "lognormal(-1.5, 0.5)"}
-    priors["intercept"] = "normal(0, 230)"  # 100 times its median of sigma
+    priors = {"phi": "uniform(0, 8)", "tau": "lognormal(-1.5, 0.5)"}
+    # Its b0 ~ normal(0, 100 sigma) is nearly flat, times 1 / sigma. That factor moves the log mean
+    # of its sigma ~ lognormal(0.5, 2.5) down by 2.5 squared.
+    priors |= {"intercept": "normal(0, 230)", "sigma": "lognormal(-5.75, 2.5)"}
     plane = {"x": "lon", "y": "lat", "crs": "km", "pixel": 0.2, "seed": 1, **QUIET}
     result = lw.geostat(DATA / "loaloa/villages.csv", infected="infected", prior=priors, **plane)
     check("converged", result.trusted, 1, 1)

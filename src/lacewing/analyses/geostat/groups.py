@@ -35,10 +35,10 @@ def read_groups(
 ) -> tuple[list[Group], list[str]]:
     """The groups, and notes."""
     columns = [table.name(column) for column in columns]
-    for band in population:
-        if (band.values < 0).any():
-            problem = f"Some pixels hold {np.nanmin(band.values):.8g} people."
-            raise ModelError(band.origin, problem, "If that means no data, declare it as nodata.")
+    for each in population:
+        if (each.values < 0).any():
+            problem = f"Some pixels hold {np.nanmin(each.values):.8g} people."
+            raise ModelError(each.origin, problem, "If that means no data, declare it as nodata.")
     if len(population) > 1 and (shares is not None or not columns):
         problem = f"there are {len(population)} rasters or bands, which means one for each group."
         raise ModelError("--population", problem, "Give --groups, and no --shares.")
@@ -52,6 +52,7 @@ def read_groups(
         problem = f"these make {count:,.0f} groups, and the limit is {_MOST_GROUPS}."
         raise ModelError("--groups", problem, "Put ages into bands.")
     possible = list(itertools.product(*levels))
+    found: dict[tuple[str, ...], tuple[float, Band | None]]
     if len(population) > 1:
         found = {key: (1.0, each) for key, each in _by_name(population, possible).items()}
     elif shares is not None:

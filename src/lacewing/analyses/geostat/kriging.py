@@ -35,7 +35,7 @@ class Field:
         """(point, draw), in single precision."""
         middle = points.mean(axis=0)
         sites, points = self.sites - middle, points - middle
-        reach = max(abs(sites).max(), abs(points).max())
+        reach = float(max(abs(sites).max(), abs(points).max()))
         distances, steps = cdist(sites, sites), np.round(np.log(self.phi) / _PHI_STEP)
         groups = []
         for step in np.unique(steps):

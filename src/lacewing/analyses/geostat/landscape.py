@@ -57,7 +57,8 @@ class Landscape:
         if self.grid.is_degrees:
             area = np.cos(np.radians(self.grid.centres(*divmod(pixels, self.grid.shape[1]))[1]))
         amounts = [each.band.values.ravel()[pixels] if each.band else area for each in self.groups]
-        return np.nan_to_num(np.array(amounts, float) * [[each.share] for each in self.groups])
+        shares = [[each.share] for each in self.groups]
+        return np.asarray(np.nan_to_num(np.array(amounts, float) * shares))
 
     def x(self, covariates: Covariates, group: Group, part: slice) -> Values:
         """With a column of ones, and only one row if no covariate varies over the map."""
@@ -156,7 +157,7 @@ def landscape_of(
     if not outlines:
         return found
     used, numbers = np.unique(found.region, return_inverse=True)
-    if empty := [outlines.ids[k] for k in np.setdiff1d(range(len(shapes)), used)]:
+    if empty := [outlines.ids[k] for k in np.setdiff1d(np.arange(len(outlines.ids)), used)]:
         notes.append(f"These regions hold no mapped pixel, and have no totals: {some(empty)}.")
     return replace(found, regions=[outlines.ids[k] for k in used], region=numbers)
 

@@ -84,7 +84,7 @@ class Geostatistics:
         kept = np.linspace(0, total - 1, min(most, total)).round().astype(int)
 
         def of(name: str) -> Values:
-            return np.moveaxis(pooled(fit[name])[kept], 0, -1)
+            return np.asarray(np.moveaxis(pooled(fit[name])[kept], 0, -1))
 
         fixed, sigma, field = of("level")[:, None], of("sigma"), of("field")
         if self.covariates.names:

@@ -55,10 +55,10 @@ class Places:
     def points(self, x: Values, y: Values, crs: str | None) -> Values:
         """In km. On the globe they have three axes, so that distances are chords."""
         if self.crs is None:
-            return np.stack([x, y], axis=-1) * self.unit
+            return np.asarray(np.stack([x, y], axis=-1) * self.unit)
         lon, lat = np.radians(converted(x, y, crs or self.crs, DEGREES))
         axes = [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
-        return EARTH_RADIUS * np.stack(axes, axis=-1)
+        return np.asarray(EARTH_RADIUS * np.stack(axes, axis=-1))
 
 
 def read_places(
