@@ -157,6 +157,7 @@ def geostat(
     priors = priors_for(survey, bool(terms.names), nugget != "none", options.get("prior", {}))
     model = Geostatistics(terms, SMOOTHNESS[covariance], nugget != "none", priors)
     specification = model.specification(survey)
+    options.setdefault("target_accept", 0.9)  # a field and a nugget that trade off bend sharply
     fit = specification.fit(options)
 
     found, mapped = {}, None
