@@ -6,6 +6,7 @@ import pytest
 from shared_data import shared
 
 import lacewing as lw
+from lacewing.analyses.choice.imputation import plan_imputation
 from lacewing.analyses.choice.program import most_likely
 from lacewing.analyses.choice.survey import read_survey
 from lacewing.analyses.choice.utilities import read_terms
@@ -37,6 +38,10 @@ def test_canada_by_maximum_likelihood():
     seen = rows["ivt"].where((rows["choice"] == 1) | (rows["case"] % 5 == 0))
     means = seen.fillna(seen.groupby(rows["alt"]).transform("mean"))
     assert peak(means).coefficients[0] == pytest.approx(-0.00184, abs=5e-6)
+    survey = read_survey(lw.read_table(rows.assign(ivt=seen)), ["case", "alt", "choice"], None, [])
+    terms = read_terms(survey, ["ivt", "cost", "ovt", "freq"], [], None)
+    filled = plan_imputation(survey, terms, "log(dist)", None, []).by_regression()
+    assert most_likely(survey, filled).coefficients[0] == pytest.approx(-0.01190, abs=1e-5)
 
 
 def test_blanks_are_imputed_and_the_truth_is_covered(command):

@@ -59,7 +59,9 @@ class Imputation:
         return x
 
     def by_regression(self) -> Floats:
-        return self.filled(self.joined("predicted")) if self.groups else self.known
+        """With the mean of each lognormal."""
+        means = [each.predicted * np.exp(each.sd**2 / 2) for each in self.groups]
+        return self.filled(np.concatenate([np.zeros(0), *means]))
 
     def by_means(self) -> Floats:
         means = [np.exp(each.seen_log).mean() for each in self.groups]

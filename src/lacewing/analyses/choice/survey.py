@@ -96,7 +96,7 @@ def read_survey(
         rows = rows[is_offered]
     traveller, people = whole.take(rows).levels(who)
     alternative, names = whole.take(rows).levels(what)
-    _verify_alternatives(whole.take(rows), what, alternative, names)
+    _verify_alternatives(whole.take(rows), what, names)
     order = np.lexsort((alternative, traveller))
     rows, traveller, alternative = rows[order], traveller[order], alternative[order]
     for k in np.flatnonzero((np.diff(traveller) == 0) & (np.diff(alternative) == 0)) + 1:
@@ -120,12 +120,8 @@ def read_survey(
     return Survey(table, rows, what, names, traveller, alternative, chosen[rows])
 
 
-def _verify_alternatives(table: Table, column: str, codes: Positions, names: list[str]) -> None:
+def _verify_alternatives(table: Table, column: str, names: list[str]) -> None:
     if len(names) > MOST_ALTERNATIVES:
         problem = f"{column} has {len(names):,} alternatives; the limit is {MOST_ALTERNATIVES}."
         raise ModelError(table.origin, problem)
-    seen: dict[str, str] = {}
-    for k, name in enumerate(names):
-        if (other := seen.setdefault(name.casefold(), name)) != name:
-            problem = f'"{name}" is also spelled "{other}".'
-            raise table.error(int((codes == k).argmax()), column, problem, "Use one spelling.")
+    table.refuse_respelled(column, "Use one spelling.")
