@@ -93,7 +93,7 @@ class Estimates:
             {
                 "scenario": np.repeat([each.name for each in cases], len(survey.alternatives)),
                 "alternative": survey.alternatives * len(cases),
-                "observed": np.tile(survey.shares(1.0 * survey.chosen), len(cases)),
+                "observed": np.tile(survey.shares(survey.chosen.astype(float)), len(cases)),
                 **interval_columns(shares, "share"),
                 **interval_columns(shares - shares[:, :1], "change"),
             }

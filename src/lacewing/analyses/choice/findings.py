@@ -42,7 +42,7 @@ def answers(estimates: Estimates, tables: Mapping[str, pd.DataFrame], cost: int)
         if name != AS_SURVEYED:
             row = rows.iloc[int(rows["change"].abs().argmax())]
             found.append(
-                f"With {name}, the share of {row['alternative']} moves most: by "
+                f"With {name!s}, the share of {row['alternative']} moves most: by "
                 f"{100 * row['change']:+.1f} points ({100 * row['change_q2.5']:+.1f} to "
                 f"{100 * row['change_q97.5']:+.1f}), to {row['share']:.1%}."
             )

@@ -139,7 +139,7 @@ def _round_axes(peak: Peak, priors: list[Prior]) -> tuple[Floats, Floats]:
 
 def _imputation_data(imputation: Imputation) -> dict[str, Any]:
     seen, blank = imputation.numbered("seen_log"), imputation.numbered("rows")
-    data = {"G": len(imputation.groups), "S": len(seen), "M": len(blank)}
+    data: dict[str, Any] = {"G": len(imputation.groups), "S": len(seen), "M": len(blank)}
     data |= {"seen_group": seen + 1, "seen_log": imputation.joined("seen_log")}
     data |= {"blank_group": blank + 1, "blank_row": imputation.joined("rows") + 1}
     if imputation.predictors:

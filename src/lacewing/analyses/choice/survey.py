@@ -91,7 +91,7 @@ def read_survey(
     rows, chosen = np.arange(len(whole)), whole.flags(choice) == 1
     if available:
         is_offered = whole.flags(available) == 1
-        for row in np.flatnonzero(chosen & ~is_offered):
+        for row in np.flatnonzero(chosen & ~is_offered).tolist():
             raise whole.error(row, available, "this alternative was chosen, but not available.")
         rows = rows[is_offered]
     traveller, people = whole.take(rows).levels(who)

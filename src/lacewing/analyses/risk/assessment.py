@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,7 @@ class Assessment:
         rows = []
         for each, plain in zip(self.exposures, self.plug_in_exposures, strict=True):
             row = {"scenario": [each.scenario.name]}
-            parts = [
+            parts: list[dict[str, Any]] = [
                 _beside(each.yearly_risk, plain.yearly_risk, "yearly_risk"),
                 {"target": each.scenario.target, "chance_of_missing": _chance_of_missing(each)},
                 _beside(each.event_risk, plain.event_risk, "event_risk"),
@@ -84,16 +85,18 @@ class Assessment:
             return {"alpha": found["alpha"], "beta": np.exp(curves.log_beta[:, 0])} | found
 
         drawn, plain = values(self.curves), values(self.plug_in)
-        columns = _beside(*(np.column_stack([*x.values()]) for x in (drawn, plain)), "estimate")
+        columns = _beside(np.column_stack([*drawn.values()]), np.r_[*plain.values()], "estimate")
         return pd.DataFrame({"constant": list(drawn)} | columns)
 
     def _infectious_doses(self) -> pd.DataFrame:
-        doses = (10 ** x.log10_dose_for(_SHARES_INFECTED) for x in (self.curves, self.plug_in))
-        return pd.DataFrame({"share_infected": _SHARES_INFECTED} | _beside(*doses, name="dose"))
+        drawn, plain = (
+            10 ** x.log10_dose_for(_SHARES_INFECTED) for x in (self.curves, self.plug_in)
+        )
+        return pd.DataFrame({"share_infected": _SHARES_INFECTED} | _beside(drawn, plain, "dose"))
 
     def _curve(self, doses: Floats) -> pd.DataFrame:
-        risks = (each.probability(np.log10(doses)) for each in (self.curves, self.plug_in))
-        return pd.DataFrame({"dose": doses} | _beside(*risks, name="risk"))
+        drawn, plain = (each.probability(np.log10(doses)) for each in (self.curves, self.plug_in))
+        return pd.DataFrame({"dose": doses} | _beside(drawn, plain, "risk"))
 
     def _forms(self) -> pd.DataFrame:
         rows = []

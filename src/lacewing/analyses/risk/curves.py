@@ -16,7 +16,7 @@ from lacewing.posterior.draws import Floats
 FORMS = ("exponential", "beta-poisson", "exact")
 _LN2, _LN10 = math.log(2), math.log(10)
 _STEP = 0.025
-_TABULATED = np.arange(-200, 641) * _STEP
+_TABULATED = np.linspace(-5, 16, round(21 / _STEP) + 1)
 _SUMMED_UP_TO = 2  # beyond 100 organisms, three points stand for the Poisson distribution
 _FARTHEST = 100.0
 

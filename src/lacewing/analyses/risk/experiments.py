@@ -61,13 +61,13 @@ def read_trial(table: Table, dose: str, total: str, infected: str, notes: list[s
     if len(table) > _MOST_GROUPS:
         problem = f"There are {len(table):,} dose groups, and the limit is {_MOST_GROUPS:,}."
         raise ModelError(table.origin, problem, "Give one row for each dose, not each subject.")
-    for row in np.flatnonzero(cases > totals):
+    for row in np.flatnonzero(cases > totals).tolist():
         problem = f"{cases[row]:.0f} were infected, but only {totals[row]:.0f} were dosed."
         raise table.error(row, infected, problem)
-    for row in np.flatnonzero((doses == 0) & (cases > 0)):
+    for row in np.flatnonzero((doses == 0) & (cases > 0)).tolist():
         problem = "some were infected at a dose of 0, which no dose-response form allows."
         raise table.error(row, infected, problem, "If doses are logarithms, give the doses.")
-    for row in np.flatnonzero((doses > 0) & (doses < _DOSES[0])):
+    for row in np.flatnonzero((doses > 0) & (doses < _DOSES[0])).tolist():
         raise table.error(row, dose, f"a dose must be 0, or at least {_DOSES[0]:g}.")
     kept = (doses > 0) & (totals > 0)
     if not kept.any():
@@ -82,7 +82,7 @@ def read_monitoring(table: Table) -> Counts | Readings:
     if count == "concentration":
         return _readings(table, count)
     volume = table.numbers("volume", lower=0, upper=1e12)
-    for row in np.flatnonzero(volume < 1e-12):
+    for row in np.flatnonzero(volume < 1e-12).tolist():
         raise table.error(row, "volume", "the volume examined must be above 0.")
     return Counts(table.origin, table.numbers(count, False, 0, 2e9, True), volume)
 
@@ -127,16 +127,16 @@ def _readings(table: Table, column: str, is_log: bool = False) -> Readings:
         cells = table.labels(column, missing=True).tolist()
         values, side = np.array([_cell(table, *each, column) for each in enumerate(cells)]).T
     if not is_log:
-        for row in np.flatnonzero(values < 0):
+        for row in np.flatnonzero(values < 0).tolist():
             problem = f"it is {show_number(values[row])}, but it cannot be negative."
             raise table.error(row, column, problem)
         values, limits = (np.log10(np.where(x > 0, x, np.nan)) for x in (values, limits))
     is_under = np.isnan(values) | ((side == 0) & (values < limits))
     values, side = np.where(is_under, limits, values), np.where(is_under, -1, side)
-    for row in np.flatnonzero(np.isnan(values)):
+    for row in np.flatnonzero(np.isnan(values)).tolist():
         advice = "Write the detection limit, as in <0.1, or give it in a column called limit."
         raise table.error(row, column, "nothing was detected here, but there is no limit.", advice)
-    for row in np.flatnonzero(abs(values) > 20):
+    for row in np.flatnonzero(abs(values) > 20).tolist():
         raise table.error(row, column, "the amount must lie between 1e-20 and 1e20.")
     return Readings(table.origin, values, side)
 

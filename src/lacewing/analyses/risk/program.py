@@ -46,7 +46,7 @@ class Experiments:
 
     def starts(self) -> dict[str, float]:
         """Each constant that has a prior, with a rough value."""
-        found: dict[str, float] = {}
+        found: dict[str, Any] = {}
         if trial := self.trial:
             found |= {} if self.form == "exponential" else {"alpha": 0.5}
             share = (trial.infected + 0.5) / (trial.total + 1)

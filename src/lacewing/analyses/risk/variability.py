@@ -102,7 +102,7 @@ def _convolved(first: Floats, second: Floats) -> Floats:
     mass = np.convolve(mass, other_mass)
     edges = start + other_start + width * (np.arange(len(mass) - 1) + 0.5)
     scores = special.ndtri(np.clip(np.cumsum(mass[:-1]), 1e-16, 1 - 1e-16))
-    return np.interp(SCORES, scores, edges)
+    return np.asarray(np.interp(SCORES, scores, edges))
 
 
 def _binned(quantiles: Floats, width: float) -> tuple[float, Floats]:
