@@ -161,8 +161,10 @@ def _yearly(risks: pd.DataFrame) -> Figure:
     ends = (risks[f"yearly_risk{end}"] for end in ("", "_q2.5", "_q97.5"))
     forest(axes, list(risks["scenario"]), *ends, label="Median")
     rows = np.arange(len(risks))
-    axes.scatter(risks["yearly_risk_plug_in"], rows, 30, COLOURS[1], "x", zorder=4, label="Plug-in")
-    axes.scatter(risks["target"], rows, 200, INK, "|", label="Target")
+    axes.scatter(
+        risks["yearly_risk_plug_in"], rows, 30, COLOURS[1], marker="x", zorder=4, label="Plug-in"
+    )
+    axes.scatter(risks["target"], rows, 200, INK, marker="|", label="Target")
     axes.set(xscale="log", xlabel="Yearly risk of infection")
     drawing.legend(loc="outside upper right", ncols=3)
     return drawing
@@ -210,7 +212,7 @@ def _source(source: Counts | Readings, constants: Constants) -> Figure:
     for kind in np.unique(side[rows]):
         marker, label = _MARKERS[int(kind)]
         these = side[rows] == kind
-        axes.scatter(percent[these], amounts[rows][these], 14, INK, marker, label=label)
+        axes.scatter(percent[these], amounts[rows][these], 14, INK, marker=marker, label=label)
     axes.set(yscale="log", xlabel="Percentile of samples", ylabel="Concentration")
     axes.set_ylim(bottom=max(axes.get_ylim()[0], amounts.min() / 1e3))
     axes.legend(loc="lower right")
@@ -227,7 +229,9 @@ def _die_off(die_off: DieOff, constants: Constants) -> Figure:
     change, side = die_off.readings.log10 - starts[die_off.experiment], die_off.readings.side
     for kind in np.unique(side):
         marker, label = _MARKERS[int(kind)]
-        axes.scatter(die_off.time[side == kind], change[side == kind], 14, INK, marker, label=label)
+        axes.scatter(
+            die_off.time[side == kind], change[side == kind], 14, INK, marker=marker, label=label
+        )
     axes.set(xlabel="Time", ylabel="Change in log10 count")
     axes.legend(loc="upper right")
     return drawing
