@@ -5,14 +5,12 @@ python benchmarks/figures/geostat.py [loa_loa dense coverage]
 
 import sys
 import tempfile
-import time
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import linalg, special, stats
 from scipy.spatial.distance import cdist
 
 import lacewing as lw
@@ -51,35 +49,41 @@ def loa_loa():
 
 
 def dense():
-    """The same posterior with the full covariance matrix, for a usual and a rough field."""
-    villages = pd.read_csv(DATA / "loaloa/villages.csv").iloc[::2]
+    """Reweights the draws to the full covariance matrix, for a usual and a rough field."""
+    villages = pd.read_csv(DATA / "loaloa/villages.csv")
     random, places = np.random.default_rng(1), villages[["lon", "lat"]].to_numpy()
     rough = np.linalg.cholesky(np.exp(-cdist(places, places) / 0.05))
     chances = special.expit(-1 + rough @ random.normal(0, 1.2, len(places)))
     simulated = villages.assign(infected=random.binomial(villages["examined"], chances))
     plane = {"x": "lon", "y": "lat", "crs": "km", "pixel": 1, "seed": 1, **QUIET}
     for name, table in {"Loa loa": villages, "rough": simulated}.items():
-        start = time.process_time()
         result = lw.geostat(table, infected="infected", **plane)
-        middle, own = time.process_time(), result.specification
         sites = result["sites"][["x", "y"]].to_numpy()
-        before, rest = own.program.split("    vector[P] blend")
-        exact = """target += multi_normal_lpdf(field[1] | rep_vector(0, N),
-                                               square(sigma[1]) * exp(-distances / phi[1]));"""
-        program = before + exact + rest[rest.index("    vector[N] effect") :]
-        program = program.replace("  int M;", "  matrix[N, N] distances;\n  int M;")
-        data = {**own.data, "distances": cdist(sites, sites)}
-        other = replace(own, program=program, data=data).fit({"seed": 2, "progress": False})
-        print(f"{name}: {middle - start:.1f} CPU s, and {time.process_time() - middle:.1f} dense")
-        ours, theirs = result.summary(), other.summary()
-        for row in ours.index.drop("practical_range[infected]"):
-            gap = ours["mean"][row] - theirs["mean"][row]
-            check(
-                f"{name}: {row}, in errors",
-                gap / np.hypot(ours["mcse"][row], theirs["mcse"][row]),
-                -3.5,
-                3.5,
-            )
+        names = ["intercept", "sigma", "phi", "tau"]
+        draws = {each: result.fit[each].ravel()[::2] for each in names}
+        fields = result.fit["field"].reshape(-1, len(sites))[::2] / draws["sigma"][:, None]
+        data, distances = result.specification.data, cdist(sites, sites)
+        ratios = [
+            log_ratio(data, distances, *each) for each in zip(draws["phi"], fields, strict=True)
+        ]
+        weights = special.softmax(ratios)
+        check(f"{name}: efficiency of the weights", 1 / (weights @ weights) / len(weights), 0.9, 1)
+        for quantity, values in draws.items():
+            shift = (weights @ values - values.mean()) / values.std()
+            check(f"{name}: {quantity} moves, in sds", shift, -0.05, 0.05)
+
+
+def log_ratio(data, distances, phi, field):
+    """Of the dense density of a field with unit variance to the program's."""
+    low, high = np.log(data["phi_limits"])
+    terms = np.cos(np.arange(data["J"]) * np.arccos(2 * (np.log(phi) - low) / (high - low) - 1))
+    products = data["patterns"] @ (data["blends"] @ terms) * field[data["members"] - 1]
+    ours = (
+        data["log_determinant"] @ terms - np.sum(products.reshape(-1, len(field)).sum(0) ** 2) / 2
+    )
+    factor = np.linalg.cholesky(np.exp(-distances / phi))
+    white = linalg.solve_triangular(factor, field, lower=True)
+    return -np.log(factor.diagonal()).sum() - white @ white / 2 - ours
 
 
 def coverage(surveys=60):

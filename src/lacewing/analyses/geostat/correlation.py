@@ -13,9 +13,9 @@ from lacewing.ir.ops import Values
 SMOOTHNESS = {"exponential": 0.5, "matern32": 1.5}
 PRACTICAL_RANGE = {0.5: 3.0, 1.5: 4.74}  # in units of phi: where the correlation is 0.05
 JITTER = 1e-6  # of the variance, so that sites a few metres apart leave a matrix invertible
-_NEIGHBOURS = {0.5: 20, 1.5: 40}
+_NEIGHBOURS = {0.5: 30, 1.5: 40}
 _NODES = 40
-_TOLERANCE = 1e-4  # the mean squared error that compression may leave in a standardised residual
+_TOLERANCE = 1e-5  # the mean squared error that compression may leave in a standardised residual
 
 
 def correlation(distance: Values, phi: float | Values, smoothness: float) -> Values:
