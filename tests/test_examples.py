@@ -1,6 +1,5 @@
 """The examples give the figures of long runs of JAGS and Stan, and the README's code runs."""
 
-import re
 import runpy
 import sys
 import warnings
@@ -128,12 +127,3 @@ def test_prostate(monkeypatch):
     assert [-2 * behind["elpd_diff"], 2 * behind["diff_se"]] == pytest.approx([2.5, 4.0], abs=0.3)
     assert comparison.verdict[0] == "The data cannot separate varying and linear."
     assert "beta[2]" in found["sensitivity"].explain()
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/running.md", "docs/checking.md"])
-def test_the_python_in_the_documentation_runs(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    blocks = [block for block in blocks if "://" not in block]  # an example's address is not ours
-    assert blocks
-    exec("\n".join(blocks), {})

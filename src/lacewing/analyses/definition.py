@@ -81,7 +81,7 @@ def _in_folder(function: Callable[..., Result], arguments: dict[str, Any], out: 
         if any(each.name == "resume" for each in parameters(function)):
             (out / UNFINISHED).write_text(again, encoding="utf-8", errors="replace")
         result = _result_of(function, arguments)
-        result.write(out, overwrite)
+        result.write(out, overwrite or arguments.get("resume", False))
     except BaseException as error:
         if checkpoints(out) or ((out / FIT).exists() and not (out / REPORT).exists()):
             error.__notes__ = [f"To carry on: {again}"]

@@ -42,7 +42,7 @@ class Sampling(Seeded, Modelled, total=False):
     ]
     ess: Annotated[float, Number("effective draws needed; default 400", above=0, advanced=True)]
     target_accept: Annotated[
-        float, Number("default 0.8, raised after divergences", above=0, below=1, advanced=True)
+        float, Number("0.8 or above, raised after divergences", above=0, below=1, advanced=True)
     ]
     resume: Annotated[bool, Flag("carry on this analysis, which was stopped, in DIR")]
     executor: Annotated[Any, Field("where many fits run; by default, on threads")]

@@ -13,6 +13,7 @@ import jinja2
 import numpy as np
 
 from lacewing.analyses.options import Modelled, PathInput, Sampling
+from lacewing.data.atomic import replacing
 from lacewing.errors import ConvergenceWarning, ModelError, Source
 from lacewing.model import Fit, Model
 from lacewing.model.fit import open_fit
@@ -98,7 +99,8 @@ class Specification:
             return np.where(np.isnan(numbers), None, numbers.astype(int if is_whole else float))  # type: ignore[call-overload]
 
         content = {name: nested(values).tolist() for name, values in self.data.items()}
-        path.write_text(json.dumps(content), encoding="utf-8")
+        with replacing(path) as scratch:
+            scratch.write_text(json.dumps(content), encoding="utf-8")
 
 
 class ModelShown(Exception):
