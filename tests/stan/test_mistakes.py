@@ -190,7 +190,7 @@ def test_functions_that_do_not_return(function, words, monkeypatch):
         ("array[N] int y;", "y\n1\n2.5\n", "y[2] is 2.5 in"),
         ("vector[N] y;", "y,x\n1,1\nNA,2\n", "y[2] is missing in"),
         ("vector[N] y;", "y\n1\nten\n", 'row 2 of y is "ten"'),
-        ("vector[N] y; vector[N] age;", "y,Age\n1,1\n2,2\n", "Did you mean Age?"),
+        ("vector[N] y; vector[N] age;", "y,ages\n1,1\n2,2\n", "Did you mean ages?"),
         ("int J; array[N] int<lower=1, upper=J> g;", "g\na\nb\n", "--set 'g=index(g)'"),
         ("array[N] int<lower=1, upper=4> g;", "g\n6\n9\n", "--set 'g=index(g)'"),
         ("int n; array[N] int<lower=0, upper=n> y;", "y\n6\n9\n", "n is declared as data"),

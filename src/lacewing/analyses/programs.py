@@ -123,11 +123,8 @@ def _settings(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _sample(specification: Specification, settings: dict[str, Any], **more: Any) -> Fit:
-    return specification.model().sample(
-        monitor=specification.monitor,
-        inits=specification.inits,
-        **({"progress": False} | settings | more),
-    )
+    own: dict[str, Any] = {"monitor": specification.monitor, "inits": specification.inits}
+    return specification.model().sample(**{"progress": False, **own, **settings, **more})
 
 
 @contextmanager

@@ -36,7 +36,8 @@ class Peak:
     @property
     def errors(self) -> Floats:
         scale = np.sqrt(np.diag(self.information))
-        return np.sqrt(np.diag(np.linalg.inv(self.information / np.outer(scale, scale)))) / scale
+        covariance = np.linalg.inv(self.information / np.outer(scale, scale))
+        return np.asarray(np.sqrt(np.diag(covariance)) / scale)
 
 
 def _choices(survey: Survey, x: Floats, centre: Floats, axes: Floats) -> dict[str, Any]:
@@ -55,7 +56,7 @@ def _choices(survey: Survey, x: Floats, centre: Floats, axes: Floats) -> dict[st
 
 def most_likely(survey: Survey, x: Floats) -> Peak:
     within, start = survey.within(x), np.zeros(x.shape[1])
-    root = np.linalg.qr(within / np.sqrt(len(x)), mode="r")
+    root = np.asarray(np.linalg.qr(within / np.sqrt(len(x)), mode="r"))
     axes = np.linalg.inv(root)
     program = render("choice/model.stan", priors=[], incomplete=[], times=[])
     model = Specification(program, _choices(survey, within, start, axes)).model()

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,7 +81,7 @@ def gamma_of_areas(observed: Floats, expected: Floats) -> tuple[float, float] | 
     if np.sum((observed - pooled * expected) ** 2 - observed) <= 0:
         return None
 
-    def deviance(logs: Floats) -> float:
+    def deviance(logs: Any) -> float:
         shape, means = math.exp(logs[0]), math.exp(logs[1]) * expected
         ways = special.gammaln(observed + shape) - special.gammaln(shape)
         return -float(
@@ -88,8 +89,5 @@ def gamma_of_areas(observed: Floats, expected: Floats) -> tuple[float, float] | 
         )
 
     start = np.array([1, math.log(pooled)])
-    precise = {"xatol": 1e-7, "fatol": 1e-9}
-    shape, mean = np.exp(
-        optimize.minimize(deviance, start, method="Nelder-Mead", options=precise).x
-    )  # type: ignore[call-overload]
+    shape, mean = np.exp(optimize.minimize(deviance, start, method="Nelder-Mead", tol=1e-7).x)
     return float(shape), float(shape / mean)

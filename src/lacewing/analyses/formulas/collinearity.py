@@ -34,7 +34,8 @@ def spreads(matrix: Matrix) -> Spreads:
     total = np.sqrt(np.mean((x - centre) ** 2, axis=0))
     total[total <= _ROUNDING * np.abs(centre)] = 0
     units = (x - centre) / np.where(total > 0, total * np.sqrt(len(x)), np.inf)
-    short = np.linalg.qr(units, mode="r")  # the same angles, in as many rows as columns
+    # The same angles, in as many rows as columns.
+    short = np.asarray(np.linalg.qr(units, mode="r"))
     basis, kept, dependent = np.zeros_like(short), [], []
     for k, column in enumerate(short.T):
         for _ in range(2):  # the second pass removes the rounding of the first

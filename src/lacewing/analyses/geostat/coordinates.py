@@ -55,8 +55,8 @@ def _readings(
         chance = special.expit(x @ beta + field[site])
         weight, score = trials * chance * (1 - chance) + 1e-3, cases - trials * chance
         information = np.bincount(site, weight, size)
-        site_x = np.stack([np.bincount(site, weight * c, size) for c in x.T], 1)
-        site_x /= information[:, None]
+        sums = np.stack([np.bincount(site, weight * c, size) for c in x.T], 1)
+        site_x = sums / information[:, None]
         reading = site_x @ beta + field + np.bincount(site, score, size) / information
         factor = linalg.cho_factor(covariance + np.diag(1 / information))
         within, between = x - site_x[site], linalg.cho_solve(factor, site_x)

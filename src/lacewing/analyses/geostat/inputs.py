@@ -109,7 +109,7 @@ def _refuse_strays(table: Table, places: Places, grid: Grid | None) -> None:
     if len(sites) < 10:
         return
     spread = 2 * np.quantile(np.linalg.norm(sites - np.median(sites, axis=0), axis=1), 0.9)
-    apart = KDTree(sites).query(sites, [2])[0][:, 0]
+    apart = np.ravel(KDTree(sites).query(sites, [2])[0])
     is_stray = apart > _STRAY * spread
     if grid:
         is_stray &= ~grid.pixels(places)[2][rows]

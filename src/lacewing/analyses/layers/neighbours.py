@@ -58,8 +58,8 @@ def _gabriel_pairs(points: Numbers) -> NDArray[np.intp]:
     points = points - points.mean(axis=0)
     first, second = np.triu_indices(len(points), 1)
     radius = np.linalg.norm(points[first] - points[second], axis=1) / 2
-    third = KDTree(points).query((points[first] + points[second]) / 2, [3])[0].ravel()
-    return np.column_stack([first, second])[third > radius * (1 + 1e-7)]
+    third = np.ravel(KDTree(points).query((points[first] + points[second]) / 2, [3])[0])
+    return np.asarray(np.column_stack([first, second])[third > radius * (1 + 1e-7)])
 
 
 def field_covariance(graph: AreaGraph) -> Numbers:

@@ -141,7 +141,7 @@ class Chart:
         coordinates = np.column_stack(columns)
         above, below = np.split(coordinates[1:], 2)
         order = np.argsort(np.logical_not(is_fixed), kind="stable")
-        triangle = np.linalg.qr((above - below)[:, order] / (2 * _NUDGE), mode="r").T
+        triangle = np.asarray(np.linalg.qr((above - below)[:, order] / (2 * _NUDGE), mode="r")).T
         spread = np.zeros_like(triangle)
         spread[np.ix_(order, order)] = triangle
         shares = len(self.free_populations)  # each moves alone, which keeps an update cheap
@@ -156,4 +156,5 @@ class Chart:
             both = zip(values.mirrored(), values, strict=True)
             values = Values(*(np.where(is_across, mirrored, own) for mirrored, own in both))
         centre, spread = self.centre_and_spread
-        return np.linalg.solve(spread, (np.column_stack(self._coordinates(values)[0]) - centre).T).T
+        offsets = np.column_stack(self._coordinates(values)[0]) - centre
+        return np.asarray(np.linalg.solve(spread, offsets.T).T, float)

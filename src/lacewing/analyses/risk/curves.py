@@ -83,7 +83,7 @@ class Curves:
 
         SciPy's hyp1f1 gives NaN, or takes seconds, at doses and shapes that trials really have.
         """
-        low, high = (10**x for x in np.split(_TABULATED, [np.sum(_TABULATED < _SUMMED_UP_TO)]))
+        low, high = (10**x for x in np.split(_TABULATED, [int(np.sum(_TABULATED < _SUMMED_UP_TO))]))
         n = np.arange(200.0)[:, None]
         poisson = np.exp(n * np.log(low) - low - special.gammaln(n + 1))
         half = np.sqrt(3 * high + 0.25)

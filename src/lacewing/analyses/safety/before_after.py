@@ -29,7 +29,7 @@ def before_after(sites: Sites, options: Sampling) -> Result:
     fit = specification.fit(options)
 
     by_site = pd.DataFrame({"site": sites.labels, **empirical_bayes.by_site(sites, curve)})
-    by_site["outside_reference"] = sites.is_outside().any(1)
+    by_site["outside_reference"] = np.asarray(sites.is_outside().any(1))
     hauer = Estimate(*by_site[["crashes_after", "expected_after", "variance"]].sum())
     summary = fit.verdict.summary.to_frame()
     amf, expected = summary.loc["amf"], summary.loc["expected_after"]

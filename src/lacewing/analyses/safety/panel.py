@@ -48,7 +48,9 @@ class Ratings:
         for start in range(0, _RESAMPLES, batch):
             count = min(batch, _RESAMPLES - start)
             rows, columns = (_times_drawn(size, count, random) for size in values.shape)
-            totals, counts = (((each @ columns) * rows).sum(0) for each in (values, present))
+            totals, counts = (
+                np.sum(np.asarray(each @ columns) * rows, 0) for each in (values, present)
+            )
             means.append(totals[counts > 0] / counts[counts > 0])
         return np.concatenate(means)
 

@@ -120,7 +120,7 @@ class Cohort:
             if self.background:
                 alive *= np.exp(-self.background.integral(start, end))
             sums.append(np.bincount(self.groups[1], alive))
-        return np.array(sums).T
+        return np.array(sums, float).T
 
     def ederer(self) -> Numbers:
         """Relative survival with no model (Ederer II), by age group and at the end of each

@@ -148,7 +148,8 @@ class Estimates:
         count, cells = len(cohort.graph), cohort.cells
         counts = {"patients": np.bincount(cohort.area, minlength=count) * 1.0}
         counts |= {
-            name: np.bincount(cells["place"] % count, cells[name], count) for name in _COUNTS
+            name: np.bincount(cells["place"] % count, cells[name], count).astype(float)
+            for name in _COUNTS
         }
         deaths = with_ends(found.excess, "excess_deaths") | with_ends(found.avoidable, "avoidable")
         table = pd.DataFrame(

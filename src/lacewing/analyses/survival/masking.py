@@ -13,7 +13,7 @@ def masked(
     if least is None:
         return table
     values = np.column_stack(counts)
-    is_hidden = (values < least).any(axis=1)
+    is_hidden = np.asarray((values < least).any(axis=1))
     if is_hidden.any():
         for row in np.argsort(values.sum(axis=1), kind="stable"):
             # Counts that are all one short of the limit would be known from their sum, too.
