@@ -258,17 +258,15 @@ def test_outcomes_in_columns_or_rows_give_one_atlas_that_opens_offline(tmp_path)
 
 
 @UNCONVERGED
-def test_a_wide_run_monitors_a_sample_and_reports_every_area(monkeypatch):
+def test_a_wide_run_monitors_the_areas_and_reports_every_period(monkeypatch):
     options = {"time": "year", **BRIEF, "draws": 100}
     whole = fit(districts(), **options)
     monkeypatch.setattr("lacewing.analyses.mapping.design._MOST_MONITORED", 40)
-    monkeypatch.setattr("lacewing.analyses.mapping.design._SAMPLED", 9)
     monkeypatch.setattr("lacewing.analyses.mapping.draws._MOST_NUMBERS", 1)
     monkeypatch.setattr("lacewing.analyses.mapping.draws._FEWEST_DRAWS", 100)
     wide = fit(districts(), **options)
     means = wide.summary()["mean"].filter(like="RR")
-    assert list(means.index) == [f"RR_sample[{k:02}]" for k in range(1, 42, 5)]
-    assert list(means) == pytest.approx(list(whole["areas"]["rr"][:41:5]))
+    assert list(means) == pytest.approx(list(whole["areas"]["rr"]))
     halved = whole.fit["RR_period"][:, ::2].mean(axis=(0, 1)).ravel()
     assert wide["periods"]["rr"].to_numpy() == pytest.approx(halved)
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -226,7 +227,7 @@ def _from_mode(mode: float, sure: float, bound: float, above: bool) -> Belief:
 _SEARCHED = np.geomspace(1e-3, _LARGEST_SHAPE, 121)
 
 
-def _first_root(miss: Callable[[NDArray[np.float64]], NDArray[np.float64]]) -> float | None:
+def _first_root(miss: Callable[[NDArray[np.float64]], NDArray[Any]]) -> float | None:
     """The smallest positive root: where two betas meet a statement, the one that claims less."""
     grid = _SEARCHED
     for _ in range(12):  # each pass narrows the bracket tenfold

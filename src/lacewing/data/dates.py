@@ -30,7 +30,8 @@ def year_starts(years: Numbers) -> Numbers:
 
 
 def years_of(days: Numbers) -> Numbers:
-    return np.floor(days).astype(int).astype("M8[D]").astype("M8[Y]").astype(float) + 1970
+    years = np.floor(days).astype(int).astype("M8[D]").astype("M8[Y]")
+    return np.asarray(years.astype(float) + 1970)
 
 
 def read_dates(table: Table, column: str, order: str | None = None) -> Dates:

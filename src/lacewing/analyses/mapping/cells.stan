@@ -126,15 +126,3 @@ N{{ " * T" if design.interaction }}{{ " * K" if design.is_shared }}
 {{ "  }" }}
 {% endif %}
 {% endmacro %}
-
-{% macro sample(design, size) %}
-{% if design.sample_spacing %}
-  vector[{{ size }}] RR_sample;  // to judge convergence by
-  {
-    vector[num_elements(RR)] risks = to_vector(RR);
-    for (i in 1:{{ size }}) {
-      RR_sample[i] = risks[1 + (i - 1) * {{ design.sample_spacing }}];
-    }
-  }
-{% endif %}
-{% endmacro %}

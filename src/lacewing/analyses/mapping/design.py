@@ -21,7 +21,7 @@ from lacewing.ir.ops import Values
 
 INTERACTIONS = ("I", "II", "III", "IV", "linear", "additive")
 INTERACTION_ALIASES = {"1": "I", "2": "II", "3": "III", "4": "IV", "bernardinelli": "linear"}
-_MOST_MONITORED, _SAMPLED = 4_000, 100
+_MOST_MONITORED = 4_000  # cells of area and period; each area's own risk always is
 _LOG_WEIGHT_SD = 0.412  # puts delta^2 between 1/5 and 5 with probability 0.95
 
 
@@ -206,16 +206,6 @@ class Design(InTime):
         return "RR_period" if self.interaction else "RR"
 
     @property
-    def sample_spacing(self) -> int | None:
-        """Between the risks that are monitored, if there are too many for all to be.
-
-        A run so wide keeps few draws, and then some R-hat among thousands passes 1.01 by chance,
-        however long it goes on. What mixes slowly is smooth, so a sample of areas shows it.
-        """
-        size = self.counts.shape[0] * self.counts.shape[2]
-        return size // _SAMPLED if size > _MOST_MONITORED else None
-
-    @property
     def overall_quantities(self) -> list[str]:
         derived = ["delta_squared"] * (len(self.counts.outcomes) == 2) + ["shared_fraction"]
         return self.terms.monitored + derived * self.is_shared
@@ -235,16 +225,11 @@ class Design(InTime):
         if counts.covariates:
             labels |= {name: [counts.covariates.names] for name in self.slopes}
         if is_main:
-            monitor.append("RR_sample" if self.sample_spacing else "RR")
+            monitor.append("RR")
             if self.interaction and counts.observed.size <= _MOST_MONITORED:
                 monitor.append("RR_period")
-        if spacing := self.sample_spacing:
-            names = [
-                f"{area},{k}" if self.is_shared else area for k in counts.outcomes for area in areas
-            ]
-            labels["RR_sample"] = [names[::spacing][:_SAMPLED]]
         template = "mapping/shared.stan" if self.is_shared else "mapping/risk.stan"
-        program = render(template, design=self, terms=self.terms, counts=counts, sampled=_SAMPLED)
+        program = render(template, design=self, terms=self.terms, counts=counts)
         return Specification(program, self.terms.data | self._data(), monitor, labels)
 
     def _data(self) -> dict[str, Any]:

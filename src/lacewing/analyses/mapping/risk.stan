@@ -53,5 +53,4 @@ generated quantities {
 {% else %}
   vector[N] RR = {{ cells.risk(counts, eta) }};
 {% endif %}
-{{ cells.sample(design, sampled) -}}
 }

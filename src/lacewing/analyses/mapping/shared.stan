@@ -98,5 +98,4 @@ generated quantities {
 {% else %}
   matrix[N, K] RR = to_matrix({{ cells.risk(counts, "eta") }}, N, K);
 {% endif %}
-{{ cells.sample(design, sampled) -}}
 }

@@ -118,4 +118,4 @@ def _summed(left_keys: Keys, left_values: Floats, counted_keys: Keys) -> SparseP
     keys, places = np.unique(np.append(left_keys, counted_keys), return_inverse=True)
     left = np.bincount(places[: len(left_keys)], left_values, len(keys))
     counts = np.bincount(places[len(left_keys) :], minlength=len(keys))
-    return SparsePair(keys, left, counts.astype(np.uint8))
+    return SparsePair(keys, np.asarray(left, float), counts.astype(np.uint8))

@@ -19,7 +19,6 @@ from lacewing.data.cells import Numbers
 from lacewing.model import Fit
 
 _WIDE = Prior("normal", (0, 5))  # proper, since deaths can fall short of the life table's
-_MOST_MONITORED = 4_000  # areas; among more, some R-hat would pass 1.01 by chance alone
 _SLOPE = Prior("normal", (0, 2), lower=0)
 
 
@@ -105,7 +104,7 @@ class Design(InTime):
         if graph := cohort.graph:
             data |= self.terms.data
             labels["EHR"] = [list(graph.ids)]
-            monitor += ["EHR"] * (len(graph) <= _MOST_MONITORED)
+            monitor.append("EHR")
         program = render("survival/model.stan", design=self, terms=self.terms)
         return Specification(program, data, monitor, labels)
 
