@@ -43,6 +43,33 @@ def test_skewed_target_has_no_small_bias():
     assert_mean(draws.positions, special.digamma(shapes), within=0.01)
 
 
+def is_paired(draws):
+    """A whole tree of single leapfrogs has an odd number."""
+    return bool((draws.steps % 2 == 0).all())
+
+
+@pytest.mark.parametrize("warm_up", [None, 300])
+def test_paired_leapfrogs_have_no_small_bias(warm_up):
+    _, draws = sample(make_target(targets.log_gamma, 120, np.full(120, 6.0)), warm_up=warm_up)
+    assert is_paired(draws)
+    assert_follows(draws.positions[..., :10], stats.loggamma(6))
+    assert_mean(draws.positions.mean(axis=2), special.digamma(6), within=0.0005)
+    assert_mean(draws.positions.var(axis=2, ddof=1), special.polygamma(1, 6), within=0.0005)
+
+
+def test_pairs_take_longer_steps_in_many_dimensions():
+    _, draws = sample(make_target(targets.tied_normal, 2000, 0), draws=100)
+    # Single leapfrogs are accepted as often at about 1.6 / 2000^(1/4) = 0.24.
+    assert draws.step_size.min() > 0.4
+    assert draws.accept.mean() > 0.7
+
+
+def test_pairs_give_way_where_stability_limits_the_step():
+    _, draws = sample(make_target(targets.log_gamma, 60, np.full(60, 0.4)), draws=8000)
+    assert not is_paired(draws)
+    assert_mean(draws.positions.mean(axis=2), special.digamma(0.4), within=0.01)
+
+
 @pytest.mark.parametrize("freedom", [1, 3])
 def test_heavy_tails(freedom):
     _, draws = sample(make_target(targets.student, 3, freedom), draws=20_000)

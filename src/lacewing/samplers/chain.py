@@ -39,7 +39,7 @@ STATISTICS = 8
 LOG_DENSITY, DIVERGENT, DEPTH, STEPS, ENERGY, ACCEPT, STEP_SIZE, WORST_ERROR = range(STATISTICS)
 
 # What `_advance` remembers between calls, at the start of a chain's memory.
-_STEP, _AGE, _GRADIENTS, _BLANKETS, _EXCHANGE = range(5)
+_STEP, _AGE, _GRADIENTS, _BLANKETS, _EXCHANGE, _PAIRED = range(6)
 _HEADER = 8
 _STACK = -(-STACK_WORDS // 8) * 8
 
@@ -124,6 +124,10 @@ class Chain:
         recorded = stretch.statistics[self._number, (done - 1) // stretch.thin, LOG_DENSITY]
         return bool(np.isclose(found, recorded, rtol=1e-6, atol=1e-3, equal_nan=True))
 
+    def pair_steps(self, is_paired: bool) -> None:
+        """Take leapfrogs singly or in pairs, as `hamiltonian` describes."""
+        self._memory[_PAIRED] = is_paired
+
     def restart_adaptation(self, age: int) -> None:
         """Adapt as fast as after `age` transitions. At zero, search for a step size first."""
         self._memory[_AGE] = age
@@ -184,7 +188,7 @@ def _search_step(system: System, slot: int, log_density: float, key: int, memory
     grow = True
     for attempt in range(_LONGEST_SEARCH):
         trial = transition(system, slot, log_density, subkey(key, attempt), memory[_STEP], 1)
-        memory[_GRADIENTS] += 1
+        memory[_GRADIENTS] += trial.steps
         grow = grow and trial.accept > 0.7
         if trial.accept > 0.7 and not grow:
             return
@@ -221,7 +225,8 @@ def _advance(
     current = offset(memory, _HEADER + _STACK)
     packed = PackedMetric(metric, rank, dimension, width, offset(current, stride))
     stack = ints_at(address_of(offset(memory, _HEADER)))
-    system = System(density, frame, packed, offset(current, 2 * stride), stride, stack)
+    slots = offset(current, 2 * stride)
+    system = System(density, frame, packed, slots, stride, stack, memory[_PAIRED] != 0)
     limit = memory[_GRADIENTS] + memory[_BLANKETS] + budget
     row, within = done // thin, done % thin
     slot, log_density, is_stale = FIRST_POINT, 0.0, True

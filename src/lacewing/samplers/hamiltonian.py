@@ -3,8 +3,13 @@
 Momentum and velocity are both carried forward, so that a leapfrog step needs one product with the
 metric where whitened coordinates would need two. Each end of the trajectory is held ready for its
 next gradient, which lets a step finish and the next begin in one pass over memory.
+
+A step is one leapfrog or a pair. A pair gives its middle kick more weight (Blanes, Casas and
+Sanz-Serna 2014), which cancels most of the energy error but lowers the limit of stability by a
+third. Either way, a step size is the length of one leapfrog.
 """
 
+import math
 from typing import NamedTuple
 
 from lacewing.native.compiled import Ints, Reals, call_kernel, helper, offset
@@ -16,6 +21,8 @@ POSITION, MOMENTUM, GRADIENT, ACCELERATION = range(4)
 _VELOCITY = GRADIENT  # The ends hold this instead.
 BACKWARD, FORWARD, FIRST_POINT = range(3)
 
+_OUTER_KICK_OF_PAIR = 2 * 0.211781
+
 
 class System(NamedTuple):
     density: int
@@ -24,6 +31,7 @@ class System(NamedTuple):
     slots: Reals
     stride: int
     stack: Ints
+    is_paired: bool
 
 
 def vector_stride(size: int) -> int:
@@ -34,6 +42,11 @@ def vector_stride(size: int) -> int:
 @helper(inline=True)
 def vector(system: System, slot: int, which: int) -> Reals:
     return offset(system.slots, (4 * slot + which) * system.stride)
+
+
+@helper(inline=True)
+def _outer_kick(system: System, step: float) -> float:
+    return step * (_OUTER_KICK_OF_PAIR if system.is_paired else 0.5)
 
 
 @helper(inline=True)
@@ -62,36 +75,58 @@ def launch(system: System, slot: int, key: int, step: float) -> float:
         energy += p * v
         for end in range(2):
             signed = step if end == FORWARD else -step
-            ahead = v + 0.5 * signed * acceleration
-            store(vector(system, end, MOMENTUM), j, p + 0.5 * signed * force)
+            kick = _outer_kick(system, signed)
+            ahead = v + kick * acceleration
+            store(vector(system, end, MOMENTUM), j, p + kick * force)
             store(vector(system, end, _VELOCITY), j, ahead)
             store(vector(system, end, POSITION), j, x + signed * ahead)
     return 0.5 * total(energy)
 
 
 @helper(inline=True)
+def _pass_through(system: System, end: int, slot: int, step: float) -> None:
+    """Carry an end over the middle of a pair, by the gradient in `slot`. No point is kept."""
+    metric, kick = system.metric, 2 * (step - _outer_kick(system, step))
+    position, momentum = vector(system, end, POSITION), vector(system, end, MOMENTUM)
+    for j in range(0, metric.width, LANES):
+        force = keep_first(load(vector(system, slot, GRADIENT), j), metric.dimension - j)
+        p = load(momentum, j) + kick * force
+        if metric.rank == 0:
+            v = load(metric.values, j) * p
+        else:
+            acceleration = load(vector(system, slot, ACCELERATION), j)
+            v = load(vector(system, end, _VELOCITY), j) + kick * acceleration
+            store(vector(system, end, _VELOCITY), j, v)
+        store(momentum, j, p)
+        store(position, j, load(position, j) + step * v)
+
+
+@helper(inline=True)
 def leapfrog(system: System, end: int, slot: int, step: float) -> tuple[float, float]:
     """Add a point at one end. Returns its log density and kinetic energy."""
-    metric, half = system.metric, 0.5 * step
+    metric, kick = system.metric, _outer_kick(system, step)
     next_position, next_momentum = vector(system, end, POSITION), vector(system, end, MOMENTUM)
     position, momentum = vector(system, slot, POSITION), vector(system, slot, MOMENTUM)
     gradient = vector(system, slot, GRADIENT)
     log_density = evaluate(system, next_position, slot)
+    if system.is_paired and abs(log_density) < math.inf:  # An impossible point ends the trajectory.
+        _pass_through(system, end, slot, step)
+        log_density = evaluate(system, next_position, slot)
     energy = spread(0.0)
     for j in range(0, metric.width, LANES):
         x, force = load(next_position, j), keep_first(load(gradient, j), metric.dimension - j)
-        p = load(next_momentum, j) + half * force
+        p = load(next_momentum, j) + kick * force
         if metric.rank == 0:
             v, acceleration = load(metric.values, j) * p, load(metric.values, j) * force
-            ahead = v + half * acceleration
+            ahead = v + kick * acceleration
         else:
             acceleration = load(vector(system, slot, ACCELERATION), j)
-            v = load(vector(system, end, _VELOCITY), j) + half * acceleration
-            ahead = v + half * acceleration
+            v = load(vector(system, end, _VELOCITY), j) + kick * acceleration
+            ahead = v + kick * acceleration
             store(vector(system, end, _VELOCITY), j, ahead)
         energy += p * v
         store(next_position, j, x + step * ahead)
-        store(next_momentum, j, p + half * force)
+        store(next_momentum, j, p + kick * force)
         store(position, j, x)
         store(momentum, j, p)
     return log_density, 0.5 * total(energy)

@@ -40,7 +40,7 @@ class Transition(NamedTuple):
     log_density: float
     energy: float
     depth: int
-    steps: int
+    steps: int  # Leapfrogs, and so gradients.
     accept: float
     worst_error: float  # Infinite after an impossible point.
 
@@ -131,4 +131,5 @@ def transition(
         backward_tip = backward_tip if end == FORWARD else slot
         forward_tip = slot if end == FORWARD else forward_tip
         stopped = _join_is_turning(system, firsts[0], lasts[0], firsts[1], slot, step)
-    return Transition(chosen, log_density, energy, depth, steps, accepted / steps, worst_error)
+    leapfrogs = 2 * steps if system.is_paired else steps
+    return Transition(chosen, log_density, energy, depth, leapfrogs, accepted / steps, worst_error)

@@ -44,6 +44,23 @@ class StepChoice:
             chain.step_size = step
         return self._note_roughness(window)
 
+    def unpair(self) -> list[float]:
+        """Start to adapt single leapfrogs. Returns the steps that pairs would go on with."""
+        paired = [chain.step_size * _CUT for chain in self._chains]
+        for chain in self._chains:
+            chain.pair_steps(False)
+            chain.restart_adaptation(0)
+        return paired
+
+    def return_to_pairs(self, paired: list[float]) -> bool:
+        """Go back if pairs would be the longer even after another cut. Returns whether it did."""
+        if np.median(paired) * _CUT < np.median([chain.step_size for chain in self._chains]):
+            return False
+        for chain, step in zip(self._chains, paired, strict=True):
+            chain.pair_steps(True)
+            chain.step_size = step
+        return True
+
     def check(self, window: Stretch) -> bool:
         """Cut the step if a window taken with it was rough. Returns whether it was."""
         is_rough = self._note_roughness(window)

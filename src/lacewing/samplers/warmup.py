@@ -3,6 +3,9 @@
 1. Approach: each chain adapts a metric of its own until the log density stops climbing.
 2. Learn: the chains pool growing windows to fit one metric, and the model may reparameterise.
 3. Settle: the metric is fixed and the chains agree on a step size.
+
+In many dimensions it is the summed energy error that limits the step, so leapfrogs are paired from
+the second stage on. Where stability limits it instead, the third stage goes back to single ones.
 """
 
 import math
@@ -21,6 +24,9 @@ _SETTLE = 40
 _RETUNES = 3
 _MOST_EXTRA_WINDOWS = 4
 
+_FEWEST_PAIRED = 50  # Dimensions.
+_MOST_PAIRED_ACCEPTANCE = 0.9  # A higher target is a response to divergences.
+
 _PLANNED_DRAWS = 1000  # What the last metric is assumed to be used for.
 _FITTING_SHARE = 0.2
 _WINDOW_OVERHEAD = 3e5  # Nanoseconds of Python.
@@ -31,6 +37,9 @@ class WarmUp:
     def __init__(self, ensemble: Ensemble, target_accept: float, max_depth: int) -> None:
         self._ensemble, self._chains, self._target = ensemble, ensemble.chains, ensemble.target
         self._target_accept, self._max_depth = target_accept, max_depth
+        self._may_pair = (
+            self._target.dimension >= _FEWEST_PAIRED and target_accept <= _MOST_PAIRED_ACCEPTANCE
+        )
         self._best_density = np.full(len(self._chains), -np.inf)
         # The log density of a normal target has this standard deviation.
         self._density_spread = math.sqrt(len(self._chains[0].position) / 2)
@@ -52,6 +61,10 @@ class WarmUp:
         length = round(stretch * _SETTLE)
         steps = StepChoice(self._chains, self._target.dimension)
         is_rough = steps.agree(self._window(length, self._max_depth, self._target_accept))
+        if is_rough and self._may_pair:
+            paired = steps.unpair()
+            is_rough = steps.agree(self._window(length, self._max_depth, self._target_accept))
+            is_rough = steps.return_to_pairs(paired) or is_rough
         for _ in range(MOST_CUTS):
             is_rough = is_rough and steps.check(self._window(length, self._max_depth, 0))
         steps.finish()
@@ -156,6 +169,8 @@ class WarmUp:
         return True
 
     def _learn(self, lengths: list[int], extra_windows: int) -> None:
+        for chain in self._chains:
+            chain.pair_steps(self._may_pair)
         recent: list[Stretch] = []
         retunes, number = min(_RETUNES, len(lengths) - 2), 0
         while number < len(lengths):
