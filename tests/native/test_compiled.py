@@ -59,6 +59,17 @@ def test_arrays_are_checked(x):
         weighted(0, x, np.zeros(1))
 
 
+def test_an_enclosing_function_s_variables_are_part_of_the_code():
+    def scaled_by(factor):
+        @compiled
+        def scaled(x: float) -> float:
+            return factor * x
+
+        return scaled
+
+    assert [scaled_by(2.0)(5.0), scaled_by(3.0)(5.0)] == [10, 15]
+
+
 def test_signature_must_be_annotated():
     with pytest.raises(TypeError, match="annotate x"):
         compiled(lambda x: x)
@@ -84,7 +95,10 @@ def test_later_runs_do_without_numba_until_a_callee_changes(tmp_path):
             "from lacewing.native.compiled import helper\n"
             f"SHIFT = {shift}\n@helper\ndef shift(): return SHIFT\n"
         )
-        environment = os.environ | {"LACEWING_CACHE": str(tmp_path / "cache")}
+        environment = os.environ | {
+            "LACEWING_CACHE": str(tmp_path / "cache"),
+            "NUMBA_DISABLE_JIT": "1",
+        }
         command = [sys.executable, "-B", "-c", PROGRAM]
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
 
@@ -109,7 +123,13 @@ def test_corrupt_entry_is_rebuilt(cache):
 
 def test_unwritable_cache_is_skipped(cache):
     cache.write_text("a file where the folder should be")
-    assert objects.cached_object("key", lambda: b"code") == b"code"
+
+    @compiled
+    def double(x: float) -> float:
+        return 2 * x
+
+    assert double(4.0) == 8
+    assert cache.read_text() == "a file where the folder should be"
 
 
 def test_simultaneous_first_runs_leave_one_entry(cache):
@@ -117,6 +137,29 @@ def test_simultaneous_first_runs_leave_one_entry(cache):
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(lambda _: objects.cached_object("k", lambda: code), range(8))) == {code}
     assert len(list(cache.iterdir())) == 1
+
+
+RACE = """
+import sys
+from lacewing.native.objects import cached_object
+print(flush=True)
+sys.stdin.read()
+for key in range(100):
+    code = bytes([key]) * 50_000
+    assert cached_object(str(key), lambda: code) == code
+"""
+
+
+def test_processes_can_fill_an_empty_cache_together(cache):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    command = [sys.executable, "-c", RACE]
+    with subprocess.Popen(command, **pipes) as one, subprocess.Popen(command, **pipes) as other:
+        one.stdout.readline(), other.stdout.readline()
+        one.stdin.close(), other.stdin.close()
+    assert one.returncode == other.returncode == 0
+    assert len(list(cache.iterdir())) == 100
+    for key in range(100):
+        assert objects.cached_object(str(key), pytest.fail) == bytes([key]) * 50_000
 
 
 def test_oldest_entry_is_evicted(cache, monkeypatch):

@@ -212,6 +212,19 @@ def test_roots():
     assert np.isnan(none).all()
 
 
+def test_a_root_is_judged_by_its_own_residual():
+    """The last step is small, but so steep a function is far from zero before it."""
+    steep = system_of(lambda t, y, p: [1e6 * (y[0] * y[0] - p[0])], 1, 1)
+    check(lambda p: solve_algebraic(steep, vector(1), p, relative=1e-2), np.sqrt, [2.0])
+
+
+def test_a_step_that_does_not_help_is_not_taken():
+    """Where the function is least it is close enough to zero, and Newton's step is huge."""
+    shallow = system_of(lambda t, y, p: [y[0] * y[0] + p[0]], 1, 1)
+    found = run_native(lambda p: solve_algebraic(shallow, vector(1e-14), p), [1e-8], whole=True)
+    assert found[0] ** 2 + 1e-8 <= 1e-6
+
+
 GAMMA = system_of(lambda x, y, p: [x ** (p[0] - 1) * exp(-p[1] * x)], 0, 2)
 BELL = system_of(lambda x, y, p: [exp(-0.5 * ((x - p[0]) / p[1]) ** 2) / sqrt(2 * np.pi)], 0, 2)
 

@@ -1,12 +1,10 @@
 """Native code against the plain evaluator."""
 
-import llvmlite.binding as llvm
 import numpy as np
 import pytest
 from random_programs import MOST_TRIPS, SIZE, RandomProgram, random_inputs
 from support import PROCESSORS, frame_of
 
-from lacewing.gradient.reverse import differentiate
 from lacewing.ir import functions as f
 from lacewing.ir.evaluator import interpret
 from lacewing.ir.expr import Array, Axis, Storage, lift, real
@@ -24,8 +22,6 @@ from lacewing.ir.statements import (
     assign,
     scalar,
 )
-from lacewing.native.linkage import Linkage, Processor
-from lacewing.native.module import machine_code, module_text
 
 NOTHING = np.empty(0)
 
@@ -84,26 +80,3 @@ def test_a_routine_may_overwrite_what_has_been_read():
     work = Array("work", Storage.WORK, values=np.array([3.0, 2.0, 10.0, 10.0]), overwritten=True)
     body = [add_to_target(work[2]), Apply(SORT, 2, work, lift(0), lift(2)), add_to_target(work[2])]
     assert frame_of(body).run("kernel", NOTHING, NOTHING) == interpret(body, NOTHING, NOTHING) == 12
-
-
-@pytest.mark.parametrize(
-    ("triple", "cpu", "width", "elf_machine"),
-    [
-        ("aarch64-unknown-linux-gnu", "generic", 2, 183),
-        ("x86_64-unknown-linux-gnu", "x86-64", 2, 62),
-        ("x86_64-unknown-linux-gnu", "haswell", 4, 62),
-    ],
-)
-def test_code_can_be_emitted_for_other_processors(triple, cpu, width, elf_machine):
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    try:
-        target = llvm.Target.from_triple(triple)
-    except RuntimeError:
-        pytest.skip(f"this build of LLVM cannot target {triple}")
-    body = RandomProgram(1).body
-    kernels = {"value": body, "gradient": differentiate(body, lift(SIZE))}
-    text = module_text(kernels, Linkage(Processor(width, masks=False)))
-    code = machine_code(text, target.create_target_machine(cpu=cpu))
-    assert code[:4] == b"\x7fELF"
-    assert int.from_bytes(code[18:20], "little") == elf_machine

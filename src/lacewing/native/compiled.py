@@ -28,6 +28,7 @@ from typing import Any, Generic, NoReturn, ParamSpec, TypeAlias, TypeVar, overlo
 import numpy as np
 from numpy.typing import NDArray
 
+from lacewing.native.blas import around_kernels
 from lacewing.native.objects import Library, cached_object, load_object
 
 Reals: TypeAlias = NDArray[np.float64]
@@ -71,10 +72,12 @@ class Helper(Generic[_P, _R]):
         return result
 
     def references(self) -> dict[str, object]:
-        """The globals that the function reads."""
-        scope = self.function.__globals__
-        names = (name for code in _nested(self.function.__code__) for name in code.co_names)
-        return {name: scope[name] for name in names if name in scope}
+        """The globals, and variables of an enclosing function, that the function reads."""
+        scope, own = self.function.__globals__, self.function.__code__
+        names = (name for code in _nested(own) for name in code.co_names)
+        enclosed = [cell.cell_contents for cell in self.function.__closure__ or ()]
+        found = {name: scope[name] for name in names if name in scope}
+        return found | dict(zip(own.co_freevars, enclosed, strict=True))
 
 
 class Compiled(Helper[_P, _R]):
@@ -123,7 +126,9 @@ class Compiled(Helper[_P, _R]):
             value if element is None else self._pointer(name, value, element)
             for name, value, element in zip(self.parameters, given, self._elements, strict=True)
         ]
-        result: _R = self._entry(*values)
+        entry = self._entry
+        with around_kernels():
+            result: _R = entry(*values)
         return result
 
     def _pointer(self, name: str, array: object, element: np.dtype[Any]) -> int:

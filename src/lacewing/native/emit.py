@@ -282,6 +282,9 @@ class _StatementEmitter(ExpressionEmitter):
         call, declarations = solver_call(solver, statement), self.linkage.declarations
         callbacks = [Value("ptr", "%frame")]
         for body in call.kernels:
+            if body is None:
+                callbacks.append(Value("ptr", "null"))
+                continue
             name = f"system.{len(declarations)}"
             declarations[name] = ""  # taken, in case the system holds another
             declarations[name] = kernel_text(name, body, self.linkage)

@@ -4,13 +4,14 @@ Fortran takes every argument by address. A call is put together in `CALL_WORDS` 
 space: a count, the addresses, and the values that they point to.
 """
 
-import contextlib
 import ctypes
 import functools
-from pathlib import Path
+import re
 
 import numpy as np
 
+from lacewing.errors import ModelError
+from lacewing.native.blas import link_to_kernels
 from lacewing.native.compiled import (
     FORTRAN_ARGUMENTS,
     Ints,
@@ -23,8 +24,23 @@ from lacewing.native.compiled import (
     reals_at,
 )
 
-_NAMES = ("dgemm", "dtrmm", "dpotrf", "dtrtri", "dgesv", "dsyev", "dtrsm", "dgetrf")
-DGEMM, DTRMM, DPOTRF, DTRTRI, DGESV, DSYEV, DTRSM, DGETRF = range(len(_NAMES))
+# What each routine's arguments point to: a character, an integer or a double.
+_SIGNATURES = {
+    "dgemm": "cciiiddididdi",
+    "dtrmm": "cccciiddidi",
+    "dpotrf": "cidii",
+    "dtrtri": "ccidii",
+    "dgesv": "iidiidii",
+    "dsyev": "ccididdii",
+    "dtrsm": "cccciiddidi",
+    "dgetrf": "iidiii",
+}
+DGEMM, DTRMM, DPOTRF, DTRTRI, DGESV, DSYEV, DTRSM, DGETRF = range(len(_SIGNATURES))
+_SPELLINGS = {
+    "c": "char",
+    "i": r"(int|long|long long|\w*int64(_t)?|\w*blas_int)",
+    "d": r"(double|\w+_d)",
+}
 
 _ADDRESSES, _VALUES = 1, 1 + FORTRAN_ARGUMENTS
 CALL_WORDS = _VALUES + FORTRAN_ARGUMENTS
@@ -34,25 +50,28 @@ CALL_WORDS = _VALUES + FORTRAN_ARGUMENTS
 def addresses() -> Ints:
     from scipy.linalg import cython_blas, cython_lapack
 
-    _use_one_thread(Path(cython_blas.__file__))
+    link_to_kernels(cython_blas.__name__)
     capsules = vars(cython_blas)["__pyx_capi__"] | vars(cython_lapack)["__pyx_capi__"]
+    return np.array([_address(name, capsules.get(name)) for name in _SIGNATURES], np.int64)
+
+
+def _address(name: str, capsule: object) -> int:
+    """Cython names each capsule by its function's C type, which must be the one that we call."""
     name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
         ("PyCapsule_GetName", ctypes.pythonapi)
     )
     pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
-    return np.array([pointer_of(capsules[name], name_of(capsules[name])) for name in _NAMES])
-
-
-def _use_one_thread(extension: Path) -> None:
-    """For the rest of the process: chains are threads already, and more would change rounding."""
-    # A look-up in the extension searches what it links to, except on Windows.
-    for path in (extension, *extension.parents[2].glob("scipy.libs/*blas*")):
-        for name in ("scipy_openblas_set_num_threads", "openblas_set_num_threads"):
-            with contextlib.suppress(OSError, AttributeError):
-                ctypes.CDLL(str(path))[name](1)
-                return
+    found = name_of(capsule).decode() if capsule else "missing"
+    parameters = ", ".join(rf"{_SPELLINGS[kind]}( const)? \*" for kind in _SIGNATURES[name])
+    if not re.fullmatch(rf"void \({parameters}\)", found):
+        raise ModelError(
+            None,
+            f"Lacewing cannot call {name} in this version of SciPy, where it is: {found}.",
+            "Install a version that it can: pip install 'scipy<1.19'",
+        )
+    return int(pointer_of(capsule, name_of(capsule)))
 
 
 @helper
@@ -77,7 +96,7 @@ def pass_real(call: Ints, value: float) -> None:
 
 @helper
 def pass_integer(call: Ints, value: int) -> None:
-    """Also for a character. On a little-endian machine the low bytes of the word come first."""
+    """For either width of integer, or a character: a word's low bytes come first."""
     place = offset(call, _VALUES + call[0])
     place[0] = value
     pass_array(call, reals_at(address_of(place)))

@@ -16,6 +16,7 @@ from lacewing.errors import ModelError, Span
 from lacewing.ir.expr import Array, Storage
 from lacewing.ir.ops import Values
 from lacewing.ir.statements import Block, Status
+from lacewing.native.blas import around_kernels
 from lacewing.native.emit import kernel_text
 from lacewing.native.linkage import FAULT_VALUE_WORD, FAULT_WORD, Linkage, Processor
 from lacewing.native.objects import LLVM_LOCK, cached_object, host_machine, load_object
@@ -98,7 +99,8 @@ class Frame:
         """Both arrays must be contiguous reals, as long as the kernel takes them to be."""
         assert all(a.dtype == np.float64 and a.flags.c_contiguous for a in (inputs, outputs))
         entry = self.module.entries[kernel]
-        return float(entry(self.address, inputs.ctypes.data, outputs.ctypes.data))
+        with around_kernels():
+            return float(entry(self.address, inputs.ctypes.data, outputs.ctypes.data))
 
     def raise_fault(self) -> None:
         """Explain a bad subscript or a full arena, if there has been one."""

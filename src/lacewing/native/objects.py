@@ -43,7 +43,10 @@ def host_features() -> str:
 
 def host_machine(optimisation: int = 3) -> Any:
     """A new `TargetMachine` whose `emit_object` gives code that `load_object` accepts."""
-    triple, name, features = _host()
+    return target_machine(*_host(), optimisation)
+
+
+def target_machine(triple: str, name: str, features: str, optimisation: int = 3) -> Any:
     return llvm.Target.from_triple(triple).create_target_machine(
         cpu=name,
         features=features,

@@ -167,8 +167,9 @@ def _eliminate(n: int, a: Reals, scratch: Reals, table: Ints) -> bool:
         pass_matrix(words, lu, n)
         pass_array(words, offset(scratch, CALL_WORDS))
         regular = succeeds(words, table[_SIZES + DGETRF])
-        for k in range(n - 1, -1, -1):  # from 32 bits and counting from 1
-            pivots[k] = ((pivots[k // 2] >> 32 * (k % 2)) & 0xFFFFFFFF) - 1
+        paired = pivots[0] > n  # They count from 1, in 32 bits or 64 as SciPy was built.
+        for k in range(n - 1, -1, -1):
+            pivots[k] = ((pivots[k // 2] >> 32 * (k % 2)) & 0xFFFFFFFF if paired else pivots[k]) - 1
         return regular
     for k in range(n):
         row, best = offset(lu, k * n), k

@@ -6,7 +6,7 @@ This is the one module that imports Numba, and it is imported only when the cach
 import functools
 import operator
 from collections.abc import Callable
-from types import FunctionType
+from types import CellType, FunctionType
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -47,22 +47,37 @@ _Emit = Callable[..., Any]
 
 
 def build_object(function: Compiled[..., Any]) -> bytes:
-    parameters = tuple(_NUMBA_TYPES[kind] for kind in function.parameters.values())
-    # A dispatcher of its own, so that the declared result type binds this entry point alone.
-    dispatcher = _dispatcher.__wrapped__(function)
-    dispatcher.compile(_NUMBA_TYPES[function.result](*parameters))
-    result = dispatcher.overloads[parameters]
+    return emit_object(function, *numba_text(function), host_machine())
 
-    module = llvm.parse_assembly(result.library.get_llvm_str())
-    for text in (_entry_point(function, result.fndesc.mangled_name), _libm_aliases()):
-        addition = llvm.parse_assembly(text)
+
+def numba_text(function: Compiled[..., Any]) -> tuple[str, str]:
+    """Numba's LLVM text for the function and all that it calls, and the function's name there."""
+    parameters = tuple(_NUMBA_TYPES[kind] for kind in function.parameters.values())
+    disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0  # meant for the user's code
+    try:
+        # A dispatcher of its own, so that the declared result type binds this entry point alone.
+        dispatcher = _dispatcher.__wrapped__(function)
+        dispatcher.compile(_NUMBA_TYPES[function.result](*parameters))
+    finally:
+        numba.config.DISABLE_JIT = disabled
+    result = dispatcher.overloads[parameters]
+    return result.library.get_llvm_str(), result.fndesc.mangled_name
+
+
+def emit_object(function: Compiled[..., Any], text: str, inner: str, machine: Any) -> bytes:
+    module = llvm.parse_assembly(text)
+    found = [str(argument.type) for argument in module.get_function(inner).arguments]
+    if found != ["ptr", "ptr", *(_LLVM_TYPES[kind] for kind in function.parameters.values())]:
+        raise TypeError(f"Numba {numba.__version__} gave {function.name} the parameters {found}.")
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    for extra in (_entry_point(function, inner), _libm_aliases()):
+        addition = llvm.parse_assembly(extra)
         addition.triple, addition.data_layout = module.triple, module.data_layout
         module.link_in(addition)
     for value in (*module.functions, *module.global_variables):
         if not (value.is_declaration or value.name == function.name or "llvm." in value.name):
             value.linkage = "internal"
 
-    machine = host_machine()
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_unrolling = tuning.loop_vectorization = False  # Numba has done both.
     passes = llvm.create_pass_builder(machine, tuning)
@@ -80,9 +95,12 @@ def _dispatcher(function: Helper[..., Any]) -> Any:
     """Numba's version of a function, in a scope where the helpers it calls are Numba's too."""
     source, options = function.function, function.options
     scope: dict[str, Any] = {"__name__": source.__module__}
+    cells = {name: CellType() for name in source.__code__.co_freevars}
     flags = {"reassoc": options.reassociate, "contract": options.contract}
     dispatcher = numba.njit(
-        FunctionType(source.__code__, scope, source.__name__, source.__defaults__),
+        FunctionType(
+            source.__code__, scope, source.__name__, source.__defaults__, (*cells.values(),)
+        ),
         fastmath={flag for flag, allowed in flags.items() if allowed},
         forceinline=options.inline,
         error_model="numpy",
@@ -100,6 +118,8 @@ def _dispatcher(function: Helper[..., Any]) -> Any:
             scope[name] = dispatcher
         else:
             scope[name] = _dispatcher(value) if isinstance(value, Helper) else value
+    for name, cell in cells.items():
+        cell.cell_contents = scope[name]
     return dispatcher
 
 

@@ -35,7 +35,7 @@ class SolverCall:
 
     function: Compiled[..., Any]
     arrays: list[Array]
-    kernels: list[Block]
+    kernels: list[Block | None]
 
 
 def solver_call(solver: Solver, statement: Apply) -> SolverCall:
@@ -61,10 +61,10 @@ def solver_call(solver: Solver, statement: Apply) -> SolverCall:
     function, spare_states, takes_jacobian = _METHODS[problem.method]
     states = range(1, 1 + system.states)
     moving = {*states, *varying} - {0} if varying else None
-    kernels: list[Block] = [with_tangents(system.body, sizes.width, moving)]
+    kernels: list[Block | None] = [with_tangents(system.body, sizes.width, moving), None]
     length = (sizes.inputs + spare_states * sizes.equations) * sizes.width
     if takes_jacobian:
-        kernels.append(with_tangents(system.body, sizes.jacobian_width, states))
+        kernels[1] = with_tangents(system.body, sizes.jacobian_width, states)
         length += (sizes.inputs + sizes.states + 1) * sizes.jacobian_width
     absolute = (problem.absolute, 0.0) if problem.absolute > 0 else (_TINY, _NEGLIGIBLE)
     tolerances = np.array([problem.relative, *absolute], float)

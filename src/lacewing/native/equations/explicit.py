@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lacewing.native.compiled import Ints, Reals, address_of, compiled, helper, ints_at, offset
+from lacewing.native.compiled import Reals, address_of, helper, ints_at, offset
 from lacewing.native.equations.paths import begin, capped, first_step, record_slopes
 from lacewing.native.equations.rows import (
     Task,
@@ -13,9 +13,8 @@ from lacewing.native.equations.rows import (
     copy_rows,
     error_norm,
     evaluate,
-    fail,
-    open_task,
     record,
+    solver,
 )
 from lacewing.native.lanes import LANES, load, spread, store
 
@@ -42,23 +41,14 @@ _WEIGHTS = np.array([
 ]).ravel()  # fmt: skip
 
 
-@compiled
-def runge_kutta(
-    n: int,
-    a: Reals,
-    out: Reals,
-    table: Ints,
-    tolerances: Reals,
-    scratch: Reals,
-    frame: int,
-    kernel: int,
-) -> None:
-    task = open_task(a, scratch, table, tolerances, kernel, frame)
-    times = offset(a, task.sizes.inputs)
-    if follow(task, a[0], times, out, False)[0] > 0:
-        record_slopes(task, times, task.spare, out)
-    else:
-        fail(task.sizes, out)
+@solver
+@helper(inline=True)
+def runge_kutta(task: Task, out: Reals) -> bool:
+    times = offset(task.inputs, task.sizes.inputs)
+    if follow(task, task.inputs[0], times, out, False)[0] <= 0:
+        return False
+    record_slopes(task, times, task.spare, out)
+    return True
 
 
 @helper(inline=True)

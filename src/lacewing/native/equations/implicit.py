@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from lacewing.native.compiled import Ints, Reals, compiled, helper, offset
+from lacewing.native.compiled import Reals, helper, offset
 from lacewing.native.equations.explicit import follow as follow_explicitly
 from lacewing.native.equations.newton import Jacobian, factorise, open_jacobian, solve_in_place
 from lacewing.native.equations.paths import begin, capped, first_step, record_slopes
@@ -20,9 +20,8 @@ from lacewing.native.equations.rows import (
     copy_rows,
     error_norm,
     evaluate,
-    fail,
-    open_task,
     record,
+    solver,
 )
 from lacewing.native.lanes import LANES, load, spread, store
 
@@ -42,61 +41,35 @@ _CORRECTED = 0.2  # of the tolerance
 _SAFETY = 0.75
 
 
-@compiled
-def backward_differences(
-    n: int,
-    a: Reals,
-    out: Reals,
-    table: Ints,
-    tolerances: Reals,
-    scratch: Reals,
-    frame: int,
-    kernel: int,
-    jacobian_kernel: int,
-) -> None:
-    task = open_task(a, scratch, table, tolerances, kernel, frame)
-    times = offset(a, task.sizes.inputs)
-    spare = offset(task.spare, SPARE_STATES * task.length)
-    done = begin(task, a[0], times, task.spare, offset(task.spare, task.length), out)
-    if done >= 0 and _follow(
-        task, open_jacobian(task, a, jacobian_kernel, spare), a[0], times, done, out
-    ):
-        record_slopes(task, times, task.spare, out)
-    else:
-        fail(task.sizes, out)
+@solver
+@helper(inline=True)
+def backward_differences(task: Task, out: Reals) -> bool:
+    start, times = task.inputs[0], offset(task.inputs, task.sizes.inputs)
+    done = begin(task, start, times, task.spare, offset(task.spare, task.length), out)
+    return _finish(task, start, times, done, out)
 
 
-@compiled
-def switching(
-    n: int,
-    a: Reals,
-    out: Reals,
-    table: Ints,
-    tolerances: Reals,
-    scratch: Reals,
-    frame: int,
-    kernel: int,
-    jacobian_kernel: int,
-) -> None:
-    task = open_task(a, scratch, table, tolerances, kernel, frame)
-    times = offset(a, task.sizes.inputs)
-    spare = offset(task.spare, SPARE_STATES * task.length)
-    done, now = follow_explicitly(task, a[0], times, out, True)
-    if done == task.sizes.times or (
-        done >= 0
-        and _follow(task, open_jacobian(task, a, jacobian_kernel, spare), now, times, done, out)
-    ):
-        record_slopes(task, times, task.spare, out)
-    else:
-        fail(task.sizes, out)
+@solver
+@helper(inline=True)
+def switching(task: Task, out: Reals) -> bool:
+    times = offset(task.inputs, task.sizes.inputs)
+    done, now = follow_explicitly(task, task.inputs[0], times, out, True)
+    return _finish(task, now, times, done, out)
+
+
+@helper(inline=True)
+def _finish(task: Task, now: float, times: Reals, done: int, out: Reals) -> bool:
+    if done < 0 or not (done == task.sizes.times or _follow(task, now, times, done, out)):
+        return False
+    record_slopes(task, times, task.spare, out)
+    return True
 
 
 @helper
-def _follow(
-    task: Task, jacobian: Jacobian, now: float, times: Reals, done: int, out: Reals
-) -> bool:
+def _follow(task: Task, now: float, times: Reals, done: int, out: Reals) -> bool:
     """From the state among the kernel's arguments, with `done` times already recorded."""
     length, count, differences = task.length, task.sizes.times, task.spare
+    jacobian = open_jacobian(task, SPARE_STATES)
     correction = offset(differences, _DIFFERENCES * length)
     history, spare = offset(correction, length), offset(correction, 2 * length)
     clear_rows(_DIFFERENCES * length, differences)

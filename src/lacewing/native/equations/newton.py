@@ -8,20 +8,17 @@ from lacewing.native.compiled import (
     Reals,
     address_of,
     call_kernel,
-    compiled,
     helper,
     ints_at,
     offset,
 )
 from lacewing.native.equations.rows import (
     Task,
-    add_rows,
     clear_rows,
     copy_rows,
     evaluate,
-    fail,
-    open_task,
     record,
+    solver,
 )
 from lacewing.native.lanes import LANES, load, store
 
@@ -30,24 +27,24 @@ _MOST_HALVINGS = 40
 
 
 class Jacobian(NamedTuple):
-    """A second kernel of the system, whose directions are the states."""
+    """The memory of the Jacobian's kernel, and of its factors."""
 
-    kernel: int
     arguments: Reals
     matrix: Reals  # as the kernel writes it: each row starts with a value
     pivots: Ints
 
 
 @helper(inline=True)
-def open_jacobian(task: Task, inputs: Reals, kernel: int, scratch: Reals) -> Jacobian:
+def open_jacobian(task: Task, spare_states: int) -> Jacobian:
     sizes, width = task.sizes, task.sizes.jacobian_width
+    scratch = offset(task.spare, spare_states * task.length)
     for i in range(sizes.inputs):
-        scratch[i * width] = inputs[i]
+        scratch[i * width] = task.inputs[i]
     for i in range(1, 1 + sizes.states):
         scratch[i * width + i] = 1.0
     matrix = offset(scratch, sizes.inputs * width)
     pivots = ints_at(address_of(offset(matrix, sizes.states * width)))
-    return Jacobian(kernel, scratch, matrix, pivots)
+    return Jacobian(scratch, matrix, pivots)
 
 
 @helper(contract=True)
@@ -57,7 +54,8 @@ def factorise(task: Task, jacobian: Jacobian, time: float, diagonal: float, scal
     jacobian.arguments[0] = time
     for i in range(n):
         jacobian.arguments[(1 + i) * width] = task.state[i * task.sizes.width]
-    if call_kernel(jacobian.kernel, task.frame, jacobian.arguments, jacobian.matrix) == -math.inf:
+    outcome = call_kernel(task.jacobian_kernel, task.frame, jacobian.arguments, jacobian.matrix)
+    if outcome == -math.inf:
         return False
     a = offset(jacobian.matrix, 1)
     for i in range(n):
@@ -104,28 +102,11 @@ def solve_in_place(task: Task, jacobian: Jacobian, rows: Reals) -> None:
             store(x, i * width, value * a[i * stride + i])
 
 
-@compiled
-def newton(
-    n: int,
-    a: Reals,
-    out: Reals,
-    table: Ints,
-    tolerances: Reals,
-    scratch: Reals,
-    frame: int,
-    kernel: int,
-    jacobian_kernel: int,
-) -> None:
-    task = open_task(a, scratch, table, tolerances, kernel, frame)
-    spare = offset(task.spare, SPARE_STATES * task.length)
-    if not _find_root(task, open_jacobian(task, a, jacobian_kernel, spare), out):
-        fail(task.sizes, out)
-
-
+@solver
 @helper(inline=True)
-def _find_root(task: Task, jacobian: Jacobian, out: Reals) -> bool:
+def newton(task: Task, out: Reals) -> bool:
     """The states' own derivatives stay zero, so the last step holds those of the root."""
-    length, width = task.length, task.sizes.width
+    length, width, jacobian = task.length, task.sizes.width, open_jacobian(task, SPARE_STATES)
     step, residual = task.spare, offset(task.spare, length)
     state = offset(residual, length)
     distance = _residual(task, residual)
@@ -137,17 +118,20 @@ def _find_root(task: Task, jacobian: Jacobian, out: Reals) -> bool:
         copy_rows(length, task.state, state)
         small = _length(task, step) <= task.relative * _length(task, state)
         share, before = 1.0, distance
-        for _ in range(0 if small else _MOST_HALVINGS):
+        for _ in range(1 if small else _MOST_HALVINGS):
             clear_rows(length, task.state)
             for i in range(0, length, width):
                 task.state[i] = state[i] + share * step[i]
             distance, share = _residual(task, residual), share / 2
             if distance < before:
                 break
-        if not distance < before:
-            add_rows(length, 1.0, step, state)
-            record(task, 0, state, out)
-            return before <= task.absolute
+        improved = distance < before
+        if not improved or (small and distance <= task.absolute):
+            best = task.state if improved else state
+            for i in range(0, length, width):
+                step[i] = best[i]
+            record(task, 0, step, out)
+            return improved or before <= task.absolute
     return False
 
 

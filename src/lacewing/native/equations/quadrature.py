@@ -2,15 +2,14 @@
 
 import math
 
-from lacewing.native.compiled import Ints, Reals, compiled, helper, offset
+from lacewing.native.compiled import Reals, helper, offset
 from lacewing.native.equations.rows import (
     Task,
     clear_rows,
     copy_rows,
     evaluate,
-    fail,
-    open_task,
     record,
+    solver,
     time_slopes,
 )
 
@@ -20,29 +19,20 @@ _TAIL, _FURTHEST = 3.0, 6.0  # in the transformed variable
 _NEGLIGIBLE = 1e-18
 
 
-@compiled
-def quadrature(
-    n: int,
-    a: Reals,
-    out: Reals,
-    table: Ints,
-    tolerances: Reals,
-    scratch: Reals,
-    frame: int,
-    kernel: int,
-) -> None:
-    task = open_task(a, scratch, table, tolerances, kernel, frame)
+@solver
+@helper(inline=True)
+def quadrature(task: Task, out: Reals) -> bool:
     sizes, sums = task.sizes, task.spare
-    lower, upper = a[0], a[sizes.inputs]
+    lower, upper = task.inputs[0], task.inputs[sizes.inputs]
     clear_rows(SPARE_STATES * task.length, sums)
     if not (lower == upper or (lower < upper and _refine(task, lower, upper))):
-        fail(sizes, out)
-        return
+        return False
     if sizes.directions > 0 and task.varying[0] == 0:
         sums[1] = -_at_limit(task, lower)
     record(task, 0, sums, out)
     if sizes.times_vary:
         time_slopes(sizes, out)[0] = _at_limit(task, upper)
+    return True
 
 
 @helper

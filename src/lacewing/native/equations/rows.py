@@ -5,11 +5,20 @@ one loop advances the states together with their forward sensitivities.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lacewing.native.compiled import Ints, Reals, call_kernel, compiled, helper, offset
+from lacewing.native.compiled import (
+    Compiled,
+    Helper,
+    Ints,
+    Reals,
+    call_kernel,
+    compiled,
+    helper,
+    offset,
+)
 from lacewing.native.lanes import LANES, Lanes, bits_of, from_bits, load, spread, store, total
 
 _MAGNITUDE = np.uint64(2**63 - 1)
@@ -39,9 +48,11 @@ class Task(NamedTuple):
     relative: float
     absolute: float
     negligible: float  # as a share of all the states together
-    kernel: int
     frame: int
+    kernel: int
+    jacobian_kernel: int  # whose directions are the states; 0 for a method that needs none
     length: int  # of the rows of all equations
+    inputs: Reals  # the system's, and then the times
     arguments: Reals  # the kernel's input
     state: Reals  # the states' rows among the arguments
     spare: Reals  # the rest of the scratch space
@@ -52,24 +63,39 @@ def _sizes(t: Ints) -> Sizes:
     return Sizes(t[0], t[1], t[2], t[3], t[4], t[5], t[6], t[7], t[8], t[9])
 
 
-@helper(inline=True)
-def open_task(
-    inputs: Reals, scratch: Reals, table: Ints, tolerances: Reals, kernel: int, frame: int
-) -> Task:
-    """Load the inputs into the kernel's arguments, each varying one with a derivative of 1."""
-    sizes, varying = _sizes(table), offset(table, _HEAD)
-    width, length = sizes.width, sizes.equations * sizes.width
-    state, spare = offset(scratch, width), offset(scratch, sizes.inputs * width)
-    clear_rows(sizes.states * width, state)
-    for i in range(sizes.inputs):
-        scratch[i * width] = inputs[i]
-    for k in range(sizes.directions):
-        if varying[k] > 0:
-            scratch[varying[k] * width + 1 + k] = 1.0
-    relative, absolute, negligible = tolerances[0], tolerances[1], tolerances[2]
-    return Task(
-        sizes, varying, relative, absolute, negligible, kernel, frame, length, scratch, state, spare
-    )
+def solver(method: Helper[[Task, Reals], bool]) -> Compiled[..., Any]:
+    """The routine that kernels call, around a method that says whether it recorded the results."""
+
+    def entry(
+        n: int,
+        inputs: Reals,
+        out: Reals,
+        table: Ints,
+        tolerances: Reals,
+        scratch: Reals,
+        frame: int,
+        kernel: int,
+        jacobian_kernel: int,
+    ) -> None:
+        sizes, varying = _sizes(table), offset(table, _HEAD)
+        width, length = sizes.width, sizes.equations * sizes.width
+        state, spare = offset(scratch, width), offset(scratch, sizes.inputs * width)
+        clear_rows(sizes.states * width, state)
+        for i in range(sizes.inputs):
+            scratch[i * width] = inputs[i]
+        for k in range(sizes.directions):
+            if varying[k] > 0:
+                scratch[varying[k] * width + 1 + k] = 1.0
+        task = Task(
+            sizes, varying, tolerances[0], tolerances[1], tolerances[2],
+            frame, kernel, jacobian_kernel, length, inputs, scratch, state, spare,
+        )  # fmt: skip
+        if not method(task, out):
+            for i in range(sizes.results * (1 + sizes.directions + sizes.times_vary)):
+                out[i] = math.nan
+
+    entry.__name__ = method.function.__name__
+    return compiled(entry)
 
 
 @helper(inline=True)
@@ -129,12 +155,6 @@ def record(task: Task, number: int, rows: Reals, out: Reals) -> None:
 @helper(inline=True)
 def time_slopes(sizes: Sizes, out: Reals) -> Reals:
     return offset(out, sizes.results * (1 + sizes.directions))
-
-
-@helper
-def fail(sizes: Sizes, out: Reals) -> None:
-    for i in range(sizes.results * (1 + sizes.directions + sizes.times_vary)):
-        out[i] = math.nan
 
 
 @compiled
