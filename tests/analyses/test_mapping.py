@@ -165,18 +165,20 @@ def test_no_file_depends_on_a_masked_count(tmp_path):
     changed = table.assign(cases=table["cases"].mask(totals < 5, 1))
     for name, each in {"true": table, "changed": changed}.items():
         atlas = fit(each, time="year", min_count=5, out=tmp_path / name, **BRIEF)
-    for path in [
-        *tmp_path.glob("true/*.csv"),
-        *tmp_path.glob("true/*.json"),
-        tmp_path / "true/report.html",
-    ]:
-        assert path.read_bytes() == (tmp_path / "changed" / path.name).read_bytes(), path.name
+    for path in [*tmp_path.glob("true/*"), tmp_path / "true-private/data.json"]:
+        other = path.parent.with_name(path.parent.name.replace("true", "changed")) / path.name
+        assert path.suffix == ".gpkg" or path.read_bytes() == other.read_bytes(), path.name
+    assert not {"fit.nc", "data.json"} & {path.name for path in tmp_path.glob("true/*")}
     periods, areas = atlas["periods"], geopandas.read_file(tmp_path / "true/areas.gpkg")
     is_small = totals[::2].to_numpy() < 5
     for rows, hidden in [(periods, is_small), (areas, is_small.reshape(48, 5).any(axis=1))]:
         assert 0 < hidden.sum() < len(rows) and rows["rr"].notna().all()
-        for column in ("observed", "expected", "smr", "smr_high", "excess", "rate", "rate_high"):
+        for column in ("observed", "expected", "smr", "smr_high", "excess"):
             assert (rows[column].isna() == hidden).all(), column
+    has_small_stratum = (table["cases"].to_numpy().reshape(-1, 2) < 5).any(axis=1)
+    assert (has_small_stratum & ~is_small).any() and not has_small_stratum.all()
+    assert (periods["rate_high"].isna() == has_small_stratum).all()
+    assert (areas["rate"].isna() == has_small_stratum.reshape(48, 5).any(axis=1)).all()
     pooled = table.groupby("age")["cases"].sum() / table.groupby("age")["people"].sum()
     expected = (table["people"] * table["age"].map(pooled)).to_numpy().reshape(-1, 2).sum(axis=1)
     assert periods["expected"][~is_small].to_numpy() == pytest.approx(expected[~is_small], rel=0.02)

@@ -81,6 +81,14 @@ def test_nothing_is_overwritten_unasked_and_an_input_never(rates_command, comman
     assert "the result is counts-2.csv" in err
 
 
+def test_overwriting_leaves_no_table_of_the_earlier_result(rates_command):
+    assert rates_command("--columns a --out out").status == 0
+    Path("out/mine.csv").write_text("a\n3\n")
+    lw.cluster(observed=3, expected=1, out="out", overwrite=True)
+    tables = {path.stem for path in Path("out").glob("*.csv")}
+    assert tables == {"mine", "summary", "priors", "comparisons"}
+
+
 def test_the_shown_model_runs(rates_command, command):
     status, out, _ = rates_command("--columns a --show-model --out shown")
     assert (status, out) == (0, Path("shown/model.bug").read_text() + "\n")

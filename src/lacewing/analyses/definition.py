@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 from lacewing.analyses.fields import File, TableFile
 from lacewing.analyses.programs import ModelShown, judged_later
 from lacewing.analyses.registry import UNFINISHED
-from lacewing.analyses.result import EARLIER_RESULT, Result
+from lacewing.analyses.result import EARLIER_RESULT, Result, folder_of_fit
 from lacewing.analyses.signature import command_line, parameters
 from lacewing.data import read_table
 from lacewing.data.parts import split_part
@@ -70,29 +70,38 @@ def clean_arguments(
 
 
 def _in_folder(function: Callable[..., Result], arguments: dict[str, Any], out: Path) -> Result:
-    overwrite, is_new = arguments.get("overwrite", False), not os.path.lexists(out)
+    overwrite = arguments.get("overwrite", False)
+    kept = folder_of_fit(out, _is_private(function, arguments))
+    new = [folder for folder in {out, kept} if not os.path.lexists(folder)]
     if arguments.get("resume"):
         with judged_later():
-            arguments["seed"] = resume(out, progress=arguments.get("progress", True)).seed
-    prepare_folder(out, overwrite, (REPORT,) if arguments.get("resume") else EARLIER_RESULT)
+            arguments["seed"] = resume(kept, progress=arguments.get("progress", True)).seed
     again = shlex.join(["--out", str(out), "--resume", *["--overwrite"] * overwrite])
     again = f"{command_line(function, arguments)} {again}"
+    for folder in dict.fromkeys([out, kept]):
+        prepare_folder(folder, overwrite, (REPORT,) if arguments.get("resume") else EARLIER_RESULT)
     try:
         if any(each.name == "resume" for each in parameters(function)):
-            (out / UNFINISHED).write_text(again, encoding="utf-8", errors="replace")
-        result = _result_of(function, arguments)
+            (kept / UNFINISHED).write_text(again, encoding="utf-8", errors="replace")
+        result = _result_of(function, arguments | {"out": kept})
         result.write(out, overwrite or arguments.get("resume", False))
     except BaseException as error:
-        if checkpoints(out) or ((out / FIT).exists() and not (out / REPORT).exists()):
+        if checkpoints(kept) or ((kept / FIT).exists() and not (out / REPORT).exists()):
             error.__notes__ = [f"To carry on: {again}"]
             raise
-        (out / UNFINISHED).unlink(missing_ok=True)
-        if is_new:
+        (kept / UNFINISHED).unlink(missing_ok=True)
+        for folder in new:
             with contextlib.suppress(OSError):  # it holds something
-                out.rmdir()
+                folder.rmdir()
         raise
-    (out / UNFINISHED).unlink(missing_ok=True)
+    (kept / UNFINISHED).unlink(missing_ok=True)
+    if kept != out:
+        result.notes.append(f"The fit and its data are in {kept}. Keep that folder private.")
     return result
+
+
+def _is_private(function: Callable[..., Any], arguments: dict[str, Any]) -> bool:
+    return any(each.field.private and each.name in arguments for each in parameters(function))
 
 
 def _result_of(function: Callable[..., Result], arguments: dict[str, Any]) -> Result:
@@ -111,6 +120,7 @@ def _result_of(function: Callable[..., Result], arguments: dict[str, Any]) -> Re
     result.notes = list(dict.fromkeys([*assumed, *result.notes]))
     result.command = command_line(function, arguments)
     result.inputs = _input_files(function, arguments)
+    result.is_private = _is_private(function, arguments)
     return result
 
 

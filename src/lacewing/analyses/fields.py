@@ -23,6 +23,7 @@ class Field:
     help: str
     _: KW_ONLY
     advanced: bool = False  # a form folds it away
+    private: bool = False  # if it is given, the fit and its data are kept apart from the results
 
     repeats: ClassVar[bool] = False  # whether a command line may give it more than once
 

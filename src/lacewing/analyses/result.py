@@ -15,7 +15,14 @@ from lacewing.data.atomic import replacing
 from lacewing.data.writing import write_table
 from lacewing.errors import ModelError
 from lacewing.model import Fit
-from lacewing.model.folders import REPORT, RESULT_FILES, prepare_folder
+from lacewing.model.folders import (
+    FIT,
+    REPORT,
+    RESULT_FILES,
+    SUMMARY,
+    checkpoints,
+    prepare_folder,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +30,21 @@ if TYPE_CHECKING:
     from lacewing.report.document import Report, Section
 
 EARLIER_RESULT = (*RESULT_FILES, REPORT)
+_DATA, _WRITTEN = "data.json", ".lacewing-files"
 _MOST_PRINTED_ROWS = 40
+
+_Writers = dict[str, Callable[[Path], object]]
+
+
+def folder_of_fit(folder: Path, is_private: bool) -> Path:
+    """Private data go beside the folder of results, so that all of that can be handed over."""
+    if not is_private:
+        return folder
+    if any(os.path.lexists(folder / name) for name in (FIT, _DATA)) or checkpoints(folder):
+        problem = f"this folder holds an earlier {FIT} or {_DATA}, so it could not be shared."
+        raise ModelError(str(folder), problem, "Choose another.")
+    named = folder.resolve() if folder.name in ("", "..") else folder
+    return named.parent / f"{named.name}-private"
 
 
 @dataclass(eq=False, repr=False)
@@ -44,6 +65,7 @@ class Result:
         doubts: Reasons, other than convergence, not to trust the answer.
         cautioned: Whether the findings say that the model does not suit the data.
         command: Repeats the analysis.
+        is_private: Whether the fit and its data are saved apart, in FOLDER-private.
     """
 
     title: str
@@ -54,13 +76,14 @@ class Result:
     fit: Fit | None = None
     specification: Specification | None = None
     other_fits: Mapping[str, Fit] = field(default_factory=dict)
-    files: dict[str, Callable[[Path], object]] = field(default_factory=dict)
+    files: _Writers = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     cautioned: bool = False
     command: str = ""
     inputs: list[Path] = field(default_factory=list)
     is_model_only: bool = False
+    is_private: bool = False
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.summary() if name == "summary" else self.tables[name]
@@ -95,29 +118,51 @@ class Result:
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> Path:
         """Write the tables, the fit, its program and report.html."""
+        kept = folder_of_fit(Path(folder), self.is_private)
         path = prepare_folder(folder, overwrite, EARLIER_RESULT)
         if self.fit is not None:
-            self.fit.save(path, overwrite)
+            self.fit.save(kept, overwrite)
         self.write(path, overwrite)
         return path
 
     def write(self, folder: Path, overwrite: bool) -> None:
         """Everything but the fit, which is there already. The report is last, being the slowest."""
-        writers: dict[str, Callable[[Path], object]] = {
-            f"{stem}.csv": partial(write_table, table) for stem, table in self.tables.items()
-        }
+        writers: _Writers = {}
         if (specification := self.specification) is not None:
             writers[specification.file_name] = partial(_write_text, lambda: specification.program)
-            writers["data.json"] = specification.write_data
+            writers[_DATA] = specification.write_data
+        if self.is_private:
+            kept = prepare_folder(folder_of_fit(folder, True), overwrite, ())
+            self._write_all(kept, writers, overwrite)
+            writers.pop(_DATA, None)
+            if self.fit is not None:
+                writers[SUMMARY] = self.fit.verdict.summary.write_csv
+        writers |= {f"{stem}.csv": partial(write_table, each) for stem, each in self.tables.items()}
         writers |= self.files
         if not self.is_model_only:
             writers[REPORT] = partial(_write_text, lambda: self.report().html())
-        for name, write in writers.items():
+        self._write_all(folder, writers, overwrite)
+
+    def _write_all(self, folder: Path, writers: _Writers, overwrite: bool) -> None:
+        paths = [self._free_path(folder / n, overwrite or n in EARLIER_RESULT) for n in writers]
+        steps = list(zip(paths, writers.values(), strict=True))
+        if not self.is_model_only:
+            steps.insert(0, (folder / _WRITTEN, partial(self._supersede, paths, overwrite)))
+        for path, write in steps:
             try:
-                write(self._free_path(folder / name, overwrite or name in EARLIER_RESULT))
+                write(path)
             except OSError as error:
                 problem = f"this could not be written: {error.strerror or error}."
-                raise ModelError(str(folder / name), problem) from None
+                raise ModelError(str(path), problem) from None
+
+    def _supersede(self, paths: list[Path], overwrite: bool, record: Path) -> None:
+        """An earlier result's other files would pass for part of this one, so they are removed."""
+        if overwrite and record.is_file():
+            earlier = set(record.read_text("utf-8", "replace").splitlines()) - {*RESULT_FILES}
+            for path in record.parent.iterdir():
+                if path.name in earlier and path.resolve() not in self.inputs:
+                    path.unlink()
+        _write_text(lambda: "".join(f"{path.name}\n" for path in paths), record)
 
     def _free_path(self, wanted: Path, overwrite: bool) -> Path:
         """A user's own file of the same name is left alone, and an input always is."""

@@ -1,9 +1,15 @@
-"""The options that say how a map's file is to be read."""
+"""The options that analyses by area share."""
 
 from typing import Annotated, Any
 
 from lacewing.analyses.fields import File, Number, Text
 
+Areas = Annotated[
+    Any, File("a shapefile (or a zip of one), GeoJSON, GeoPackage, edge list or GAL file")
+]
+MinCount = Annotated[
+    int | None, Number("mask every count below this", whole=True, least=2, most=1_000, private=True)
+]
 AreaId = Annotated[
     str | None, Text("the boundaries' column of ids, if its name differs", advanced=True)
 ]

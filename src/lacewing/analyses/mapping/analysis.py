@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 from lacewing.analyses.areas import read_geography
 from lacewing.analyses.areas.effects import MODELS, PRIOR_SETS
-from lacewing.analyses.areas.options import AreaId, LayerName, Neighbours, Snap
+from lacewing.analyses.areas.options import AreaId, Areas, LayerName, MinCount, Neighbours, Snap
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import (
     Choice,
     Column,
     Columns,
-    File,
     Flag,
     Names,
     Number,
@@ -37,9 +36,7 @@ from lacewing.errors import ModelError
 def map(
     table: Annotated[TableInput, TableFile("counts by area")],
     *,
-    areas: Annotated[
-        Any, File("a shapefile (or a zip of one), GeoJSON, GeoPackage, edge list or GAL file")
-    ],
+    areas: Areas,
     id: Annotated[str, Column("the areas' ids, which the boundaries have too")],
     observed: Annotated[Sequence[str], Columns("counts of cases; several for a shared component")],
     expected: Annotated[Sequence[str], Columns("expected counts, one for each of those")] = (),
@@ -59,9 +56,7 @@ def map(
         ),
     ] = None,
     outcome: Annotated[str | None, Column("which of several outcomes each row counts")] = None,
-    min_count: Annotated[
-        int | None, Number("mask every count below this", whole=True, least=2, most=1_000)
-    ] = None,
+    min_count: MinCount = None,
     threshold: Annotated[float, Number("the relative risk that p_exceed is for", above=0)] = 1,
     compare: Annotated[Sequence[str], Names("other models or interactions; or all, or none")] = (),
     trials: Annotated[

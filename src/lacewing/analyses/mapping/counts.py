@@ -149,10 +149,12 @@ def read_counts(
     rates = overall = None
     if people is not None and columns.strata:
         weights = Standard.of(rows, people, standard)
-        rates, overall = _direct_rates(rows, weights, public, people, rounded=bool(min_count))
+        rates, overall = _direct_rates(rows, weights, public, people, min_count or 0)
         notes.append(
             f"Directly standardised rates are per {PER:,}, and weight "
             f"{listed(weights.strata)} as in {weights.origin}. A stratum with no people adds 0."
+            + f" A rate is withheld if any of its strata has fewer than {min_count} cases."
+            * bool(min_count)
         )
     return Counts(
         graph,
@@ -203,17 +205,14 @@ def _refuse_cells(
 
 
 def _direct_rates(
-    rows: Rows, standard: Standard, cases: Values, people: Values, rounded: bool
+    rows: Rows, standard: Standard, cases: Values, people: Values, least: int
 ) -> tuple[Values, Values]:
-    """By period and overall. Every digit of a rate would let its strata's counts be solved for."""
+    """By period and overall. A rate and its interval can be solved for its strata's counts."""
     outcomes, _, areas = rows.shape
-    found = []
-    for group, shape in [
-        (rows.cell, rows.shape),
-        (rows.outcome * areas + rows.cell % areas, (outcomes, 1, areas)),
-    ]:
-        rates = standard.rates(group, int(np.prod(shape)), cases, people)
-        if rounded:
-            rates = np.vectorize(lambda rate: float(f"{rate:.3g}"))(rates)
-        found.append(rates.reshape(3, *shape))
-    return found[0], found[1]
+    part = np.unique(rows.cell * len(standard.weights) + standard.stratum, return_inverse=True)[1]
+    is_small = (np.bincount(part, cases) < least) & (np.bincount(part, people) > 0)
+    cases = np.where(is_small[part], np.nan, cases)
+    whole = rows.outcome * areas + rows.cell % areas
+    by_period = standard.rates(rows.cell, int(np.prod(rows.shape)), cases, people)
+    overall = standard.rates(whole, outcomes * areas, cases, people)
+    return by_period.reshape(3, *rows.shape), overall.reshape(3, outcomes, 1, areas)

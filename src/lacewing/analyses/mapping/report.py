@@ -259,11 +259,8 @@ class Writer:
             )
         else:
             yield (
-                f"No file depends on the value of a count below {least}. This report, the tables "
-                "and the GIS file also withhold the expected count beside it. fit.nc and data.json "
-                "hold every expected count, whose total may give away the total of the small "
-                "counts: keep those two private. A total published elsewhere can do the same."
-                + " Counts by stratum are not shown, but where strata or cases are few, a directly "
-                "standardised rate and the populations can give them."
-                * (self.design.counts.rates is not None)
+                f"Counts below {least} are withheld, with the figures that would give them back, "
+                "and the model never saw them. This report and its folder can be shared. The fit "
+                "and its data are not in that folder. A total published elsewhere can still give "
+                "a small count away."
             )
