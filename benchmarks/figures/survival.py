@@ -45,19 +45,29 @@ def covered(seed, baseline, shape, is_late):
     }
 
 
+def is_covered(name, runs):
+    """Prints each mean share. A miss is fewer than 95% intervals would give in 1 study of 200."""
+    least, is_met = stats.binom.ppf(0.005, len(runs), 0.95) / len(runs), True
+    for key in runs[0]:
+        share = np.mean([run[key] for run in runs])
+        is_met &= share >= least
+        print(f"{name}: {key} {share:.3f}{'' if share >= least else '  MISS'}", flush=True)
+    return is_met
+
+
+CASES = [
+    ("piecewise", "piecewise", 1.0, False),
+    ("piecewise, with a steeply falling hazard", "piecewise", 0.4, False),
+    ("flexible, with a falling hazard and late entry", "flexible", 0.7, True),
+]
+
+
 def main(count):
     warnings.simplefilter("ignore", lw.ConvergenceWarning)
-    least, is_met = stats.binom.ppf(0.005, count, 0.95) / count, True
-    for name, *case in [
-        ("piecewise", "piecewise", 1.0, False),
-        ("flexible, with a falling hazard and late entry", "flexible", 0.7, True),
-    ]:
-        runs = [covered(seed, *case) for seed in range(count)]
-        for key in runs[0]:
-            share = np.mean([run[key] for run in runs])
-            is_met &= share >= least
-            print(f"{name}: {key} {share:.3f}{'' if share >= least else '  MISS'}", flush=True)
-    return is_met
+    verdicts = [
+        is_covered(name, [covered(seed, *case) for seed in range(count)]) for name, *case in CASES
+    ]
+    return all(verdicts)
 
 
 if __name__ == "__main__":

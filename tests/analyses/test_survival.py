@@ -14,6 +14,7 @@ from lacewing.analyses.survival.masking import masked
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TIMES = {"died": "died", "time": "days", "seed": 1, "progress": False}
+YEARLY = {"breaks": "1,2,3,4,5", "days_per_year": 365}  # as in the reference fits
 
 
 def slovenia(patients=None, **options):
@@ -26,7 +27,7 @@ def slovenia(patients=None, **options):
 def leukaemia(change=lambda table: table):
     folder = shared("data/leuk_survival/patients.csv").parent
     patients, edges = (change(pd.read_csv(folder / f"{n}.csv")) for n in ("patients", "edges"))
-    return lw.survival(patients, age="age", areas=edges, id="area", days_per_year=365, **TIMES)
+    return lw.survival(patients, age="age", areas=edges, id="area", **YEARLY | TIMES)
 
 
 def assert_clean(result):
@@ -35,7 +36,7 @@ def assert_clean(result):
 
 
 def test_slovenia():
-    result = slovenia()
+    result = slovenia(**YEARLY)
     assert_clean(result)
     cells, means = result["follow_up"], result.summary()["mean"]
     assert (len(cells), cells["deaths"].sum()) == (20, 3801)
@@ -87,6 +88,35 @@ def test_area_effects_simulated_onto_slovenian_patients_are_found():
     assert (abs(np.log(result["effects"]["ehr"])) < 0.2).all()
     cells = result["area_periods"]
     assert np.corrcoef(np.log(cells["ehr"]), effects.repeat(2))[0, 1] > 0.9
+
+
+def test_the_default_intervals_follow_a_hazard_that_falls_steeply():
+    """Yearly steps would give 0.47 and 0.26."""
+    years = 3 * (-np.log(np.arange(0.5, 4000) / 4000)) ** (1 / 0.4)
+    result = lw.survival({"days": np.minimum(years, 9) * 365.25, "died": years < 9}, **TIMES)
+    truth = np.exp(-((np.arange(1, 6) / 3) ** 0.4))
+    assert list(result["survival"]["survival"]) == pytest.approx(truth, abs=0.003)
+    assert list(result["follow_up"]["end"]) == [1, 2, 3, 4, 5]
+    assert not result.cautioned
+
+
+def test_completed_years_are_not_taken_as_exact():
+    years = -5 * np.log(np.arange(0.5, 4000) / 4000)
+    result = lw.survival({"years": years // 1, "died": years > 0}, **TIMES | {"time": "years"})
+    assert result["survival"]["survival"].iloc[-1] == pytest.approx(np.exp(-1), abs=0.003)
+
+
+def test_a_period_analysis_is_not_for_the_healthier_mix_who_reach_its_window():
+    random, stage = np.random.default_rng(1), np.arange(20_000) % 2
+    table = {"days": random.exponential(365.25 / np.array([0.05, 1])[stage]).clip(1, 4000)}
+    table |= {"died": table["days"] < 4000, "stage": stage}
+    table["diagnosed"] = (np.datetime64("2005-01-01") + random.integers(0, 4017, 20_000)).astype(
+        str
+    )
+    options = {"diagnosed": "diagnosed", "window": "2015,2015", "covariates": "stage"}
+    result = lw.survival(table, **TIMES | options)
+    truth = np.exp([-0.25, -5]).mean()  # those at risk in 2015 would give 0.58
+    assert result["survival"]["survival"].iloc[-1] == pytest.approx(truth, abs=0.02)
 
 
 def flat_life_table(rate=0.03):
@@ -180,7 +210,9 @@ def test_the_example_masks_small_counts_and_keeps_patients_out_of_the_report(com
         "--id district --covariates stage --period-years 5 --min-count 20 --seed 1 --out out"
     )
     assert outcome.status == 0, outcome.err
-    assert "fit.nc and data.json hold patient data" in outcome.out + outcome.err
+    kept = {path.name for path in Path("out-private").iterdir()}
+    assert {"fit.nc", "data.json"} <= kept - {path.name for path in Path("out").iterdir()}
+    assert Path("out/summary.csv").read_text() == Path("out-private/summary.csv").read_text()
     areas, page = pd.read_csv("out/areas.csv"), Path("out/report.html").read_text()
     hidden = areas[areas["deaths"].isna()]
     assert len(hidden) > 1
@@ -203,3 +235,22 @@ def test_other_interactions_find_no_trend_where_there_is_none(interaction):
     ratios = result["area_periods"].pivot(index="id", columns="period", values="ehr")
     assert result.trusted
     assert np.log(ratios).corr().min(axis=None) > 0.8
+
+
+def test_patients_stay_out_of_the_folder_when_a_run_is_stopped_resumed_or_saved(command):
+    def stop(stage, done, total):
+        if stage == "Sampling":
+            raise KeyboardInterrupt
+
+    table = EXAMPLES / "patients.csv"
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        lw.survival(table, out="out", **TIMES | {"progress": stop})
+    assert not list(Path("out").iterdir())
+    assert command(stopped.value.__notes__[0].removeprefix("To carry on: lacewing ")).status == 0
+    result = lw.survival(table, **TIMES)
+    result.save("later")
+    assert np.array_equal(lw.open("out-private")["a"], lw.open("later-private")["a"])
+    for folder in ("out", "later"):
+        assert {path.suffix for path in Path(folder).glob("[!.]*")} == {".csv", ".html", ".stan"}
+    with pytest.raises(lw.ModelError, match="could not be shared"):
+        result.save("out-private", overwrite=True)

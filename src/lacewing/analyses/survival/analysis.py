@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 import numpy as np
 
 from lacewing.analyses.areas import read_geography
 from lacewing.analyses.areas.effects import MODELS
-from lacewing.analyses.areas.options import AreaId, LayerName, Neighbours, Snap
+from lacewing.analyses.areas.options import AreaId, Areas, LayerName, MinCount, Neighbours, Snap
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import (
     Choice,
     Column,
     Columns,
-    File,
     Flag,
     Names,
     Number,
@@ -31,6 +30,7 @@ from lacewing.analyses.survival.baseline import RisingSpline
 from lacewing.analyses.survival.cohort import Cohort, covariate_terms, kinds_of, periods_of
 from lacewing.analyses.survival.design import Design
 from lacewing.analyses.survival.estimates import Estimates
+from lacewing.analyses.survival.intervals import refined
 from lacewing.analyses.survival.life_table import RATE_UNITS, Layout, read_background
 from lacewing.analyses.survival.report import Writer
 from lacewing.data import read_table
@@ -43,7 +43,7 @@ _MOST_INTERVALS = 120
 
 @analysis
 def survival(
-    table: Annotated[TableInput, TableFile("a row for each patient")],
+    table: Annotated[TableInput, TableFile("a row for each patient", private=True)],
     *,
     died: Annotated[str, Column("1 if follow-up ended in death, of any cause, and 0 if not")],
     time: Annotated[str | None, Column("the time from diagnosis to death or last contact")] = None,
@@ -53,9 +53,7 @@ def survival(
     life_table: Annotated[
         TableInput | None, TableFile("the population's death rates, by age, year and sex")
     ] = None,
-    areas: Annotated[
-        Any, File("a shapefile (or a zip of one), GeoJSON, GeoPackage, edge list or GAL file")
-    ] = None,
+    areas: Areas = None,
     id: Annotated[str | None, Column("each patient's area, as the map names it")] = None,
     baseline: Annotated[
         str, Choice("the excess hazard over time: in steps, or smooth", ("piecewise", "flexible"))
@@ -74,9 +72,7 @@ def survival(
             above=0,
         ),
     ] = None,
-    min_count: Annotated[
-        int | None, Number("mask every count below this", whole=True, least=2, most=1_000)
-    ] = None,
+    min_count: MinCount = None,
     exit: Annotated[
         str | None, Column("the date of death or last contact, in place of a time", advanced=True)
     ] = None,
@@ -120,7 +116,12 @@ def survival(
     ] = False,
     breaks: Annotated[
         Sequence[float],
-        Numbers("where intervals end, in years; default yearly", above=0, most=50, advanced=True),
+        Numbers(
+            "where intervals end, in years; default yearly, or sooner if the hazard changes fast",
+            above=0,
+            most=50,
+            advanced=True,
+        ),
     ] = (),
     days_per_year: Annotated[
         float, Number("in a year of follow-up", least=360, most=366, advanced=True)
@@ -189,7 +190,10 @@ def survival(
         interaction = interaction or ("I" if geography else "additive")
     kinds = kinds_of(patients, terms, age_groups)
     graph = geography.graph if geography else None
-    cohort = Cohort(patients, background, kinds, graph, area, periods, codes, ends, days_per_year)
+    steps = ends if breaks or baseline == "flexible" else refined(ends, patients, days_per_year)
+    cohort = Cohort(
+        patients, background, kinds, graph, area, periods, codes, ends, steps, days_per_year
+    )
     spline = None
     if baseline == "flexible":
         spline = RisingSpline.learn(patients.exit[patients.died] / days_per_year, df, ends[-1])
@@ -198,20 +202,20 @@ def survival(
     fit = specification.fit(options)
 
     estimates = Estimates(design, fit, target_ratio, min_count)
-    writer, files = Writer(estimates, geography), {}
-    if geography and geography.outlines:
-        files["areas.gpkg"] = partial(geography.write_geopackage, estimates.areas)
-    return Result(
+    writer = Writer(estimates, geography)
+    result = Result(
         writer.measure + " by area" * bool(geography),
         writer.findings(),
         estimates.tables(),
         writer.sections,
         fit=fit,
         specification=specification,
-        files={**files},
         notes=notes,
         cautioned=bool(writer.misfit()),
     )
+    if geography and geography.outlines:
+        result.files["areas.gpkg"] = partial(geography.write_geopackage, estimates.areas)
+    return result
 
 
 def _interval_ends(breaks: Sequence[float], follow_up: float | None) -> Values:

@@ -50,7 +50,12 @@ class Kinds:
 
 @dataclass(frozen=True)
 class Cohort:
-    """`breaks` are in years of `year` days. With no map or no periods, those codes are 0."""
+    """With no map or no periods, those codes are 0.
+
+    Attributes:
+        ends: Of the intervals that are reported, from 0, in years of `year` days.
+        breaks: Of the model's intervals, which may divide those.
+    """
 
     patients: Patients
     background: Background | None
@@ -59,6 +64,7 @@ class Cohort:
     area: Codes
     periods: Periods | None
     period: Codes
+    ends: Numbers
     breaks: Numbers
     year: float
 
@@ -83,7 +89,7 @@ class Cohort:
     def cells(self) -> pd.DataFrame:
         """Deaths, person-years and life-table deaths, by group and interval of follow-up."""
         patients, (first, group), parts = self.patients, self.groups, []
-        for j, (start, end) in enumerate(zip(self.breaks, self.breaks[1:], strict=False)):
+        for j, (start, end) in enumerate(itertools.pairwise(self.breaks)):
             enters = np.clip(patients.entry, start * self.year, end * self.year)
             leaves = np.clip(patients.exit, start * self.year, end * self.year)
             if not (leaves > enters).any():
@@ -135,20 +141,15 @@ class Cohort:
             expected.append(np.bincount(group, deaths, count) / np.where(at_risk, at_risk, np.nan))
         observed = []
         for k in range(count):
-            own = group == k
-            times, deaths = np.unique(patients.exit[own & patients.died], return_counts=True)
-            entered, left = (
-                np.searchsorted(np.sort(each[own]), times)
-                for each in (patients.entry, patients.exit)
-            )
-            curve = np.cumprod(np.append(1, 1 - deaths / (entered - left)))
+            times, deaths, at_risk = patients.risk_sets(group == k)
+            curve = np.cumprod(np.append(1, 1 - deaths / at_risk))
             observed.append(curve[np.searchsorted(times, days[1:], "right")])
         relative = np.array(observed) * np.exp(np.cumsum(expected, axis=0)).T
-        return np.asarray(relative[:, np.isin(self.times, self.breaks)])
+        return np.asarray(relative[:, np.isin(self.times, self.ends)])
 
     @property
     def intervals(self) -> list[str]:
-        return [f"{a:g} to {b:g}" for a, b in zip(self.breaks, self.breaks[1:], strict=False)]
+        return [f"{a:g} to {b:g}" for a, b in itertools.pairwise(self.breaks)]
 
 
 def covariate_terms(table: Table, text: str) -> tuple[Terms, list[str]]:

@@ -129,12 +129,13 @@ class Estimates:
         """The data by age group and interval, with the survival that they show unaided."""
         cohort = self.design.cohort
         group = cohort.kinds.age_group[cohort.cells["kind"]]
-        sums = cohort.cells.groupby([group, "interval"])[_COUNTS].sum()
+        span = np.searchsorted(cohort.ends, cohort.breaks[cohort.cells["interval"]], "right") - 1
+        sums = cohort.cells.groupby([group, span])[_COUNTS].sum()
         age, span = (sums.index.get_level_values(k).to_numpy() for k in range(2))
         keys = {
             "age": np.array(cohort.kinds.age_groups)[age],
-            "start": cohort.breaks[span],
-            "end": cohort.breaks[span + 1],
+            "start": cohort.ends[span],
+            "end": cohort.ends[span + 1],
         }
         table = pd.concat([pd.DataFrame(keys), sums.reset_index(drop=True)], axis=1)
         table = masked(table, [table["deaths"]], _COUNTS, self.min_count)
@@ -194,7 +195,7 @@ class Estimates:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         cohort = self.design.cohort
-        tables = {"survival": self.curves[self.curves["years"].isin(cohort.breaks)]}
+        tables = {"survival": self.curves[self.curves["years"].isin(cohort.ends)]}
         if len(self.effects):
             tables["effects"] = self.effects
         if cohort.graph:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +63,7 @@ class Patients:
     def until(self, days: float, window: tuple[float, ...]) -> "Patients":
         """Followed for so long at most, and only within the calendar years of any window."""
         start, end = self.entry, np.minimum(self.exit, days)
+        is_standard = np.zeros(len(start), bool)
         if window:
             if len(window) != 2 or window[0] > window[1]:
                 raise ModelError("--window", "give the first and last year, as in 2015,2019.")
@@ -70,19 +72,30 @@ class Patients:
             opens, closes = year_starts(np.array([window[0], window[1] + 1]))
             start = np.maximum(start, opens - self.diagnosed)
             end = np.minimum(end, closes - self.diagnosed)
-        kept = start < end
-        if not kept.any():
+            # Those who lived until the window opened are a healthier mix than all who might have.
+            is_standard = (opens - days < self.diagnosed) & (self.diagnosed < closes)
+            is_standard &= self.exit > 0
+        if not (is_followed := start < end).any():
             raise ModelError(self.table.origin, "No patient is followed in the time asked for.")
+        kept = is_followed | is_standard
+        start, end = (np.where(is_followed, each, days) for each in (start, end))
         left_out = ["Patients with no time at risk in the follow-up asked for are left out."]
         return Patients(
             self.table.take(kept),
             start[kept],
             end[kept],
-            (self.died & (self.exit <= end))[kept],
+            (self.died & is_followed & (self.exit <= end))[kept],
             None if self.age is None else self.age[kept],
             None if self.diagnosed is None else self.diagnosed[kept],
             self.notes + left_out * (not kept.all()),
         )
+
+    def risk_sets(self, among: Any = True) -> tuple[Numbers, Numbers, Numbers]:
+        """Each day with deaths among those patients, how many, and how many were at risk."""
+        among = np.broadcast_to(among, self.died.shape)
+        times, deaths = np.unique(self.exit[among & self.died], return_counts=True)
+        entered, left = (np.searchsorted(np.sort(t[among]), times) for t in (self.entry, self.exit))
+        return times, deaths.astype(float), (entered - left).astype(float)
 
 
 def read_patients(table: Table, columns: Columns) -> Patients:
@@ -92,10 +105,12 @@ def read_patients(table: Table, columns: Columns) -> Patients:
         raise ModelError("--time", "give either this, or the dates of --diagnosed and --exit.")
     last = columns.time or columns.exit or ""
     exit = reader.lengths(last) if columns.time else reader.since(diagnosed, last, "--exit")
-    entry = np.zeros(len(table))
+    lost = reader.lost_to_rounding(last) if columns.time else 0
+    exit, entry = exit + lost, np.zeros(len(table))
     if columns.entry:
         if columns.time and table.is_numeric(columns.entry):
             entry = reader.lengths(columns.entry)
+            entry = np.where(entry > 0, np.minimum(entry + lost, np.maximum(entry, exit)), 0)
         else:
             entry = reader.since(diagnosed, columns.entry, "--entry")
         reader.refuse(entry > exit, columns.entry, "Follow-up begins after it ends.")
@@ -144,18 +159,26 @@ class _Reader:
         return days
 
     def lengths(self, column: str) -> Numbers:
-        name, given = self.table.name(column), self.columns.time_unit
-        unit = self._unit(name, given, "--time-unit")
-        if unit is None:
+        return self.table.numbers(column, lower=0) * self._days_in_unit(column)
+
+    def lost_to_rounding(self, column: str) -> float:
+        """In days. Whole months or years that begin at 0 are completed ones."""
+        values, days = self.table.numbers(column), self._days_in_unit(column)
+        if days == 1 or (values % 1).any():
+            return 0
+        name = self.table.name(column)
+        if values.min() > 0:
+            self.notes.append(f"{name} is whole and never 0, so it is taken as exact.")
+            return 0
+        self.notes.append(f"{name} counts completed units from 0, so half of one is added to it.")
+        return days / 2
+
+    def _days_in_unit(self, column: str) -> float:
+        name = self.table.name(column)
+        if (unit := self._unit(name, self.columns.time_unit, "--time-unit")) is None:
             problem = f"the heading {name} does not say what unit it is in."
             raise ModelError("--time-unit", problem, f"Give one of {listed(UNITS)}.")
-        values = self.table.numbers(column, lower=0)
-        if unit != "days" and not (values % 1).any():
-            self.notes.append(
-                f"{name} is in whole {unit}, which are taken as exact. If they are completed "
-                f"{unit}, add 0.5 to each."
-            )
-        return values * _days_in(unit, self.columns.days_per_year)
+        return _days_in(unit, self.columns.days_per_year)
 
     def _unit(self, heading: str, given: str | None, option: str) -> str | None:
         words = re.sub("(?<=[a-z])(?=[A-Z])", " ", heading).lower()

@@ -57,10 +57,7 @@ class Writer:
         if self._short_intervals:
             advice = "The model cannot follow intervals that have fewer deaths than expected."
         elif not found.design.spline:
-            advice = (
-                "If the hazard changes within an interval, give --baseline flexible or shorter "
-                "--breaks, such as 0.1,0.25,0.5,1,2,3,4,5."
-            )
+            advice += " If the hazard changes within an interval, give shorter --breaks."
         return [f"With no model (Ederer II, by age group) it is {unaided:.3f}. {advice}"]
 
     def findings(self) -> list[str]:
@@ -93,12 +90,7 @@ class Writer:
                 f"Of {excess} excess deaths within {end}, {worst} would be avoided if no area's "
                 f"ratio were above {self._target}, and {everywhere} if every area had it.",
             ]
-        rows = "a row for each patient" if found.design.spline else "counts as small as one patient"
-        return [
-            *lines,
-            f"fit.nc and data.json hold patient data ({rows}), unmasked: keep them as you keep "
-            "the registry. The report and the CSV files hold only totals and estimates.",
-        ]
+        return lines
 
     def sections(self) -> list[Section]:
         found, cohort = self.estimates, self.estimates.design.cohort
@@ -171,7 +163,7 @@ class Writer:
 
     def _model(self) -> list[Block]:
         design, cohort = self.estimates.design, self.estimates.design.cohort
-        words = "The excess hazard is constant within each interval of follow-up."
+        words = f"The excess hazard is constant within years {listed(cohort.intervals)}."
         if design.spline:
             words = (
                 "The log cumulative excess hazard is a rising restricted cubic spline of log "
