@@ -16,9 +16,21 @@ def true_effect(treatment, depth, day):
     return 0.5 * treatment * np.exp(-(((depth - 60) / 70) ** 2)) * (1 + 0.5 * np.sin(day / 58))
 
 
-def simulate(seed, rows=6, columns=18, depths=15, days=1, treatments=9, lasting=0.5, shift=0):
-    """A grid of plots. `lasting` of the variance stays with a site from day to day, and `shift` is
-    the sd of the inner layers' true depths."""
+def simulate(
+    seed,
+    rows=6,
+    columns=18,
+    depths=15,
+    days=1,
+    treatments=9,
+    lasting=0.5,
+    shift=0,
+    alike=0,
+    carry=1,
+):
+    """A grid of plots. `lasting` of the variance stays with a site, with a correlation of `carry`
+    from day to day. `alike` is the correlation of neighbouring layers' errors, and `shift` the sd
+    of the inner layers' true depths."""
     random, count = np.random.default_rng(seed), rows * columns
     row, column = np.divmod(np.arange(count), columns)
     touch = abs(row[:, None] - row) + abs(column[:, None] - column) == 1
@@ -28,16 +40,19 @@ def simulate(seed, rows=6, columns=18, depths=15, days=1, treatments=9, lasting=
     treatment = random.permutation(np.arange(count) % treatments)[:, None]
     nominal = 20.0 * np.arange(1, depths + 1)
     depth = nominal + np.pad(random.normal(0, shift, depths - 2), 1)
+    down = np.linalg.cholesky(alike ** abs(np.arange(depths)[:, None] - np.arange(depths))).T
 
     def errors():
-        field = root @ random.normal(size=(count - 1, depths))
-        noise = random.normal(size=(count, depths))
+        field = root @ random.normal(size=(count - 1, depths)) @ down
+        noise = random.normal(size=(count, depths)) @ down
         return field * np.linspace(1.5, 0.8, depths) + noise * np.linspace(1.2, 0.5, depths)
 
     own, frames = errors(), []
     for day in np.cumsum(random.integers(14, 42, days)):
         water = 34 - 12 * np.exp(-depth / 80) + true_effect(treatment, depth, day)
         water += np.sqrt(lasting) * own + np.sqrt(1 - lasting) * errors()
+        if carry < 1:
+            own = carry * own + np.sqrt(1 - carry**2) * errors()
         by_site = {"site": np.arange(count) + 1, "row": row + 1, "column": column + 1}
         by_site["treatment"] = np.array(list("ABCDEFGHI"))[treatment[:, 0]]
         readings = {"day": day, "depth": np.tile(nominal, count), "water": water.ravel().round(2)}

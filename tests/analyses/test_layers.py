@@ -11,6 +11,7 @@ from shared_data import shared
 import lacewing as lw
 from lacewing.analyses.layers.contrasts import bands, range_weights, read_contrasts
 from lacewing.analyses.layers.curves import Curve
+from lacewing.analyses.layers.dependence import persistence
 from lacewing.analyses.layers.over_days import StageTwo
 from lacewing.analyses.layers.readings import Day, Trial
 from lacewing.checks.smoothing import by_blocks, leave_one_out
@@ -202,18 +203,38 @@ def test_stage_two_matches_gaussian_conditioning(kind):
     estimates, sds = random.normal(1, 2, 6), random.uniform(0.5, 1.5, 6)
     estimates[2] = np.nan
     stage = StageTwo(trial, kind, False, rain, 1.0, given)
-    specification = stage.specification(estimates[:, None], sds[:, None], np.array([0.3]))
+    specification = stage.specification(estimates[:, None], sds[:, None], np.array([[0.3, 0.02]]))
     draws = specification.fit(QUIET | {"draws": 3000})["course"].reshape(-1, 6)
     share, seen, wet = times / 100, ~np.isnan(estimates), stats.zscore(rain)
     walk, ar1 = np.minimum.outer(share, share), np.exp(-abs(share[:, None] - share) / 0.3)
     prior = 4 * (walk if kind == "walk" else ar1) + 25 * (1 + np.outer(wet, wet))
     gain = prior[:, seen] @ np.linalg.inv((prior + np.diag(0.7 * sds**2))[np.ix_(seen, seen)])
     lasting = np.where(seen, sds, np.median(sds[seen]))
-    covariance = prior - gain @ prior[seen] + 0.3 * np.outer(lasting, lasting)
+    fading = np.exp(-0.02 * abs(times[:, None] - times))
+    covariance = prior - gain @ prior[seen] + 0.3 * np.outer(lasting, lasting) * fading
     assert draws.mean(axis=0) == pytest.approx(gain @ estimates[seen], abs=0.06)
     variances = np.diag(covariance)
     errors = np.sqrt((np.outer(variances, variances) + covariance**2) / len(draws))
     assert (abs(np.cov(draws.T) - covariance) < 4 * errors).all()
+
+
+@pytest.mark.parametrize(("share", "rate"), [(0.5, 0), (0.8, 0.03), (0, 0)])
+def test_errors_that_last_or_fade_are_told_apart(share, rate):
+    times, random = np.cumsum(np.arange(20.0) % 7 + 3), np.random.default_rng(1)
+    lags = abs(times[:, None] - times)
+    truth = np.where(lags, share * np.exp(-rate * lags), 1)
+    found = persistence(random.multivariate_normal(0 * times, truth, 2000), times)
+    assert np.where(lags, found[0] * np.exp(-found[1] * lags), 1) == pytest.approx(truth, abs=0.04)
+
+
+@pytest.mark.parametrize("options", [{}, {"curve": "polynomial", "degree": 1}])
+def test_a_mean_over_depths_allows_for_what_a_site_has_at_all_of_them(options):
+    """Taking the layers as independent would make its sd half that of a two-sample t test."""
+    table, random = first_day(), np.random.default_rng(1)
+    table[WATER] = 20 + random.normal(0, 1, (36, 1)) + random.normal(0, 0.4, (36, 6))
+    result = lw.layers(table, contrast="fallow - continuous", **PLOTS | QUIET | options)
+    means = pd.Series(np.trapezoid(table[WATER]) / 5).groupby(table["treatment"].to_numpy())
+    assert result["ranges"]["sd"][0] == pytest.approx(np.sqrt(means.var().mean() / 6), rel=0.15)
 
 
 def test_the_example_over_days_with_rain(command):

@@ -153,14 +153,13 @@ def layers(
             if date:
                 part.insert(0, "day", each.day.label)
             parts[name].append(part)
-    lasting = later.lasting_shares(daily) if stage else np.zeros(0)
     if stage:
-        others |= _stage_two(stage, contrasts, parts, np.append(lasting, lasting @ over), options)
+        others |= _stage_two(stage, contrasts, parts, later.lasting_errors(daily, over), options)
     tables = {name: pd.concat(own, ignore_index=True) for name, own in parts.items()}
     if rivals:
         scored = [daily[-1], *found[len(earlier) :]]
         tables["comparison"] = comparison({each.design.curve.kind: each for each in scored})
-    writer = Writer(design, tables, stage, lasting.tolist())
+    writer = Writer(design, tables, stage)
     return Result(
         "Treatments by depth",
         writer.findings(),

@@ -5,7 +5,8 @@ data {
   int<lower=1> S;  // series: the depths, and the mean over their range
   array[D] vector[S] estimate;
   array[D] vector<lower=0>[S] own_sd;  // the part of its error that is new each day
-  array[D] vector<lower=0>[S] lasting_sd;  // and the part that the same sites repeat every day
+  array[D] vector<lower=0>[S] lasting_sd;  // and the part that the same sites repeat
+  array[D - 1] vector<lower=0, upper=1>[S] carry;  // that part's correlation with the next day's
   array[D] vector<lower=0, upper=1>[S] is_seen;
   int<lower=1> P;
   matrix[D, P] x;  // {{ stage.term_names | join(", ") }}
@@ -80,13 +81,16 @@ model {
 generated quantities {
   matrix[S, D] course = regression;
   {
-    // No number of days can average away the lasting error, so it is added back whole.
+    // Smoothing cannot tell the lasting error from the course, so it is added back whole.
     vector[S] lasting = to_vector(normal_rng(zeros_vector(S), 1));
 {% if kind != "spline" %}
     vector[S] departure;
 {% endif %}
     for (back in 1:D) {
       int t = D + 1 - back;
+      if (t < D) {
+        lasting = carry[t] .* lasting + sqrt(1 - square(carry[t])) .* to_vector(normal_rng(zeros_vector(S), 1));
+      }
 {% if kind != "spline" %}
       vector[S] noise = to_vector(normal_rng(zeros_vector(S), 1));
       if (t == D) {

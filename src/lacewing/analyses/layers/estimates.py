@@ -1,6 +1,6 @@
 """What one day's fit says."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,12 +9,14 @@ import pandas as pd
 
 from lacewing.analyses.estimates import pooled
 from lacewing.analyses.layers.contrasts import Contrast, bands
+from lacewing.analyses.layers.dependence import correlations, coupled
 from lacewing.analyses.layers.design import Design
 from lacewing.analyses.layers.readings import Day
 from lacewing.checks.criteria import standard_error
 from lacewing.checks.smoothing import by_blocks, leave_one_out, most_trusted_k
 from lacewing.data.cells import Numbers
 from lacewing.model import Fit
+from lacewing.posterior.draws import Indices
 
 _SPREAD = ["mean", "sd", "low", "high"]
 
@@ -36,8 +38,38 @@ class DayFit:
     def contrast(self, contrast: Contrast, over: Numbers) -> Numbers:
         """By draw and depth, and last its mean with the weights `over`."""
         draws = pooled(self.fit["curve"]) @ contrast.weights
-        draws[:, ~self.is_known[:, contrast.weights != 0].all(axis=1)] = np.nan
+        known = self.is_known[:, contrast.weights != 0].all(axis=1)
+        is_pooled = self.design.curve.free < len(known) or not self.design.curve.is_saturated
+        draws[:, known] = coupled(
+            draws[:, known],
+            correlations(self.residuals[:, known]),
+            self._precisions(contrast.weights)[known] if is_pooled else None,
+        )
+        draws[:, ~known] = np.nan
         return np.column_stack([draws, draws[:, over > 0] @ over[over > 0]])
+
+    def _precisions(self, weights: Numbers) -> Numbers:
+        """Of a contrast, by depth, from that layer's readings alone."""
+        found, is_seen = np.zeros(len(self.is_known)), self.day.replicates(len(weights)) > 0
+        for k in np.flatnonzero(is_seen[:, weights != 0].all(axis=1)):
+            found[k] = 1 / (weights @ self._alone[k] @ weights)
+        return found
+
+    @cached_property
+    def _alone(self) -> list[Numbers]:
+        """By depth, the covariance of the treatments' means."""
+        found, units = [], np.eye(len(self.design.trial.treatments))
+        for sites, vectors, sds in self._layers():
+            x = vectors.T @ units[self.day.treatment[sites]] / sds[:, None]
+            found.append(np.linalg.pinv(x.T @ x, hermitian=True))
+        return found
+
+    def _layers(self) -> Iterator[tuple[Indices, Numbers, Numbers]]:
+        """Each one's sites, the rotation that makes them independent, and their sds after it."""
+        taus, sigmas = ((pooled(self.fit[name]) ** 2).mean(axis=0) for name in ("tau", "sigma"))
+        for k in range(len(taus)):
+            sites, values, vectors = self.design.layer(self.day, k)
+            yield sites, vectors, np.sqrt(taus[k] * values + sigmas[k])
 
     def tables(
         self, contrasts: list[Contrast], span: str, over: Numbers
@@ -66,22 +98,16 @@ class DayFit:
             "layers": pd.DataFrame(layers),
         }
 
-    @cached_property
-    def _at_means(self) -> tuple[Numbers, Numbers, Numbers]:
-        means = (pooled(self.fit[name]).mean(axis=0) for name in (self._fitted, "tau", "sigma"))
-        return next(means), next(means), next(means)
-
     @property
     def _fitted(self) -> str:
         return "measured" if self.design.depth_error else "curve"
 
-    def whitened_residuals(self) -> Numbers:
-        """By site and depth, with 0 for no reading. They are independent if the model is right."""
-        (curve, tau, sigma), found = self._at_means, np.zeros(self.day.values.shape)
-        for k in range(len(tau)):
-            sites, values, vectors = self.design.layer(self.day, k)
+    @cached_property
+    def residuals(self) -> Numbers:
+        """By site and depth, with 0 for no reading. Within a layer they are independent."""
+        curve, found = pooled(self.fit[self._fitted]).mean(axis=0), np.zeros(self.day.values.shape)
+        for k, (sites, vectors, sds) in enumerate(self._layers()):
             residuals = self.day.values[sites, k] - curve[k, self.day.treatment[sites]]
-            sds = np.sqrt(tau[k] ** 2 * values + sigma[k] ** 2)
             found[sites, k] = vectors @ (residuals @ vectors / sds)
         return found
 

@@ -11,6 +11,7 @@ import pandas as pd
 from lacewing.analyses.estimates import pooled
 from lacewing.analyses.layers.contrasts import Contrast, bands
 from lacewing.analyses.layers.curves import Curve
+from lacewing.analyses.layers.dependence import persistence
 from lacewing.analyses.layers.design import rounded
 from lacewing.analyses.layers.estimates import DayFit
 from lacewing.analyses.layers.readings import Trial, read_times, time_label
@@ -23,7 +24,6 @@ from lacewing.model import Fit
 
 KINDS = ("walk", "ar1", "spline")
 FEWEST_DAYS = 3
-_MOST_LASTING = 0.99
 
 
 def recent_rain(
@@ -51,13 +51,11 @@ def recent_rain(
     return totals
 
 
-def lasting_shares(fits: Sequence[DayFit]) -> Numbers:
-    """By depth, the mean correlation between two days' residuals at the same site."""
-    residuals = np.array([each.whitened_residuals() for each in fits])
-    squares, counts = (residuals**2).sum(axis=0), (residuals != 0).sum(axis=0)
-    products = (residuals.sum(axis=0) ** 2 - squares).sum(axis=0)
-    most = (squares * (counts - 1)).sum(axis=0)
-    return np.asarray(np.clip(products / np.where(most > 0, most, np.inf), 0, _MOST_LASTING))
+def lasting_errors(fits: Sequence[DayFit], over: Numbers) -> Numbers:
+    """The `persistence` at each depth, and last of their mean with the weights `over`."""
+    by_depth, times = np.array([each.residuals for each in fits]).T, [f.day.time for f in fits]
+    series = [*by_depth, np.tensordot(over, by_depth, 1)]
+    return np.array([persistence(each, np.array(times)) for each in series])
 
 
 @dataclass(frozen=True)
@@ -108,9 +106,9 @@ class StageTwo:
     def term_names(self) -> list[str]:
         return list(self._terms)
 
-    def specification(self, estimates: Numbers, sds: Numbers, shares: Numbers) -> Specification:
+    def specification(self, estimates: Numbers, sds: Numbers, lasting: Numbers) -> Specification:
         """From stage one's means and sds, by day and series, which are NaN where not known."""
-        is_seen = ~np.isnan(estimates)
+        is_seen, (shares, rates) = ~np.isnan(estimates), lasting.T
         sds = np.where(is_seen, sds, np.nanmedian(sds, axis=0))
         data: dict[str, Any] = {
             "D": len(self.times),
@@ -118,6 +116,7 @@ class StageTwo:
             "estimate": np.nan_to_num(estimates),
             "own_sd": sds * np.sqrt(1 - shares),
             "lasting_sd": sds * np.sqrt(shares),
+            "carry": np.exp(-np.outer(np.diff(self.times), rates)),
             "is_seen": is_seen * 1.0,
             "P": len(self._terms),
             "x": np.column_stack([*self._terms.values()]),

@@ -1,6 +1,5 @@
 """The findings and the report of a layered trial."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +10,7 @@ from lacewing.analyses.layers.design import Design
 from lacewing.analyses.layers.over_days import StageTwo
 from lacewing.errors import listed
 from lacewing.report.cells import number
-from lacewing.report.document import Block, Caution, Grid, Plot, Section
+from lacewing.report.document import Block, Grid, Plot, Section
 
 _MOST_CONTRASTS = 9
 _BANDS = "The dark band is 95% at each point; the pale one holds the whole curve with that chance."
@@ -25,7 +24,6 @@ class Writer:
     design: Design
     tables: dict[str, pd.DataFrame]
     stage: StageTwo | None
-    lasting: Sequence[float]
 
     def _last(self, name: str) -> pd.DataFrame:
         table = self.tables[name]
@@ -124,13 +122,8 @@ class Writer:
         ranged = course[course["depth"] == self.tables["ranges"]["depths"].iloc[0]]
         blocks: list[Block] = [
             "Each day is fitted alone. Its estimates, with their sds, are then smoothed by "
-            f"{_COURSES[stage.kind]}.",
-            Caution(
-                "The same sites are read each day, so the days' errors are correlated. The share "
-                f"that lasts throughout ({min(self.lasting):.0%} to {max(self.lasting):.0%} of the "
-                "variance, by depth) is allowed for. Errors that last only a while are not, and "
-                "make these bands optimistic."
-            ),
+            f"{_COURSES[stage.kind]}. The same sites are read each day, so the days' errors are "
+            "correlated. The bands allow for that."
         ]
         if len(ranged):
             draw = partial(plots.courses, ranged, self.tables["ranges"], trial, _MOST_CONTRASTS)
@@ -153,6 +146,7 @@ class Writer:
         words += f", flat below {curve.bottom:g}" * (curve.flat_below is not None)
         words += ". Each layer has its own intrinsic CAR field and noise"
         words += ", whose sds change smoothly with depth" * design.smooth_sds + "."
+        words += " Contrasts allow for the correlation of a site's residuals between depths."
         if design.depth_error:
             words += f" Inner depths are uncertain, with an sd of {design.depth_error:g}."
         priors = design.priors | (self.stage.priors if self.stage else {})
