@@ -176,7 +176,7 @@ def geostat(
     else:
         found["summary"] = fit.verdict.summary.to_frame()
     draws = model.draws(survey, fit, _SITE_DRAWS)
-    found["sites"] = tables.sites(survey, row_chances(survey, draws, list(draws.at_sites)))
+    found["sites"] = tables.sites(survey, row_chances(survey, draws, draws.at_sites))
     if validation := validate(model, survey, folds, options):
         found |= {"held_out": validation.table(), "held_out_sites": validation.sites}
 

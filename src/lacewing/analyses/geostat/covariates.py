@@ -1,6 +1,6 @@
 """Covariates, coded with the survey's constants both at its sites and on the map."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from lacewing.analyses.formulas import Design, Terms, expand, parse_formula
 from lacewing.analyses.formulas.collinearity import spreads
+from lacewing.analyses.formulas.terms import columns_of
 from lacewing.analyses.geostat.places import Places
 from lacewing.analyses.geostat.rasters import Band
 from lacewing.data import Table, read_table
@@ -22,10 +23,16 @@ class Covariates:
     """`x` has a row for each of the table's. An indicator is centred, but keeps its scale."""
 
     design: Design
+    heading: Callable[[str], str]
     names: list[str]
     centre: Values
     spread: Values
     x: Values
+
+    def has_crossed(self, some: Collection[str], others: Collection[str]) -> bool:
+        """Whether any term reads one of these columns and one of those."""
+        read = [{*map(self.heading, columns_of(term))} for term in self.design.terms.fixed]
+        return any(each.intersection(some) and each.intersection(others) for each in read)
 
     def coded(self, columns: Mapping[str, Any], rows: int) -> Values:
         """For new values of the columns."""
@@ -96,10 +103,11 @@ def read_covariates(table: Table, terms: Terms) -> Covariates:
     matrix = design.rows(table).fixed
     names, values = matrix.slopes.names, matrix.slopes.values
     if not names:
-        return Covariates(design, [], np.zeros(0), np.ones(0), values)
+        return Covariates(design, table.name, [], np.zeros(0), np.ones(0), values)
     found = spreads(matrix)
     for column, others in found.aliases.items():
         cause = f"is fixed by {listed([names[k] for k in others])}" if others else "never varies"
         raise ModelError(_OPTION, f"{names[column]} {cause}.", "Leave it out.")
     spread = np.where(np.isin(values, (0, 1)).all(axis=0), 1.0, found.total)
-    return Covariates(design, names, found.centre, spread, (values - found.centre) / spread)
+    x = (values - found.centre) / spread
+    return Covariates(design, table.name, names, found.centre, spread, x)

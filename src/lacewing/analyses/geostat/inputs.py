@@ -21,6 +21,7 @@ from lacewing.ir.ops import Values
 
 _STRAY = 3  # times the spread of the other sites: farther from them all than this is a mistake
 _EXTRAPOLATED = 0.05  # of the pixels
+_MOST_CODES = 1_000  # in a raster of categories
 
 
 @dataclass(frozen=True)
@@ -123,18 +124,17 @@ def _refuse_strays(table: Table, places: Places, grid: Grid | None) -> None:
 
 
 def _extrapolations(table: Table, land: Landscape, covariates: Covariates) -> list[str]:
-    """Notes. This also tries the formula on each raster's extremes, to fail before the fit."""
-    notes, extremes = [], [0]
+    """Notes. This also tries the formula on the rasters' values, to fail before the fit."""
+    notes, tried = [], [0]
     for name, values in land.layers.items():
         known = table.numbers(name)
         beyond = np.mean((values < known.min()) | (values > known.max()))
-        extremes += [int(values.argmin()), int(values.argmax())]
+        distinct = np.unique(values, return_index=True)[1]
+        tried += list(distinct if len(distinct) <= _MOST_CODES else distinct[[0, -1]])
         if beyond > _EXTRAPOLATED:
             notes.append(
                 f"In {beyond:.0%} of the pixels, {name} is outside the survey's range of "
                 f"{known.min():.4g} to {known.max():.4g}, so its effect is extrapolated."
             )
-    for group in land.groups:
-        for pixel in extremes:
-            land.x(covariates, group, slice(pixel, pixel + 1))
+    land.designs(covariates, np.array(tried))
     return notes

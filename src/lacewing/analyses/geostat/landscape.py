@@ -60,7 +60,16 @@ class Landscape:
         shares = [[each.share] for each in self.groups]
         return np.asarray(np.nan_to_num(np.array(amounts, float) * shares))
 
-    def x(self, covariates: Covariates, group: Group, part: slice) -> Values:
+    def designs(self, covariates: Covariates, part: slice | Values) -> tuple[Values, list[Values]]:
+        """The first group's covariates, and what each group adds: one row, if that is constant."""
+        first, *others = self.groups
+        x = self._x(covariates, first, part)
+        if others and covariates.has_crossed(self.layers, first.values):
+            return x, [0 * x[:1], *(self._x(covariates, each, part) - x for each in others)]
+        rows = [self._x(covariates, each, slice(1)) for each in self.groups]
+        return x, [each - rows[0] for each in rows]
+
+    def _x(self, covariates: Covariates, group: Group, part: slice | Values) -> Values:
         """With a column of ones, and only one row if no covariate varies over the map."""
         rows = len(self.pixels[part]) if self.layers else 1
         columns = {name: np.full(rows, value) for name, value in (self.held | group.values).items()}

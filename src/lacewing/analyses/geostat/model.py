@@ -119,10 +119,14 @@ def priors_for(
     return chosen_priors({k: each for k, each in defaults.items() if k not in unused}, given)
 
 
-def chances(log_odds: list[Values]) -> list[Values]:
-    """Of each class, from its log odds against being uninfected, which are overwritten."""
-    odds = [np.exp(np.minimum(each, 80, out=each), out=each) for each in log_odds]
+def odds_of(log_odds: Values) -> Values:
+    """In place. The product of two stays finite in single precision."""
+    return np.asarray(np.exp(np.minimum(log_odds, 40, out=log_odds), out=log_odds))
+
+
+def chances(odds: Values) -> Values:
+    """In place, from each class's odds against being uninfected. Classes are the first axis."""
     whole = odds[0] + 1
     for each in odds[1:]:
         whole += each
-    return [np.divide(each, whole, out=each) for each in odds]
+    return np.asarray(np.divide(odds, whole, out=odds))

@@ -9,7 +9,7 @@ import numpy as np
 from lacewing.analyses.geostat.covariates import Covariates
 from lacewing.analyses.geostat.landscape import Landscape
 from lacewing.analyses.geostat.lattice import Lattice
-from lacewing.analyses.geostat.model import Draws, chances
+from lacewing.analyses.geostat.model import Draws, chances, odds_of
 from lacewing.cores import available_cores
 from lacewing.ir.ops import Values
 from lacewing.model.progress import Listener, Progress
@@ -92,42 +92,40 @@ class Predictor:
         usual = weights.sum(axis=1, keepdims=True) + 1e-30
         mixes = np.where(people > 0, weights, usual)
         mixes = (mixes / mixes.sum(axis=0)).astype(np.float32)
-        xs = [land.x(self.covariates, group, chunk) for group in land.groups]
+        x, additions = land.designs(self.covariates, chunk)
         fixed = self.draws.fixed.astype(np.float32)
         for first in range(0, len(region), _BLOCK):
             block = slice(first, first + _BLOCK)
             effects = self._effects(fields, slice(start + first, start + first + _BLOCK), random)
+            effects += _rows(x, block) @ fixed
+            odds, mixed, chance = odds_of(effects), np.zeros_like(effects), np.empty_like(effects)
             present = np.unique(region[block])
             is_in = region[block] == present[:, None]
-            mixed = np.zeros((len(effects), *effects[0].shape), np.float32)
-            for group, x in enumerate(xs):
-                rows = x[block] if land.layers else x
+            for group, added in enumerate(additions):
+                chances(np.multiply(odds, odds_of(_rows(added, block) @ fixed), out=chance))
                 adder = (is_in * weights[group, block]).astype(np.float32)
-                log_odds = [each + rows @ own for each, own in zip(effects, fixed, strict=True)]
-                for number, chance in enumerate(chances(log_odds)):
-                    found.infected[present, group, number] += adder @ chance
-                    chance *= mixes[group, block, None]
-                    mixed[number] += chance
+                found.infected[present, group] += (adder @ chance).transpose(1, 0, 2)
+                chance *= mixes[group, block, None]
+                mixed += chance
             overall = mixed.sum(axis=0)
             adder = (is_in * people[block]).astype(np.float32)
             for number, threshold in enumerate(self.thresholds):
                 found.above[present, number] += adder @ (overall > threshold).astype(np.float32)
-            for layers, chance in zip(found.maps, [overall, *mixed], strict=False):
-                layers[:, block] = self._summaries(chance)
+            for layers, each in zip(found.maps, [overall, *mixed], strict=False):
+                layers[:, block] = self._summaries(each)
         return regions, found
 
-    def _effects(
-        self, fields: list[Values], block: slice, random: np.random.Generator
-    ) -> list[Values]:
-        """For each class, (pixel, draw)."""
-        interpolator, effects = self.lattice.interpolator(block), []
-        for drawn, field, tau in zip(fields, self.draws.fields, self.draws.tau, strict=True):
-            noise = self.lattice.lost_variance(field, block)
-            noise += (self.adds_nugget * tau**2).astype(np.float32)
-            np.sqrt(noise, out=noise)
-            noise *= random.standard_normal(noise.shape, np.float32)
-            noise += interpolator @ drawn
-            effects.append(noise)
+    def _effects(self, fields: list[Values], block: slice, random: np.random.Generator) -> Values:
+        """(class, pixel, draw)."""
+        interpolator = self.lattice.interpolator(block)
+        effects = random.standard_normal(
+            (len(fields), interpolator.shape[0], len(self.draws)), np.float32
+        )
+        for k, drawn in enumerate(fields):
+            variance = self.lattice.lost_variance(self.draws.fields[k], block)
+            variance += (self.adds_nugget * self.draws.tau[k] ** 2).astype(np.float32)
+            effects[k] *= np.sqrt(variance, out=variance)
+            effects[k] += interpolator @ drawn
         return effects
 
     def _summaries(self, chance: Values) -> list[Values]:
@@ -139,3 +137,7 @@ class Predictor:
         tail = max(round(0.025 * (count + 1)) - 1, 0)
         exceeding = [np.count_nonzero(chance > each, axis=1) / count for each in self.thresholds]
         return [mean, sd, chance[:, tail], chance[:, -1 - tail], *exceeding]
+
+
+def _rows(x: Values, block: slice) -> Values:
+    return x[block] if len(x) > 1 else x

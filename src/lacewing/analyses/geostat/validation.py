@@ -1,12 +1,13 @@
 """Sites predicted by fits that never saw them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from lacewing.analyses.estimates import interval
-from lacewing.analyses.geostat.model import Draws, Geostatistics, chances
+from lacewing.analyses.geostat.model import Draws, Geostatistics, chances, odds_of
 from lacewing.analyses.geostat.survey import Survey, with_any
 from lacewing.analyses.options import Sampling
 from lacewing.analyses.programs import fit_all
@@ -16,6 +17,7 @@ from lacewing.model import Fit
 PARTS = 5
 _MOST_SITES_FOR_ALL_PARTS = 600
 _DRAWS = 1_000
+_BRIEF: Sampling = {"chains": 2, "ess": 100}  # the errors are averaged over many sites
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,8 @@ def validate(
     part = random.permutation(size) % PARTS
     kept = {f"Without fifth {k + 1} of the sites": part != k for k in range(folds)}
     known = {name: survey.of_sites(each) for name, each in kept.items()}
-    fits = fit_all({name: model.specification(each) for name, each in known.items()}, options)
+    lesser = {k: replace(model.specification(v), monitor=["sigma"]) for k, v in known.items()}
+    fits = fit_all(lesser, options | _BRIEF)
     tables = [
         _held_out(survey.of_sites(~kept[name]), seen, model.draws(seen, fits[name], _DRAWS), random)
         for name, seen in known.items()
@@ -63,11 +66,11 @@ def validate(
     return Validation(fits, pd.concat(tables, ignore_index=True))
 
 
-def row_chances(survey: Survey, draws: Draws, effects: list[Values]) -> Values:
+def row_chances(survey: Survey, draws: Draws, effects: ArrayLike) -> Values:
     """(row, draw, class): the chances, given each class's (site, draw) effects."""
     x = np.column_stack([np.ones(len(survey.x)), survey.x])
-    pairs = zip(effects, draws.fixed, strict=True)
-    return np.stack(chances([each[survey.site] + x @ fixed for each, fixed in pairs]), axis=-1)
+    log_odds = np.asarray(effects)[:, survey.site] + x @ draws.fixed
+    return np.moveaxis(chances(odds_of(log_odds)), 0, -1)
 
 
 def _held_out(new: Survey, seen: Survey, draws: Draws, random: np.random.Generator) -> pd.DataFrame:
