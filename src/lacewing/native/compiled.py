@@ -57,6 +57,7 @@ class Options:
     reassociate: bool = False
     contract: bool = False
     inline: bool = False
+    merge: bool = False  # into its caller before either is compiled, so it is optimised only once
 
 
 class Helper(Generic[_P, _R]):

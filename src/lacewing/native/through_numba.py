@@ -103,6 +103,7 @@ def _dispatcher(function: Helper[..., Any]) -> Any:
         ),
         fastmath={flag for flag, allowed in flags.items() if allowed},
         forceinline=options.inline,
+        inline="always" if options.merge else "never",
         error_model="numpy",
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,

@@ -42,7 +42,6 @@ _WEIGHTS = np.array([
 
 
 @solver
-@helper(inline=True)
 def runge_kutta(task: Task, out: Reals) -> bool:
     times = offset(task.inputs, task.sizes.inputs)
     if follow(task, task.inputs[0], times, out, False)[0] <= 0:

@@ -42,25 +42,18 @@ _SAFETY = 0.75
 
 
 @solver
-@helper(inline=True)
 def backward_differences(task: Task, out: Reals) -> bool:
     start, times = task.inputs[0], offset(task.inputs, task.sizes.inputs)
     done = begin(task, start, times, task.spare, offset(task.spare, task.length), out)
-    return _finish(task, start, times, done, out)
+    return done >= 0 and _follow(task, start, times, done, out)
 
 
 @solver
-@helper(inline=True)
 def switching(task: Task, out: Reals) -> bool:
     times = offset(task.inputs, task.sizes.inputs)
     done, now = follow_explicitly(task, task.inputs[0], times, out, True)
-    return _finish(task, now, times, done, out)
-
-
-@helper(inline=True)
-def _finish(task: Task, now: float, times: Reals, done: int, out: Reals) -> bool:
-    if done < 0 or not (done == task.sizes.times or _follow(task, now, times, done, out)):
-        return False
+    if done < task.sizes.times:
+        return done >= 0 and _follow(task, now, times, done, out)
     record_slopes(task, times, task.spare, out)
     return True
 
@@ -111,6 +104,7 @@ def _follow(task: Task, now: float, times: Reals, done: int, out: Reals) -> bool
         if alike > order:
             order, factor = _next_order(task, order, error, differences)
             alike, factorised = 0, False
+    record_slopes(task, times, task.spare, out)
     return True
 
 

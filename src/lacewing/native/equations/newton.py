@@ -103,7 +103,6 @@ def solve_in_place(task: Task, jacobian: Jacobian, rows: Reals) -> None:
 
 
 @solver
-@helper(inline=True)
 def newton(task: Task, out: Reals) -> bool:
     """The states' own derivatives stay zero, so the last step holds those of the root."""
     length, width, jacobian = task.length, task.sizes.width, open_jacobian(task, SPARE_STATES)

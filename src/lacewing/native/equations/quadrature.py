@@ -20,7 +20,6 @@ _NEGLIGIBLE = 1e-18
 
 
 @solver
-@helper(inline=True)
 def quadrature(task: Task, out: Reals) -> bool:
     sizes, sums = task.sizes, task.spare
     lower, upper = task.inputs[0], task.inputs[sizes.inputs]

@@ -5,6 +5,7 @@ one loop advances the states together with their forward sensitivities.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from lacewing.native.compiled import (
     Compiled,
     Helper,
     Ints,
+    Options,
     Reals,
     call_kernel,
     compiled,
@@ -63,8 +65,9 @@ def _sizes(t: Ints) -> Sizes:
     return Sizes(t[0], t[1], t[2], t[3], t[4], t[5], t[6], t[7], t[8], t[9])
 
 
-def solver(method: Helper[[Task, Reals], bool]) -> Compiled[..., Any]:
+def solver(function: Callable[[Task, Reals], bool]) -> Compiled[..., Any]:
     """The routine that kernels call, around a method that says whether it recorded the results."""
+    method = Helper(function, Options(merge=True))
 
     def entry(
         n: int,
@@ -94,7 +97,7 @@ def solver(method: Helper[[Task, Reals], bool]) -> Compiled[..., Any]:
             for i in range(sizes.results * (1 + sizes.directions + sizes.times_vary)):
                 out[i] = math.nan
 
-    entry.__name__ = method.function.__name__
+    entry.__name__ = function.__name__
     return compiled(entry)
 
 
