@@ -14,5 +14,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(target)
+    except OSError as error:
+        error.filename = os.fspath(target)  # not the scratch file's name, or none at all
+        raise
     finally:
         scratch.unlink(missing_ok=True)
