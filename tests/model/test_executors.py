@@ -95,5 +95,5 @@ def test_an_address_with_no_scheduler_is_explained(monkeypatch):
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(lw.ModelError, match=r"pip install.*dask"), connect("unused"):
+    with pytest.raises(lw.ModelError, match=r"pip .*install.*dask"), connect("unused"):
         pass

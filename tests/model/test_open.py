@@ -29,9 +29,11 @@ def reopened(fit, folder):
 
 def edit_record(path, change):
     with h5py.File(path, "r+") as file:
-        record = json.loads(file["workings"].attrs["record"])
+        record = json.loads(file["workings/record"][:].tobytes())
         change(record)
-        file["workings"].attrs["record"] = json.dumps(record)
+        file["workings/record"][:] = np.frombuffer(
+            json.dumps(record).ljust(len(file["workings/record"])).encode(), np.int8
+        )
 
 
 def test_nodes_that_were_not_stored_come_back_bit_for_bit(hospitals, tmp_path):

@@ -215,10 +215,13 @@ def test_a_write_that_was_cut_short_is_ignored(effects, stopped, monkeypatch):
 
 
 def test_a_damaged_log_is_refused_and_the_advice_works(effects, stopped):
-    log = next(stopped.glob("*/1/draws"))
-    log.write_bytes(log.read_bytes()[:-8] + bytes(8)[:-1] + b"\1")
-    with pytest.raises(lw.ModelError, match=r"(?s)damaged.*Delete .*state"):
-        lw.resume(stopped)
+    for name in ("state", "draws"):
+        whole = (log := next(stopped.glob(f"*/1/{name}"))).read_bytes()
+        for damaged in (b"", whole[:-40], whole[:-40] + bytes([whole[-40] ^ 1]) + whole[-39:]):
+            log.write_bytes(damaged)
+            with pytest.raises(lw.ModelError, match=r"(?s)damaged.*Delete .*state"):
+                lw.resume(stopped)
+        log.write_bytes(whole)
     log.with_name("state").unlink()
     assert_same_draws(lw.resume(stopped), effects.sample(draws=3000, seed=1))
 
@@ -227,6 +230,9 @@ def test_draws_of_another_density_are_not_played_back(stopped):
     job = next(stopped.glob("*/1/job"))
     sound = job.read_bytes()
     job.write_bytes(sound.replace(b"y[i] ~ dnorm(b[i], 1)", b"y[i] ~ dnorm(b[i], 2)"))
+    with pytest.raises(lw.ModelError, match="damaged"):
+        lw.resume(stopped)
+    job.write_bytes(job.read_bytes()[:-1])  # with no checksum, as if it had been written so
     with pytest.raises(lw.ModelError, match="would not have sampled"):
         lw.resume(stopped)
     job.write_bytes(sound)

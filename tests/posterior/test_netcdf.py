@@ -103,3 +103,16 @@ assert not {"numba", "pandas", "scipy", "xarray"} & sys.modules.keys()
 """
     assess(posterior_of({"x": autoregressive()}))  # the first use ever does need Numba
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_damage_anywhere_is_noticed_and_an_edit_is_not_damage(posterior, tmp_path):
+    write_fit(posterior, None, path := tmp_path / "fit.nc")
+    whole = path.read_bytes()
+    for at in range(0, len(whole) - 30, len(whole) // 60):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :])
+        with pytest.raises(ModelError, match="damaged"):
+            read_fit(path)
+    path.write_bytes(whole)
+    with h5py.File(path, "r+") as file:
+        file.attrs["thin"] = 7
+    assert read_fit(path).thin == 7

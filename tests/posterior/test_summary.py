@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from posterior.simulated import autoregressive, posterior_of
 
-from lacewing.posterior import summarise
+from lacewing.posterior import Posterior, diagnose, summarise
 
 HEADER = ["name", "mean", "sd", "mcse", "q2.5", "q50", "q97.5", "ess_bulk", "ess_tail", "r_hat"]
 
@@ -60,3 +60,11 @@ def test_a_long_array_does_not_push_a_scalar_off_the_screen():
     assert [line.split()[0] for line in table] == ["name", "b[1]", "b[2]", "sigma"]
     assert len({len(line) for line in table}) == 1
     assert last == "... and 28 more rows"
+
+
+def test_copies_share_their_figures_and_near_copies_do_not():
+    draws = np.random.default_rng(1).normal(size=(2, 40, 3)).take(np.arange(2_100) % 3, axis=2)
+    draws[1, 7, 2_000], draws[0, 3, 5] = 50, np.nan
+    figures = summarise(Posterior({"x": draws}, monitored=["x"])).figures
+    np.testing.assert_allclose(figures.mean, draws.mean(axis=(0, 1)))
+    np.testing.assert_array_equal(figures.ess_bulk, diagnose(draws).ess_bulk)

@@ -27,13 +27,13 @@ from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 from lacewing.model.folders import CHECKPOINTS, JOB, checkpoints, discard, resume_command, sync
 from lacewing.model.records import Arrays, Record
+from lacewing.posterior.seal import checksum, seal, verify_seal
 from lacewing.samplers.chain import Chain, Stretch
 from lacewing.version import VERSION
 
 SHORTEST_WAIT, _LONGEST_WAIT = 1.0, 60.0  # seconds between checkpoints
 _WAIT_PER_WRITE = 50
 _FORMAT = 1
-_BLOCK = 1 << 24
 
 
 class Stopped(ModelError):
@@ -96,16 +96,16 @@ class Checkpoint:
         if self.job["format"] != _FORMAT:
             raise self._foreign()
         if (path / "state").exists():
-            state, self._under_way = _load(path / "state")
-            self._length = state["length"]
-            with (path / "draws").open("rb") as log:
-                for start in range(0, self._length, _BLOCK):
-                    block = log.read(min(_BLOCK, self._length - start))
-                    self._checksum = zlib.crc32(block, self._checksum)
-            if self._checksum != state["checksum"]:
+            is_sound = False
+            with contextlib.suppress(EOFError, FileNotFoundError, ValueError):
+                state, self._under_way = _load(path / "state")
+                self._length = state["length"]
+                self._checksum = checksum(path / "draws", self._length)
+                is_sound = self._checksum == state["checksum"]
+            if not is_sound:
                 raise ModelError(
-                    str(path / "draws"),
-                    "this file is damaged, or was not copied whole.",
+                    str(path),
+                    "this checkpoint is damaged, or was not copied whole.",
                     f"Delete {path / 'state'}, and resuming will repeat the run from its start.",
                 )
         return self
@@ -167,7 +167,7 @@ class Checkpoint:
                 self._write()
 
     def _write(self) -> None:
-        self._is_writing, checksum, last = True, self._checksum, self._waiting[-1]
+        self._is_writing, total, last = True, self._checksum, self._waiting[-1]
         if not self._length:
             sync(self.path / JOB)
         with (self.path / "draws").open("ab") as log:
@@ -178,13 +178,13 @@ class Checkpoint:
                 parts += _rows(mark.stretch, mark.written, mark.done)
                 for part in map(_bytes, [*parts, mark.states] if mark.is_finished else parts):
                     length += log.write(part)
-                    checksum = zlib.crc32(part, checksum)
+                    total = zlib.crc32(part, total)
             log.flush()
             os.fsync(log.fileno())
         under_way = {} if last.is_finished else {"states": last.states, "open_rows": last.open_rows}
-        _save(self.path / "state", {"length": length, "checksum": checksum}, under_way)
+        _save(self.path / "state", {"length": length, "checksum": total}, under_way)
         self._length = self._played = length
-        self._checksum, self._waiting, self._written = checksum, [], last.done
+        self._checksum, self._waiting, self._written = total, [], last.done
         self._is_writing = False
 
     def _foreign(self) -> Stopped:
@@ -228,11 +228,13 @@ def _save(path: Path, record: Record, arrays: Arrays, durably: bool = True) -> N
             file.write(json.dumps([record, list(arrays)]).encode() + b"\n")
             for array in arrays.values():
                 np.save(file, array, allow_pickle=False)
+        seal(scratch)
         if durably:
             sync(scratch)
 
 
 def _load(path: Path) -> tuple[Record, Arrays]:
+    verify_seal(path)
     with path.open("rb") as file:
         record, names = json.loads(file.readline())
         return record, {name: np.load(file, allow_pickle=False) for name in names}

@@ -66,6 +66,8 @@ def open_fit(path: str | os.PathLike[str]) -> Fit:
             advice = f"If it has stopped, finish it with: {resume_command(folder)}"
             raise ModelError(str(folder), "the run in this folder has not finished.", advice)
         advice = "If a run was stopped before it began to sample, start it again."
+        if os.path.isdir(private := f"{folder}-private"):  # noqa: PTH112
+            advice = f"Its fit, which holds the data, is in {private}. Give that folder."
         raise ModelError(str(folder), f"this folder holds no {FIT} and no checkpoint.", advice)
     stored = read_fit(file)
     with restoring.explaining_damage(str(file)):

@@ -79,9 +79,12 @@ def claimed(
         _refuse_earlier(path, () if overwrite else files)
         yield path
     finally:
+        if sys.platform == "win32":  # which removes no open file, nor so one that another holds
+            os.close(descriptor)
         with contextlib.suppress(OSError):
             (path / _LOCK).unlink()
-        os.close(descriptor)
+        if sys.platform != "win32":
+            os.close(descriptor)
 
 
 def publish(folder: Path, writers: Mapping[str, Callable[[Path], object]]) -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 2
 LIBRARY = "lacewing"
 
-_WORKINGS = "workings"
+_WORKINGS, _RECORD = "workings", "record"
 _SAMPLE_DIMENSIONS = ("chain", "draw")
 _FORBIDDEN_IN_NAMES = re.compile(r"[/\x00-\x1f\x7f]|^\W|\s$|^$")
 
@@ -35,6 +35,7 @@ class Group:
     coordinates: dict[str, NDArray[Any]] = field(default_factory=dict)
     variables: dict[str, Variable] = field(default_factory=dict)
     attributes: dict[str, Any] = field(default_factory=dict)
+    stores_coordinates: bool = True  # or only their lengths
 
 
 @dataclass
@@ -80,8 +81,9 @@ def lay_out(posterior: Posterior, verdict: Verdict | None) -> Layout:
     groups["posterior"].attributes = library
     groups = {name: group for name, group in groups.items() if group.variables}
     if origin.record:
-        groups[_WORKINGS] = _group(origin.workings, {})
-        groups[_WORKINGS].attributes = {"record": json.dumps(origin.record)}
+        record = np.frombuffer(json.dumps(origin.record).encode(), np.int8)
+        groups[_WORKINGS] = _group(origin.workings | {_RECORD: record}, {})
+        groups[_WORKINGS].stores_coordinates = False
     return Layout(attributes, groups)
 
 
@@ -104,7 +106,8 @@ def restore(layout: Layout) -> Posterior:
     if "divergences" in stats:
         stats["diverging"] = stats.pop("divergences")
     defined = {name: np.ones(draws.shape[2:], bool) for name, draws in variables.items()}
-    attributes, record = layout.attributes, layout.groups.get(_WORKINGS, Group()).attributes
+    attributes, workings = layout.attributes, arrays(_WORKINGS)
+    record = json.loads(workings.pop(_RECORD).tobytes()) if _WORKINGS in layout.groups else {}
     return Posterior(
         variables=variables,
         defined=defined | arrays("defined"),
@@ -122,8 +125,8 @@ def restore(layout: Layout) -> Posterior:
             seed=int(attributes["seed"]),
             settings=json.loads(attributes["settings"]),
             version=attributes["inference_library_version"],
-            record=json.loads(record.get("record", "{}")),
-            workings=arrays(_WORKINGS),
+            record=record,
+            workings=workings,
         ),
     )
 

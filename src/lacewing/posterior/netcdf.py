@@ -27,9 +27,13 @@ from lacewing.posterior.layout import (
     lay_out,
     restore,
 )
+from lacewing.posterior.seal import seal, verify_seal
 from lacewing.posterior.verdict import Verdict
 
 _WHAT_TO_GIVE = "Give the fit.nc that `lacewing run` wrote."
+_HDF5_FORMAT = ("v108", "v108")  # as the netCDF library writes it
+_NO_COORDINATE = "This is a netCDF dimension but not a netCDF variable."  # its exact words
+_SLAB_BYTES = 1 << 23
 
 
 def write_fit(posterior: Posterior, verdict: Verdict | None, path: str | os.PathLike[str]) -> None:
@@ -39,6 +43,7 @@ def write_fit(posterior: Posterior, verdict: Verdict | None, path: str | os.Path
     with replacing(path) as scratch, _Sink(scratch, "w+") as sink, ThreadPoolExecutor(1) as thread:
         thread.submit(_write, layout, sink).result()
         sink.raise_failure()
+        seal(scratch)
 
 
 class _Sink(io.FileIO):
@@ -70,7 +75,7 @@ class _Sink(io.FileIO):
 def _write(layout: Layout, sink: _Sink) -> None:
     import h5py
 
-    with h5py.File(sink, "w", track_order=True) as file:
+    with h5py.File(sink, "w", track_order=True, libver=_HDF5_FORMAT) as file:
         _write_attributes(file, layout.attributes)
         dimension_ids = itertools.count()
         for name, group in layout.groups.items():
@@ -78,8 +83,8 @@ def _write(layout: Layout, sink: _Sink) -> None:
             _write_attributes(node, group.attributes)
             scales = {}
             for dimension, coordinate in group.coordinates.items():
-                scale = scales[dimension] = _write_array(node, dimension, coordinate)
-                scale.make_scale(dimension)
+                scale = _write_dimension(node, dimension, coordinate, group.stores_coordinates)
+                scales[dimension] = scale
                 scale.attrs["_Netcdf4Dimid"] = np.int32(next(dimension_ids))
             for key, variable in group.variables.items():
                 sink.raise_failure()
@@ -98,6 +103,7 @@ def read_fit(path: str | os.PathLike[str]) -> Posterior:
         problem = "this is a folder." if Path(path).is_dir() else "there is no such file."
         raise ModelError(where, problem, _WHAT_TO_GIVE)
     try:
+        verify_seal(Path(path))
         with h5py.File(path, "r") as file:
             attributes = _read_attributes(file)
             _verify_format(where, attributes)
@@ -118,20 +124,40 @@ def _verify_format(where: str, attributes: dict[str, Any]) -> None:
             where,
             f"this fit has format version {version}, but this Lacewing reads only up to version "
             f"{FORMAT_VERSION}.",
-            "Upgrade with `pip install --upgrade lacewing`.",
+            "Open it with a newer version of Lacewing.",
         )
 
 
-def _write_array(node: Any, name: str, values: NDArray[Any]) -> Any:
+def _write_dimension(node: Any, name: str, values: NDArray[Any], with_values: bool) -> Any:
     import h5py
 
-    if values.dtype == object:
+    if not len(values):
+        scale = _write_array(node, name, values)
+    elif not with_values:
+        scale = node.create_dataset(name, values.shape, np.int8)
+    elif values.dtype == object:
         labels = [_storable(label) for label in values]
-        return node.create_dataset(name, data=labels, dtype=h5py.string_dtype())
-    if values.dtype != bool:
+        scale = node.create_dataset(name, data=labels, dtype=h5py.string_dtype())
+    else:
+        scale = node.create_dataset(name, data=values)
+    scale.make_scale(name if with_values else f"{_NO_COORDINATE}{len(values):10}")
+    return scale
+
+
+def _write_array(node: Any, name: str, values: NDArray[Any]) -> Any:
+    if values.dtype == bool:
+        dataset = _write_array(node, name, values.astype(np.int8))
+        dataset.attrs["dtype"] = "bool"  # netCDF has no booleans; this is xarray's convention
+        return dataset
+    if not values.size:  # in netCDF only an unlimited dimension can be empty
+        limits = [length or None for length in values.shape]
+        return node.create_dataset(name, data=values, maxshape=limits)
+    if values.ndim < 3 or values.nbytes < _SLAB_BYTES:
         return node.create_dataset(name, data=values)
-    dataset = node.create_dataset(name, data=values.astype(np.int8))
-    dataset.attrs["dtype"] = "bool"  # netCDF has no booleans; this is xarray's convention
+    dataset = node.create_dataset(name, values.shape, values.dtype)
+    step = max(1, _SLAB_BYTES // values[0, 0].nbytes)  # h5py would copy all of a view at once
+    for chain, first in itertools.product(range(len(values)), range(0, values.shape[1], step)):
+        dataset[chain, first : first + step] = values[chain, first : first + step]
     return dataset
 
 

@@ -15,6 +15,7 @@ from lacewing.posterior.draws import Floats, Indices, Posterior, stem
 
 LOG_DENSITY = "the log density"
 
+_FEWEST_SEARCHED = 2_000  # elements of an array in which copies are worth looking for
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
 
 
@@ -86,11 +87,14 @@ class Quantities:
         return taken
 
     def diagnose(self) -> Diagnostics:
+        originals = np.arange(len(self))
+        for block, first in zip(self._blocks, self._starts, strict=False):
+            if len(block.elements) >= _FEWEST_SEARCHED:
+                originals[first : first + len(block.elements)] = first + _originals(block)
+        rows, places = np.unique(originals, return_inverse=True)
         found = diagnose_in_chunks(
-            lambda start, stop: self.take(np.arange(start, stop)),
-            len(self),
-            self.chains * self.length,
-        )
+            lambda start, stop: self.take(rows[start:stop]), len(rows), self.chains * self.length
+        ).select(places)
         # A constant is known exactly; of an unknown that never moved, nothing is known.
         for figure in (found.mcse, found.ess_bulk, found.ess_tail, found.r_hat):
             figure[found.constant & self.sampled] = np.nan
@@ -110,6 +114,22 @@ class Quantities:
         owner = int(self._block_of[row])
         _, draws, elements = self._blocks[owner]
         return draws[:, :, elements[row - self._starts[owner]]]
+
+
+def _originals(block: _Block) -> Indices:
+    """For each element, the first that has the same draws, as fitted values often do."""
+    _, draws, elements = block
+    some = draws[:, :: max(1, len(draws[0]) // 8)][..., elements].reshape(-1, len(elements))
+    with np.errstate(all="ignore"):
+        keys = np.einsum("de,d->e", some, np.sqrt(np.arange(2, len(some) + 2)))
+    _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    own = np.arange(len(elements))
+    originals: Indices = firsts[kinds]
+    for row in itertools.chain(*draws) if len(firsts) < len(elements) else ():
+        values = row if len(row) == len(elements) else row[elements]
+        if (differs := values.take(originals) != values).any():
+            originals[differs] = own[differs]
+    return originals
 
 
 def places_of(names: Iterable[str], among: Sequence[str], owners: Iterable[str] = ()) -> Indices:
