@@ -43,6 +43,8 @@ model {
     beyond[i] ~ dinterval(time[i], limit[i])
   }
   first <- mu[1]
+  third <- ill[3]
+  moved <- a + 43.21 * b
   for (k in 1:2) { part[k] ~ dnorm(0, 1) }
   whole ~ dsum(part[1], part[2])
   cases <- sum(ill[1:N])
@@ -64,6 +66,7 @@ DATA = {
 def private():
     model = lw.Model(SCRIPT, DATA, set=["g=index(name)", "measured=raw+0.8642"])
     names = "a b ratio typed u mu y residual copy again ill state true time first cases deviance"
+    names += " third moved"
     return model.sample(monitor=[*names.split(), "part"], inits={"a": 0.97531}, **QUICK)
 
 
@@ -129,18 +132,18 @@ def test_the_documented_recipe_takes_rjags_lists_to_an_mcmc_list(tmp_path):
 
 def test_a_shareable_fit_has_no_trace_of_the_data(private, tmp_path):
     shared = lw.open(lw.export(private, tmp_path, "shareable"))
-    assert set(shared.posterior.variables) == {"a", "b", "ratio", "u", "cases"}
+    assert set(shared.posterior.variables) == {"a", "b", "ratio", "cases"}
     assert not {"lp", "energy"} & set(shared.posterior.stats)
-    np.testing.assert_array_equal(shared["u"], private["u"])
+    np.testing.assert_array_equal(shared["b"], private["b"])
     assert "y[i] ~ dnorm(mu[i] + u[g[i]], 1)" in shared.posterior.provenance.program
 
     content = b"".join(path.read_bytes() for path in tmp_path.iterdir())
-    for text in ("Secret", "71.234", "987.6", "55.551", "0.8642", "0.97531"):
+    for text in ("Secret", "71.234", "987.6", "55.551", "0.8642", "0.97531", "43.21"):
         assert text.encode() not in content
     for value in [*DATA["x"], *DATA["limit"], DATA["y"][0], 0.97531]:
         assert np.float64(value).tobytes() not in content
     with h5py.File(tmp_path / "fit.nc") as file:
-        assert "constant_data" not in file and not list(file["workings"])
+        assert "constant_data" not in file and list(file["workings"]) == ["record_dim_0", "record"]
 
 
 def test_a_shared_fit_says_what_it_cannot_do(private, tmp_path):
@@ -163,20 +166,45 @@ def test_only_what_is_monitored_is_shared(private, tmp_path):
 
 
 def test_stan_quantities_that_depend_on_data_are_withheld(tmp_path):
-    program = """data { int N; vector[N] x; vector[N] limit; }
+    program = """functions { real dosed(real a) { return 33.3 * a; } }
+    data { int N; vector[N] x; vector[N] limit; }
     transformed data { vector[2] typed = [44.441, -44.442]'; }
     parameters { real a; vector[N] e; vector<lower=limit>[N] late; }
-    model { a ~ normal(0, 1); e ~ normal(0, 1); x ~ normal(a, 1); late ~ normal(a, 1); }
+    model { a ~ normal(0, 1); e ~ normal(0, 1); x ~ normal(a, 1); late ~ normal(a, 1);
+      17 ~ binomial(48, inv_logit(a)); }
     generated quantities {
       vector[N] chosen; vector[N] twice; real local_copy; real shifted = typed[1] + a;
       for (i in 1:N) { if (x[i] > 0) chosen[i] = a; else chosen[i] = 0; }
       for (i in 1:N) twice[i] = 2 * e[i];
+      real dose = dosed(a); real doubled = 2 * a;
       { real first = x[1]; local_copy = first * a; }
     }"""
     fit = lw.Model(program, {"x": [0.3, -1, 2], "limit": [1, 2, 3]}).sample(**QUICK)
     shared = lw.open(lw.export(fit, tmp_path, "shareable"))
-    assert set(shared.posterior.variables) == {"a", "e", "twice"}
-    assert "44.44" not in shared.posterior.provenance.program
+    assert set(shared.posterior.variables) == {"a", "doubled"}
+    assert not re.search("44.44|33.3|17|48", shared.posterior.provenance.program)
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        """model { s ~ dunif(0, 1); for (k in 1:2) { b[k] ~ dnorm(0, 1); arm[k] ~ dnorm(0, 1) }
+        for (j in 1:6) { u[j] ~ dnorm(0, pow(s, -2)); risk[j] <- exp(u[j]) }
+        for (i in 1:60) { y[i] ~ dnorm(inprod(X[i, ], b[]) + arm[a[i]] + u[g[i]], 1) }
+        spread <- sd(u[]); one <- u[1] }""",
+        """data { matrix[60, 2] X; vector[60] y; array[60] int a, g; }
+        parameters { real<lower=0, upper=1> s; vector[2] b, arm; vector[6] u; }
+        model { b ~ normal(0, 1); arm ~ normal(0, 1); u ~ normal(0, s);
+          y ~ normal(X * b + arm[a] + u[g], 1); }
+        generated quantities { vector[6] risk = exp(u); real spread = sd(u); real one = u[1]; }""",
+    ],
+    ids=["bugs", "stan"],
+)
+def test_subjects_own_effects_are_withheld_and_coefficients_are_not(program, tmp_path):
+    x, rows = np.random.default_rng(1).normal(size=(60, 3)), np.arange(60)
+    data = {"X": x[:, :2], "y": x[:, 2], "a": 1 + rows % 2, "g": 1 + rows // 10}
+    shared = lw.open(lw.export(lw.Model(program, data).sample(**QUICK), tmp_path, "shareable"))
+    assert set(shared.posterior.variables) == {"s", "b", "arm", "spread"}
 
 
 def test_a_part_of_a_fit_that_failed_is_not_called_converged(tmp_path):

@@ -128,7 +128,8 @@ def _require_empty(folder: Path, overwrite: bool) -> None:
 
 def shareable(fit: Fit, names: list[str], keep: list[str]) -> Fit:
     """Built from what is known to be safe, so that nothing new in a fit can leak by default."""
-    from lacewing.model.disclosure import bare_text, revealing
+    from lacewing.model.disclosure import revealing
+    from lacewing.model.redaction import TypedValues
 
     run, whole = fit.run, fit.holding([*names, *keep])
     for name in [*names, *keep]:
@@ -164,7 +165,7 @@ def shareable(fit: Fit, names: list[str], keep: list[str]) -> Fit:
         notes.append(f"Left out, because they could reveal the data: {', '.join(left_out)}.")
     origin = fit.posterior.provenance
     shared.provenance = Provenance(
-        bare_text(run.program),
+        TypedValues(origin.language).redacted(run.program.source),
         origin.language,
         origin.dialect,
         seed=origin.seed,
