@@ -6,6 +6,7 @@ from scipy import stats
 
 import lacewing as lw
 from lacewing.checks import observations, replay
+from lacewing.checks.log_densities import log_densities
 from lacewing.checks.pointwise import pointwise
 
 pytestmark = pytest.mark.filterwarnings("ignore::lacewing.ConvergenceWarning")
@@ -127,8 +128,9 @@ def test_an_observed_sum_is_refused():
 def test_stan_observations_are_the_elements_of_the_data(model):
     fit, mu, s, _ = stan(model)
     assert_terms(fit, stats.norm.logpdf(Y, mu, s), [f"y[{n}]" for n in range(1, 7)])
-    priors = pointwise(fit).log_priors()
-    np.testing.assert_allclose(next(iter(priors.values())), stats.norm.logpdf(mu[..., 0], 1))
+    np.testing.assert_allclose(
+        log_densities(fit).statements[0].log_density, stats.norm.logpdf(mu[..., 0], 1)
+    )
 
 
 def test_a_long_stan_loop_with_a_branch():
@@ -272,11 +274,14 @@ def test_a_categorical_density_written_by_hand():
         "target += -N * normal_lccdf(0 | mu, s);",
         "for (n in 1:N) { if (k[n] > 0) target += log(p); else target += log1m(p); }",
         "vector[N] rate = exp(mu + p * to_vector(k)); target += -sum(rate);",
+        "target += hits * log(p);",
+        "real missed = (9 - hits) * log1m(p); target += missed;",
+        "hits - mu ~ normal(0, 1);",
     ],
 )
 def test_a_part_of_the_likelihood_is_never_taken_for_a_prior(term):
     with pytest.raises(lw.ModelError, match="cannot be divided"):
-        lw.log_likelihood(stan(f"y ~ normal(mu, s); {term}")[0])
+        lw.log_likelihood(stan(f"y ~ normal(mu, s); {term}", data="int hits;", hits=3)[0])
 
 
 def test_a_prior_written_by_hand_in_the_observations_loop_stays_a_prior():
@@ -292,3 +297,32 @@ def test_a_prior_written_by_hand_in_the_observations_loop_stays_a_prior():
 def test_the_square_of_a_field_on_a_basis_is_a_prior():
     fit, _, s, _ = stan("vector[N] u = y * p; target += -dot_self(u); k ~ poisson(s);")
     assert_terms(fit, stats.poisson.logpmf(COUNTS, s))
+
+
+def test_counted_terms_score_as_the_rows_that_they_stand_for():
+    program = """data { int R; vector[R] y, w; } parameters { real mu; }
+    transformed parameters { vector[R] log_lik = -square(y - mu) / 2; }
+    model { target += w' * log_lik; } generated quantities { vector[R] log_lik_count = w; }"""
+    fit = lw.Model(program, {"y": Y, "w": COUNTS + 1}).sample(seed=1, progress=False)
+    terms = np.repeat(fit["log_lik"], COUNTS + 1, axis=-1).reshape(-1, 17)
+    expected = np.log(np.exp(terms).mean(axis=0)) - terms.var(axis=0, ddof=1)
+    found = lw.waic(fit)
+    assert (found.elpd, found.se) == pytest.approx((expected.sum(), 17**0.5 * expected.std(ddof=1)))
+    assert lw.dic(fit).mean_deviance == pytest.approx(-2 * terms.sum(axis=1).mean())
+    other = fit.model.with_data({"y": Y, "w": COUNTS + 2}).sample(draws=100, progress=False)
+    with pytest.raises(lw.ModelError, match="same counts"):
+        lw.compare({"a": fit, "b": other})
+
+
+def test_log_mix_is_a_distribution_with_replicates_and_tails():
+    fit, mu, s, p = stan("""for (n in 1:N)
+        target += log_mix(p, normal_lpdf(y[n] | mu, s), exponential_lpdf(y[n] | 0.1));""")
+    assert_terms(fit, np.log(p * stats.norm.pdf(Y, mu, s) + (1 - p) * stats.expon.pdf(Y, scale=10)))
+
+    def above(x):
+        return (p * stats.norm.sf(x, mu, s) + (1 - p) * np.exp(-0.1 * x)).mean(axis=(0, 1))
+
+    np.testing.assert_allclose(lw.mid_p(fit)["mid_p"], above(Y))
+    again = lw.predict(fit, {"k": np.zeros(500)})["y"]
+    for x in (1, 4):
+        assert (again > x).mean() == pytest.approx(above(x).item(), abs=0.01)

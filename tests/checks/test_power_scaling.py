@@ -63,3 +63,43 @@ def test_intercepts_centred_on_zero_pull_the_prostate_slope():
     found = lw.power_scaling(fit)
     assert found.table["diagnosis"]["beta[2]"] == "pulled by effects"
     assert "alpha ~ normal(0, sigma_alpha)" in found.explain()
+
+
+@pytest.mark.parametrize(
+    ("derived", "model", "generated"),
+    [
+        ("", "target += normal_lpdf(mu | 0, 0.5) - 2 * normal_lccdf(-9 | 0, 1); LIKELIHOOD", ""),
+        ("real lprior = normal_lpdf(mu | 0, 0.5);", "target += lprior; LIKELIHOOD", ""),
+        ("", "mu ~ normal(0, 0.5); target += sum(BY_HAND);", "vector[4] log_lik = BY_HAND;"),
+        (
+            "real lprior = -2 * dot_self(mu);",
+            "target += lprior + 2 * sum(BY_HAND[:2]) - 1;",
+            "vector[2] log_lik = BY_HAND[:2]; vector[2] log_lik_count = [2, 2]';",
+        ),
+    ],
+)
+def test_the_same_shift_however_stan_adds_up_its_terms(derived, model, generated):
+    program = f"""data {{ vector[4] y; }} parameters {{ vector[2] mu; }}
+    transformed parameters {{ {derived} }} model {{ {model} }}
+    generated quantities {{ {generated} }}"""
+    program = program.replace("LIKELIHOOD", "y ~ normal(mu[1], 1);")
+    program = program.replace("BY_HAND", "(-square(y - mu[1]) / 2)")
+    table = lw.power_scaling(fit_of(program, {"y": [3] * 4}, draws=4000)).table
+    assert table["shift"]["mu[1]"] == pytest.approx(math.log(2) * -0.75 * 8**0.5, rel=0.08)
+    assert table["likelihood"]["mu[1]"] > 0.3
+    assert table["diagnosis"]["mu[2]"] == "prior alone"
+
+
+def test_a_prior_that_hides_among_terms_of_the_data_is_refused():
+    program = """data { vector[2] y; } parameters { real mu; }
+    model { target += -dot_self(y - mu) / 2 - square(mu); }
+    generated quantities { vector[2] log_lik = -square(y - mu) / 2; }"""
+    with pytest.raises(lw.ModelError, match="variable called lprior"):
+        lw.power_scaling(fit_of(program, {"y": [1, 2]}, draws=100))
+
+
+def test_priors_of_scales_and_of_unknowns_without_data_are_scaled():
+    program = """model { extra ~ dnorm(0, 1)
+      for (k in 1:2) { s[k] ~ dnorm(0, 1) T(0, )  b[k] ~ dnorm(0, 100) }
+      for (i in 1:2) { y[i] ~ dnorm(s[i] * b[i], 1) } }"""
+    assert all(lw.power_scaling(fit_of(program, {"y": [0, 0]})).table["diagnosis"] == "prior alone")

@@ -76,7 +76,7 @@ def compare(
     rows = []
     for name in names:
         own, gaps = loos[name], terms[name] - terms[names[0]]
-        difference = (own.elpd - loos[names[0]].elpd, standard_error(gaps))
+        difference = (own.elpd - loos[names[0]].elpd, standard_error(gaps, own.observations.counts))
         criteria = (own.elpd, own.se, own.p, waics[name].deviance, dics[name].deviance)
         rows.append((name, *criteria, *((0.0, 0.0) if name == names[0] else difference)))
     verdict, tied = _verdict([(row[0], -row[-2], row[-1]) for row in rows])

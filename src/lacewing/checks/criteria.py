@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from lacewing.checks.observed import Observations
-from lacewing.checks.pointwise import Pointwise, cautions_of, pointwise
+from lacewing.checks.pointwise import COUNTS, Pointwise, cautions_of, pointwise
 from lacewing.checks.replay import kernel_of
 from lacewing.checks.smoothing import by_blocks
 from lacewing.errors import ModelError
@@ -29,10 +29,14 @@ PENALTIES = {
 _LARGEST_VARIANCE = 0.4  # beyond which WAIC is unreliable (Vehtari, Gelman and Gabry 2017)
 
 
-def standard_error(terms: Values) -> float:
-    """Of a sum, over other data sets of this size."""
+def standard_error(terms: Values, counts: Values | None = None) -> float:
+    """Of a sum, over other data sets of this size. Each term may stand for several."""
+    size = len(terms) if counts is None else float(counts.sum())
+    if size <= 1:
+        return math.nan
     with np.errstate(all="ignore"):
-        return math.sqrt(len(terms) * terms.var(ddof=1)) if len(terms) > 1 else math.nan
+        squares = (terms - np.average(terms, weights=counts)) ** 2
+        return size * math.sqrt(np.average(squares, weights=counts) / (size - 1))
 
 
 @dataclass(eq=False)
@@ -45,18 +49,22 @@ class Criterion:
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)  # reasons not to trust it
 
+    def _total(self, column: str) -> float:
+        counts = self.observations.counts
+        return float((self.columns[column] * (1 if counts is None else counts)).sum())
+
     @property
     def elpd(self) -> float:
-        return float(self.columns["elpd"].sum())
+        return self._total("elpd")
 
     @property
     def se(self) -> float:
-        return standard_error(self.columns["elpd"])
+        return standard_error(self.columns["elpd"], self.observations.counts)
 
     @property
     def p(self) -> float:
         """The effective number of parameters."""
-        return float(self.columns["p"].sum())
+        return self._total("p")
 
     @property
     def deviance(self) -> float:
@@ -72,7 +80,8 @@ class Criterion:
         import pandas as pd
 
         seen = {"name": self.observations.names, "observed": self.observations.values}
-        return pd.DataFrame(seen | self.columns)
+        counts = {} if self.observations.counts is None else {"count": self.observations.counts}
+        return pd.DataFrame(seen | counts | self.columns)
 
     def __repr__(self) -> str:
         figures = (
@@ -85,7 +94,8 @@ class Criterion:
 def notes_on(found: Pointwise) -> list[str]:
     """What a reader must know of the terms that were scored."""
     if not found.is_derived:
-        return ["The terms are the program's own log_lik."]
+        repeated = "" if found.observations.counts is None else f", each counted {COUNTS} times"
+        return [f"The terms are the program's own log_lik{repeated}."]
     return [
         f"The dummy observations on line {line} are scored as written"
         + (f", so each term includes the constant -{constant:g}." if constant else ".")
@@ -101,29 +111,32 @@ def waic_terms(block: Values) -> Values:
     """The log mean likelihood, and the variance of the log likelihood."""
     rows = block.reshape(len(block), -1)
     top = rows.max(axis=1)
-    mean = np.exp(rows - top[:, None]).mean(axis=1)
-    return np.array([np.log(mean) + top, rows.var(axis=1, ddof=1)])
+    return np.array([np.log(np.exp(rows - top[:, None]).mean(axis=1)) + top, variances_of(block)])
 
 
-def waic_from(
-    found: Pointwise, fitted: Values, variances: Values, cautions: list[str]
-) -> Criterion:
-    columns = {"elpd": fitted - variances, "p": variances}
-    result = Criterion("WAIC", found.observations, columns, notes_on(found), list(cautions))
+def variances_of(block: Values) -> Values:
+    deviations = (block - block.mean(axis=(1, 2), keepdims=True)).reshape(len(block), -1)
+    return np.asarray(np.einsum("ij,ij->i", deviations, deviations) / (block[0].size - 1))
+
+
+def moments_of(found: Pointwise) -> Values:
+    if found.moments is None:
+        found.moments = np.hstack([by_blocks(waic_terms, values) for _, values in found.chunks()])
+    return found.moments
+
+
+def waic(fit: Fit | HasFit) -> Criterion:
+    """The widely applicable information criterion (Watanabe 2010). `.deviance` is WAIC itself."""
+    found = pointwise(fit := fit_of(fit))
+    fitted, variances = moments_of(found)
+    columns = {"elpd": fitted - variances, "p": variances.copy()}
+    result = Criterion("WAIC", found.observations, columns, notes_on(found), cautions_of(fit))
     if wide := int((~(variances <= _LARGEST_VARIANCE)).sum()):
         result.notes.append(
             f"For {wide:,} of {len(variances):,} observations the log likelihood has a variance "
             f"over {_LARGEST_VARIANCE}, where WAIC flatters a model. Prefer LOO."
         )
     return result
-
-
-def waic(fit: Fit | HasFit) -> Criterion:
-    """The widely applicable information criterion (Watanabe 2010). `.deviance` is WAIC itself."""
-    found = pointwise(fit := fit_of(fit))
-    parts = [by_blocks(waic_terms, values) for _, values in found.chunks()]
-    fitted, variances = np.concatenate(parts, axis=1)
-    return waic_from(found, fitted, variances, cautions_of(fit))
 
 
 @dataclass(frozen=True)
@@ -166,7 +179,7 @@ def dic(fit: Fit | HasFit, penalty: Penalty = "pV") -> Dic:
     graph = found.graph
     kernel = kernel_of(graph, found.total_steps, 1)
     parts, sums = [], np.zeros(len(kernel.elements))
-    for first, inputs in found.replay.inputs(kernel):
+    for first, inputs in found.replay.stretches(kernel.elements):
         parts.append(-2 * kernel(inputs, first=first).ravel())
         sums += inputs.sum(axis=(0, 1))
     deviances = np.concatenate(parts)

@@ -10,7 +10,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lacewing.checks.criteria import Criterion, notes_on, waic_terms
+from lacewing.checks.criteria import Criterion, moments_of, notes_on, variances_of
 from lacewing.checks.folds import chosen_folds
 from lacewing.checks.own_effects import integrated, own_effects
 from lacewing.checks.pointwise import Pointwise, cautions_of, pointwise
@@ -57,8 +57,9 @@ def loo(
         raise ModelError(found.graph.cuts[0].span, problem, "Use kfold, which refits.")
     if (draws := found.replay.shape[0] * found.replay.shape[1]) < _FEWEST_DRAWS:
         raise ModelError(None, f"LOO needs {_FEWEST_DRAWS} draws, and the fit has {draws}.")
-    parts = [by_blocks(leave_one_out, values) for _, values in found.chunks()]
-    elpd, errors, k, fitted = figures = np.concatenate(parts, axis=1)
+    parts = [by_blocks(_figures, values) for _, values in found.chunks()]
+    elpd, errors, k, fitted, _ = figures = np.concatenate(parts, axis=1)
+    found.moments = figures[3:]  # which saves WAIC and K-fold a pass over the draws
     limit = most_trusted_k(draws)
     method = np.full(len(elpd), "importance sampling", object)
     notes, cautions = notes_on(found), cautions_of(fit)
@@ -90,6 +91,10 @@ def loo(
         warnings.warn(cautions[-1], ConvergenceWarning, stacklevel=2)
     columns = {"elpd": elpd, "p": fitted - elpd, "mcse": errors, "pareto_k": k, "method": method}
     return Criterion("LOO", found.observations, columns, notes, cautions)
+
+
+def _figures(block: Values) -> Values:
+    return np.vstack([leave_one_out(block), variances_of(block)])
 
 
 def _integrate(found: Pointwise, discrete: bool, figures: Values, method: Values) -> list[str]:
@@ -174,7 +179,6 @@ def kfold(
     elpd, errors = np.empty((2, len(numbers)))
     for result in results:
         elpd[result.numbers], errors[result.numbers] = result.elpd, result.errors
-    fitted = np.concatenate([by_blocks(waic_terms, values)[0] for _, values in found.chunks()])
-    columns = {"elpd": elpd, "p": fitted - elpd, "mcse": errors, "fold": numbers + 1}
+    columns = {"elpd": elpd, "p": moments_of(found)[0] - elpd, "mcse": errors, "fold": numbers + 1}
     cautions += _cautions_on(found, results)
     return Criterion(f"{len(results)}-fold", found.observations, columns, notes_on(found), cautions)

@@ -24,6 +24,7 @@ class Observations:
     values: Values  # NaN for a vector, or a censored value that the data do not hold
     signatures: Values  # numbers that are equal if the observations are
     trials: Values  # of a binomial, or NaN
+    counts: Values | None = None  # how many alike each stands for, if not one
 
     @classmethod
     def of(cls, terms: Terms) -> Observations:

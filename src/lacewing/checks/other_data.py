@@ -49,7 +49,7 @@ def verify_rows_are_apart(run: Run, new: Data, text: str) -> None:
     """Changes a few rows of the fitted data. If that changes every other row's likelihood, the
     program centres or scales by its data, in a way that new data would silently alter."""
     terms, old = terms_of(run.program), settled(run.program)
-    if terms.refusal or not terms.observed:
+    if not terms.are_known:
         return
     changed = [
         name

@@ -13,9 +13,9 @@ from lacewing.checks.observed import Observations
 from lacewing.checks.replay import Replay, between, kernel_of, prepared
 from lacewing.checks.terms import log_density_of, terms_of
 from lacewing.distributions.graph import Draw, Variable
-from lacewing.distributions.location_scale import Flat
-from lacewing.errors import ConvergenceWarning, ModelError, Span
+from lacewing.errors import ConvergenceWarning, ModelError
 from lacewing.ir.expr import Axis, Expr, lift, real, table
+from lacewing.ir.functions import times
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import NODES, Plate, Step, count, written_by
 from lacewing.ir.statements import OUTPUT
@@ -23,7 +23,7 @@ from lacewing.model.fit import Fit, HasFit, fit_of
 from lacewing.model.run import Run
 from lacewing.structure.terms import total_of
 
-LOG_LIK = "log_lik"
+LOG_LIK, COUNTS = "log_lik", "log_lik_count"
 MOST_RETURNED = 1_000_000_000  # numbers in an array that is returned whole
 UNCONVERGED = "The fit has not converged, so these figures cannot be trusted."
 _PROBES = 3
@@ -82,8 +82,9 @@ class Pointwise:
     def __init__(self, run: Run) -> None:
         self.terms = terms = terms_of(run.program)
         self.graph, self.replay = terms.graph, Replay.by_name(run, terms.graph)
-        self.is_derived = bool(terms.observed) and terms.refusal is None
+        self.is_derived = terms.are_known
         self.derived = Observations.of(terms) if self.is_derived else None
+        self.moments: Values | None = None  # every observation's `waic_terms`, once worked out
         self.offsets: Values | None = None  # constants that log_lik adds, such as a Jacobian
         if (own := self._own_variable()) is None:
             terms.verified()
@@ -104,7 +105,8 @@ class Pointwise:
             raise ModelError(None, f"The program declares {LOG_LIK}, but gives it no values.")
         axis, gaps = Axis(len(cells)), np.full(len(cells), np.nan)
         own: list[Part] = [((axis,), NODES[table(cells, [axis])], axis.index)]
-        if self.derived is not None and len(self.derived) == len(cells):
+        counts = self._counts(variable, cells)
+        if counts is None and self.derived is not None and len(self.derived) == len(cells):
             self.observations = self.derived
             theirs, ours = self._probed(own), self._probed(self.parts())
             order = np.empty(len(cells), np.int64)
@@ -117,7 +119,18 @@ class Pointwise:
                 self.observations = self.derived.take(order)
                 return
         self.is_derived, self._own = False, own
-        self.observations = Observations([variable], np.array([cells, cells]), gaps, gaps, gaps)
+        ends = np.array([cells, cells])
+        self.observations = Observations([variable], ends, gaps, gaps, gaps, counts)
+
+    def _counts(self, terms: Variable, cells: Values) -> Values | None:
+        if (variable := self.graph.variables.get(COUNTS)) is None:
+            return None
+        if variable.shape == terms.shape:
+            counts = self.replay.values(cells - terms.start + variable.start, 0, 2)
+            if (counts >= 0).all() and (counts == counts[0, 0]).all():
+                return np.array(counts[0, 0])
+        problem = f"{COUNTS} must have a fixed number, zero or more, for each element of {LOG_LIK}."
+        raise ModelError(None, problem)
 
     def _probed(self, parts: list[Part]) -> Values:
         steps, edges = by_item(parts, len(self.observations))
@@ -152,35 +165,17 @@ class Pointwise:
 
     @functools.cached_property
     def total_steps(self) -> list[Step]:
-        terms = [Step(plate, value) for plate, value, _ in self.parts()]
+        counts = self.observations.counts
+        terms = [
+            Step(plate, value if counts is None else times(table(counts, plate), value))
+            for plate, value, _ in self.parts()
+        ]
         extra = 0.0 if self.offsets is None else float(self.offsets.sum())
         return prepared(self.graph, [Step((), total_of(terms) + extra, lift(0), OUTPUT)])
 
     def total(self) -> Values:
         """The whole log likelihood, as (chain, draw)."""
         return self.replay.results(kernel_of(self.graph, self.total_steps, 1))[..., 0]
-
-    def prior_statements(self) -> dict[Span, list[Draw]]:
-        """The rows of each statement that is no likelihood, and is not flat."""
-        found: dict[Span, list[Draw]] = {}
-        for draw in self.terms.priors:
-            family = getattr(draw.distribution, "base", draw.distribution)
-            is_declaration = self.graph.declares_unknowns and draw.given is None
-            if draw.span and not is_declaration and not isinstance(family, Flat):
-                found.setdefault(draw.span, []).append(draw)
-        return dict(sorted(found.items(), key=lambda item: item[0].start))
-
-    def log_priors(self) -> dict[Span, Values]:
-        """The total of each of `prior_statements`, on the user's scale, as (chain, draw)."""
-        statements = self.prior_statements()
-        steps = [
-            Step((), total_of(Step(d.plate, prior_term(d)) for d in rows), at, OUTPUT)
-            for at, rows in zip(map(lift, range(len(statements))), statements.values(), strict=True)
-        ]
-        if not steps:
-            return {}
-        totals = self.replay.results(kernel_of(self.graph, prepared(self.graph, steps), len(steps)))
-        return dict(zip(statements, np.moveaxis(totals, -1, 0), strict=True))
 
 
 def only_items(parts: Sequence[Part], chosen: Values | None, items: int) -> list[Part]:

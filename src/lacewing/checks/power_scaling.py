@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lacewing.checks.pointwise import cautions_of, pointwise
-from lacewing.checks.prior_roles import PriorRoles, is_located
+from lacewing.checks.log_densities import log_densities
+from lacewing.checks.pointwise import cautions_of
+from lacewing.checks.prior_roles import is_located
 from lacewing.errors import Span, listed
 from lacewing.ir.ops import Values
 from lacewing.model import Fit
@@ -57,12 +58,11 @@ def power_scaling(fit: Fit | HasFit, names: Sequence[str] | None = None) -> Powe
     import pandas as pd
 
     fit = fit_of(fit)
-    found, quantities = pointwise(fit), fit.quantities(names)
-    statements, logs = found.prior_statements(), found.log_priors()
-    roles = PriorRoles(found.graph, found.terms.observed)
-    beliefs = [span for span in statements if not roles.is_structure(statements[span])]
-    prior = sum((logs[span] for span in beliefs), np.zeros(found.replay.shape))
-    totals = np.stack([prior, found.total(), *logs.values()], axis=-1)
+    found, quantities = log_densities(fit), fit.quantities(names)
+    statements, roles = found.statements, found.roles
+    beliefs = [each for each in statements if each.is_belief]
+    prior = sum((each.log_density for each in beliefs), np.zeros(found.likelihood.shape))
+    totals = np.stack([prior, found.likelihood, *[s.log_density for s in statements]], axis=-1)
     spread = diagnose(totals)
     centred = (totals - spread.mean).reshape(-1, totals.shape[-1])
     sensitivity, slopes = _derivatives(quantities, centred)
@@ -71,15 +71,17 @@ def power_scaling(fit: Fit | HasFit, names: Sequence[str] | None = None) -> Powe
     on_data = sensitivity[:, 1] >= THRESHOLD
 
     diagnosis = np.where(on_prior, np.where(on_data, BOTH, PRIOR_ALONE), "").astype(object)
-    spans, by_statement = list(statements), slopes[:, 2:]
-    cause = np.where([span in beliefs for span in spans], abs(by_statement), -1)
+    spans, by_statement = [each.span for each in statements], slopes[:, 2:]
+    cause = np.where([each.is_belief for each in statements], abs(by_statement), -1)
     behind = cause.argmax(axis=1) if beliefs else np.zeros(len(quantities), int)
-    coefficients = roles.subjects([d for s in beliefs for d in statements[s] if is_located(d)])
-    for k, (span, rows) in enumerate(statements.items()):
-        if span in beliefs or spread.sd[2 + k] == 0 or any(d.distribution.discrete for d in rows):
+    coefficients = roles.subjects([d for s in beliefs for d in s.rows if is_located(d)])
+    effects = [k for k, s in enumerate(statements) if not s.is_belief and spread.sd[2 + k] > 0]
+    for k in effects:
+        rows = statements[k].rows
+        if any(draw.distribution.discrete for draw in rows):
             continue
         others = coefficients & ~roles.governors(rows) & ~roles.subjects(rows)
-        free = {name for name, v in found.graph.variables.items() if others[v.elements].any()}
+        free = {name for name, v in roles.graph.variables.items() if others[v.elements].any()}
         least = max(_NOTABLE_CORRELATION * spread.sd[2 + k], 3.5 * noise[2 + k], _NOTABLE_SLOPE)
         pulled = abs(by_statement[:, k]) > least
         for row in np.flatnonzero(pulled & ~on_prior):
@@ -105,10 +107,12 @@ def power_scaling(fit: Fit | HasFit, names: Sequence[str] | None = None) -> Powe
         for k, span in enumerate(spans)
         if ((diagnosis == kind) & (behind == k)).any()
     ] or ["No quantity is sensitive to a change in the strength of the priors."]
-    if not beliefs or any(np.ptp(logs[span]) < 1e-9 for span in beliefs):
+    if not beliefs or any(np.ptp(each.log_density) < 1e-9 for each in beliefs):
         findings.append(
             "A power leaves a flat or uniform prior as it is, so its limits are untested."
         )
+    if lines := list(dict.fromkeys(f"line {spans[k].line}" for k in effects)):
+        findings.append(f"Taken for distributions of effects, and not scaled: {listed(lines, 8)}.")
     return PowerScaling(table, [*cautions_of(fit), *findings])
 
 

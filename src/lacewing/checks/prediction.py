@@ -28,7 +28,7 @@ from lacewing.model.engine import Engine
 from lacewing.model.fit import HasFit, fit_of
 from lacewing.model.model import DataSources
 from lacewing.model.program import Program
-from lacewing.model.settings import Settings
+from lacewing.model.settings import Settings, names_from
 from lacewing.structure import Passes, Plan
 from lacewing.structure.roles import assign_roles
 
@@ -75,14 +75,9 @@ class Prediction(dict[str, Values]):
         return f"<Prediction of {', '.join(self)}: {chains} chains of {draws:,} draws>"
 
 
-def _names(monitor: str | Sequence[str] | None) -> list[str]:
-    names = monitor.split(",") if isinstance(monitor, str) else monitor or ()
-    return [name.strip() for name in names if name.strip()]
-
-
 def _outcomes(terms: Terms, monitor: list[str]) -> list[str]:
     """The variables that have replicates. There must be some, unless other nodes are wanted."""
-    if monitor and (terms.refusal or not terms.observed):
+    if monitor and not terms.are_known:
         return []
     is_drawn = np.zeros(terms.graph.memory.size, bool)
     for draw in replicable(terms.verified()):
@@ -159,14 +154,14 @@ def predict(
         monitor: Other nodes to return, such as a mean or a risk.
         seed: By default, the fit's.
     """
-    run, nodes = (fit := fit_of(fit)).run, _names(monitor)
+    run, nodes = (fit := fit_of(fit)).run, names_from(monitor)
     terms, seed = terms_of(run.program), _checked_seed(fit.seed if seed is None else seed)
     outcomes = _outcomes(terms, nodes)
     if data is None:
         simulation = Simulation.after(terms, fresh)
         result = _after(simulation, Replay.by_name(run, terms.graph), outcomes, nodes, seed)
     else:
-        new = NewData(run, data, _names(keep))
+        new = NewData(run, data, names_from(keep))
         results = []
         for each in new.versions():
             sources = new.sources(each)
@@ -234,7 +229,7 @@ def prior_predict(
     """
     program = model.program if isinstance(model, Model) else fit_of(model).run.program
     settings = Settings(chains, draws, 400, None, 1, None, seed, [], None)
-    terms, nodes = terms_of(program), _names(monitor)
+    terms, nodes = terms_of(program), names_from(monitor)
     wanted = _outcomes(terms, nodes) if outcomes or not nodes else []
     joint = without_outcomes(program, wanted) if wanted else terms
     found = generative(joint)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from lacewing.distributions.base import Distribution, Scalar
+from lacewing.distributions.bounded import Truncated
 from lacewing.distributions.graph import Draw, Graph
 from lacewing.distributions.location_scale import LogLikelihood
 from lacewing.ir.expr import Expr
@@ -14,11 +16,15 @@ from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import Step, reads, written_by
 from lacewing.ir.schedule import Dependencies, only_needed
 
+_MOST_SCALES = 10  # a longer array of positive unknowns holds local scales, as a horseshoe does
+
 
 class PriorRoles:
     def __init__(self, graph: Graph, observed: Sequence[Draw]) -> None:
         self.graph = graph
         self._definitions = Dependencies(graph.definitions, graph.memory.size)
+        bounded = [draw for draw in graph.draws if isinstance(draw.distribution, Truncated)]
+        self._bounded = written_by(bounded, graph.memory.size)
         terms = [
             Step(expr.axes, expr)
             for draw in (*graph.draws, *observed)
@@ -63,14 +69,23 @@ class PriorRoles:
         self._definitions.upstream({}, marked)
         return marked
 
-    def is_structure(self, rows: Sequence[Draw]) -> bool:
-        """Whether it has unknown parameters, or is of standard effects that an unknown scales."""
-        are_several = bool(self.subjects(rows).sum() > 1)
+    def is_structure(self, rows: Sequence[Draw], is_separable: Callable[[], bool]) -> bool:
+        """Whether it ties unknowns together, or is of standard effects that an unknown scales."""
+        subjects = self.subjects(rows)
         if any(map(_is_bare, rows)):
-            return are_several
-        if not all(expr.is_data for draw in rows for expr in draw.distribution.expressions()):
+            if subjects.sum() > 1 and not is_separable():
+                return True
+        elif not all(expr.is_data for draw in rows for expr in draw.distribution.expressions()):
             return True
-        return are_several and all(map(is_located, rows)) and bool(self._scales(rows))
+        elif not all(is_standard(draw.distribution) for draw in rows):
+            return False
+        most = _MOST_SCALES if self._bounded[subjects].all() else 1
+        return bool(subjects.sum() > most and self._scales(rows))
+
+
+def is_standard(family: Distribution) -> bool:
+    spread = family.location_and_scale if isinstance(family, Scalar) else None
+    return spread is not None and spread[0].is_constant(0) and spread[1].is_constant(1)
 
 
 def is_located(draw: Draw) -> bool:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lacewing.checks.generative import Generative
+from lacewing.checks.prior_roles import is_standard
 from lacewing.checks.terms import log_density_of
-from lacewing.distributions.base import Distribution, Scalar
 from lacewing.distributions.graph import Draw, Variable
 from lacewing.errors import ModelError, did_you_mean
 from lacewing.ir.expr import Expr
@@ -16,6 +16,7 @@ from lacewing.ir.forms import walk
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import Step, reads, written_by
 from lacewing.ir.schedule import Dependencies
+from lacewing.model.settings import names_from
 
 
 def fresh_variables(found: Generative, fresh: bool | str | Sequence[str]) -> list[Variable]:
@@ -31,7 +32,7 @@ def fresh_variables(found: Generative, fresh: bool | str | Sequence[str]) -> lis
             raise ModelError("fresh", problem, "Name the unknowns to draw afresh.")
         can_draw = written_by(found.priors, len(found.unknown))  # a spatial field stays as it is
         return [each for each in effects if can_draw[each.elements].any()] or effects
-    names = [n.strip() for n in fresh.split(",")] if isinstance(fresh, str) else list(fresh or ())
+    names = names_from(fresh or None)
     for name in names:
         if name not in variables:
             advice = did_you_mean(name, variables) or f"They are {', '.join(variables)}."
@@ -54,7 +55,7 @@ def _random_effects(found: Generative, variables: list[Variable]) -> list[Variab
     for variable in (variable for variable in variables if variable.size > 1):
         families = [prior.distribution for prior in terms.priors if _concerns(prior, variable)]
         is_learnt = any(not e.is_data for family in families for e in family.expressions())
-        if not (is_learnt or (any(map(_is_standard, families)) and _is_scaled(found, variable))):
+        if not (is_learnt or (any(map(is_standard, families)) and _is_scaled(found, variable))):
             continue
         elements = variable.elements[found.unknown[variable.elements]]
         if min(rows_below(elements[:1]), rows_below(elements[-1:])) < rows_below(elements):
@@ -65,11 +66,6 @@ def _random_effects(found: Generative, variables: list[Variable]) -> list[Variab
 def _concerns(prior: Draw, variable: Variable) -> bool:
     tables = [prior.target.body] if prior.given is None else reads([prior.given.body])
     return any(np.isin(each.payload, variable.elements).any() for each in tables)
-
-
-def _is_standard(family: Distribution) -> bool:
-    spread = family.location_and_scale if isinstance(family, Scalar) else None
-    return spread is not None and spread[0].is_constant(0) and spread[1].is_constant(1)
 
 
 def _is_scaled(found: Generative, variable: Variable) -> bool:

@@ -94,16 +94,16 @@ class Replay:
             self._last = key, found
         return self._last[1]
 
-    def inputs(self, kernel: Kernel) -> Iterator[tuple[int, Values]]:
+    def stretches(self, elements: Values) -> Iterator[tuple[int, Values]]:
         """Some draws at a time, so that they take little memory, with the number of the first."""
         chains, length = self.shape
-        step = max(1, 2 * CHUNK // (chains * max(len(kernel.elements), 1)))
+        step = max(1, 2 * CHUNK // (chains * max(len(elements), 1)))
         for first in range(0, length, step):
-            yield first, self.values(kernel.elements, first, first + step)
+            yield first, self.values(elements, first, first + step)
 
     def results(self, kernel: Kernel, seed: int = 0) -> Values:
         """As (chain, draw, width)."""
-        parts = [kernel(inputs, seed, first) for first, inputs in self.inputs(kernel)]
+        parts = [kernel(inputs, seed, first) for first, inputs in self.stretches(kernel.elements)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def chunks(

@@ -34,6 +34,11 @@ def pairing(name: str, fit: Fit, other_name: str, other: Fit) -> Callable[[Value
         return lambda figures: figures
     if len(a) != len(b):
         raise refusal(f"{name} has {_described(a)}, and {other_name} has {_described(b)}")
+    if a.counts is not None or b.counts is not None:
+        if a.counts is None or b.counts is None or not np.array_equal(a.counts, b.counts):
+            raise refusal("their rows do not have the same counts")
+        if np.ptp(a.counts):  # so the counts are the outcome
+            return lambda figures: figures
     constants = [
         {trick.constant for trick in each.terms.tricks.values()} for each in (ours, theirs)
     ]

@@ -43,6 +43,7 @@ def stan_terms(program: Program) -> Terms:
             continue
         elif role is Role.DOUBTFUL or (role is None and is_bare and _reads_data(draw)):
             terms.refusal = terms.refusal or _unidentified(draw.span)
+            terms.doubtful.append(draw)
         elif role is Role.PRIOR or draw.given.body.is_constant(0):
             terms.priors.append(draw)
         else:
@@ -127,7 +128,8 @@ def _reads_data(draw: Draw) -> bool:
 
 def _unidentified(span: Span | None) -> ModelError:
     problem = "this term may hold data, but it cannot be divided among single observations."
-    return ModelError(span, problem, f"Write it in a loop, as y[n] ~ ... . {OWN_ADVICE}")
+    advice = "Write a likelihood as y[n] ~ ..., and a prior as b ~ ..., with a function if need be."
+    return ModelError(span, problem, f"{advice} {OWN_ADVICE}")
 
 
 def _is_one_lump(graph: Graph, draw: Draw) -> bool:

@@ -37,8 +37,13 @@ class Terms:
     observed: list[Draw] = field(default_factory=list)  # a censored one has no `given`
     priors: list[Draw] = field(default_factory=list)
     simulated: list[Draw] = field(default_factory=list)  # unknowns that no observation depends on
+    doubtful: list[Draw] = field(default_factory=list)  # Stan terms that could be either
     tricks: dict[Draw, Trick] = field(default_factory=dict)
     refusal: ModelError | None = None
+
+    @property
+    def are_known(self) -> bool:
+        return bool(self.observed) and self.refusal is None
 
     def verified(self) -> Terms:
         """Raises unless the observations are known, and there are some."""
@@ -70,9 +75,8 @@ def terms_of(program: Program) -> Terms:
             _FOUND[program] = stan_terms(program)
         else:
             _FOUND[program] = _bugs_terms(program)
-        if program.titles is not None and (
-            (found := _FOUND[program]).refusal or not found.observed
-        ):
+        found = _FOUND[program]
+        if program.titles is not None and not found.are_known:
             problem = "This analysis's program does not score its observations one by one."
             found.refusal = ModelError(None, problem, "Its own report has the checks that apply.")
     return _FOUND[program]

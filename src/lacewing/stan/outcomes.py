@@ -22,6 +22,7 @@ from lacewing.ir.tensor import Tensor
 from lacewing.stan import syntax
 from lacewing.stan.formulas import Formula, Leaf
 from lacewing.stan.front_end import Tracing, Translation
+from lacewing.stan.mixtures import as_mixture
 from lacewing.stan.registry import Rows
 from lacewing.stan.term_roles import SHADOW, Role, TermRole, TermRoles
 from lacewing.stan.types import VOID
@@ -60,7 +61,7 @@ def trace_outcomes(
             found.roles[formula.span] = TermRole(Role.DOUBTFUL)
             return formula
         spreads = role.role is Role.OWN or leaf.type.is_scalar
-        tag, parts = partial(_tagged, role), (formula, leaf)
+        tag, parts = partial(_tagged, role), (as_mixture(formula), leaf)
         return Formula(formula.span, VOID, "", tag, [Tensor], parts, is_elementwise=spreads)
 
     run.tracer.with_outcome = with_outcome

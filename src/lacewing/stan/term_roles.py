@@ -55,6 +55,10 @@ def _bare_names(node: syntax.Node) -> Iterator[str]:
                 yield from _bare_names(argument)
 
 
+def _sizes(root: object) -> tuple[object, ...]:
+    return tuple((n.dimensions, n.sizes) for n in syntax.walk(root) if isinstance(n, syntax.Sized))
+
+
 def _summands(node: Expression) -> Iterator[Expression]:
     pending = [node]
     while pending:
@@ -70,6 +74,9 @@ class TermRoles:
         self.data, self.arrays = data, {name for name in data if data[name]}
         self.functions = {each.name for each in program.functions}
         self.parameters = {each.name for each in program.parameters}
+        sizes = {n.name for n in syntax.walk(_sizes(program.parameters)) if isinstance(n, Name)}
+        self.numbers = {*data} - self.arrays - sizes  # each may be a count, or a prior's constant
+        self.from_numbers = {*self.numbers}
         self.wrapped: dict[str, int] = {}  # for a function, the argument it takes a density of
         self.events: set[str] = set()  # functions that score a fixed outcome, such as 0 of n
         for function in program.functions:
@@ -103,6 +110,8 @@ class TermRoles:
         is_scored = self._outcomes(value, _DENSITIES + _TAILS) or self._is_event(value)
         if read & (self.arrays | self.holding):
             self.holding |= names
+        if read & self.from_numbers:
+            self.from_numbers |= names
         if read & self.residuals or any(map(self._is_residual, syntax.walk(value))):
             self.residuals |= names
         if read & self.summing or is_scored or any(map(self._category, _summands(value))):
@@ -168,7 +177,7 @@ class TermRoles:
         known = {
             name for each in node.arguments if self._is_data(each) for name in _bare_names(each)
         }
-        return bool(known & self.arrays) and not self._is_data(node)
+        return bool(known & (self.arrays | self.numbers)) and not self._is_data(node)
 
     def _subjects(self, root: syntax.Node, suffixes: tuple[str, ...]) -> list[Expression]:
         """What comes before each `|` or `~`, in the order of the text."""
@@ -216,7 +225,7 @@ class TermRoles:
             return TermRole(Role.OWN, outcomes[:1])
         read = set(_bare_names(term))
         if named := {name for subject in subjects for name in _bare_names(subject)}:
-            if named & (self.arrays | self.residuals):  # data and unknowns together, as in y - mu
+            if named & (self.arrays | self.numbers | self.residuals):  # as in y - mu
                 return TermRole(Role.DOUBTFUL)
             return TermRole(Role.MIXED if named & self.holding else Role.PRIOR)
         is_event = self._is_event(term)
@@ -241,6 +250,8 @@ class TermRoles:
             if is_about_data or is_chosen or tails or (is_repeated and not is_effect):
                 return TermRole(Role.SHARED, about)
         is_about_data |= is_chosen and not is_effect
+        if not (about and is_effect):  # k * log(p) is the same for a likelihood and a beta prior
+            is_about_data |= bool(read & self.from_numbers - self.densities)
         is_about_data |= bool(read & self.in_likelihood) and (bool(tails) or _has_mass(term))
         return TermRole(Role.DOUBTFUL if is_about_data else Role.PRIOR)
 
