@@ -65,6 +65,24 @@ def test_the_exit_status_reaches_the_shell():
     assert python("-m", "lacewing", *RUN, "--draws", "10").returncode == 3
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_output_that_cannot_be_printed(folder):
+    def run(out, **streams):
+        command = [sys.executable, "-m", "lacewing", *RUN, "--out", out]
+        ended = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, **streams)
+        assert (folder / out / "summary.csv").exists()
+        return ended
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert run("closed", stdout=writer, stderr=writer).returncode == 0
+    os.close(writer)
+    with Path("/dev/full").open("w") as full:
+        ended = run("full", stdout=full, stderr=subprocess.PIPE)
+    assert (ended.returncode, b"No space left" in ended.stderr) == (2, True)
+    assert b"Results are in caf\\xe9 " in run("café", capture_output=True).stderr
+
+
 @contextlib.contextmanager
 def in_terminal(*arguments):
     """The process, and a function that reads its screen up to some text, or to the end."""

@@ -2,8 +2,6 @@
 
 import argparse
 import contextlib
-import sys
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +18,8 @@ from lacewing.analyses.fields import (
 )
 from lacewing.analyses.registry import function_of
 from lacewing.analyses.signature import Parameter, parameters
-from lacewing.cli.arguments import show, unused_name
-from lacewing.errors import ConvergenceWarning
+from lacewing.cli.arguments import unused_name
+from lacewing.text.terminal import show, tell
 
 _METAVARS = {
     Column: "COL",
@@ -51,8 +49,7 @@ class AnalysisCommand:
         arguments = {each.name: getattr(options, each.name) for each in self.parameters}
         if not (options.out or arguments.get("show_model")):
             arguments["out"] = unused_name(self._stem(arguments))
-        with contextlib.ExitStack() as stack, warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # the doubts are printed below
+        with contextlib.ExitStack() as stack:
             if self.has_executor and options.scheduler:
                 from lacewing.model.executors import connect
 
@@ -65,7 +62,7 @@ class AnalysisCommand:
             sentences.append(result.fit.verdict.explain())
         if arguments["out"]:
             sentences.append(f"Results are in {arguments['out']}.")
-        print(*sentences, sep="\n", file=sys.stderr)
+        tell(*sentences)
         return result.trusted
 
     def _stem(self, arguments: dict[str, Any]) -> str:

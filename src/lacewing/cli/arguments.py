@@ -67,9 +67,3 @@ def result_folder(
         if is_new:
             with contextlib.suppress(OSError):
                 path.rmdir()
-
-
-def show(text: object) -> None:
-    """Print to standard output, which may be a pipe that has closed."""
-    with contextlib.suppress(BrokenPipeError):
-        print(text, flush=True)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
-import warnings
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass, field
 
@@ -14,14 +12,15 @@ from lacewing.checks import Criterion, dic, kfold, loo, mid_p, observations, wai
 from lacewing.checks.exceedance import exceedance
 from lacewing.checks.folds import along_observations, chosen_folds
 from lacewing.checks.pointwise import UNCONVERGED
-from lacewing.cli.arguments import add_folder, add_fresh, open_named, result_folder, show
+from lacewing.cli.arguments import add_folder, add_fresh, open_named, result_folder
 from lacewing.cli.compare import add_refitting
 from lacewing.data import read_table
-from lacewing.data.writing import write_table
-from lacewing.errors import ConvergenceWarning, ModelError, listed
+from lacewing.data.writing import write_results
+from lacewing.errors import ModelError, listed
 from lacewing.ir.ops import Values
 from lacewing.model import Fit
 from lacewing.model.executors import connect
+from lacewing.text.terminal import show, tell
 
 CRITERIA, POINTWISE, MID_P, EXCEEDANCE = FILES = (
     "criteria.csv",
@@ -59,8 +58,7 @@ def execute(options: Namespace) -> bool:
     ((name, fit),) = open_named([options.fit]).items()
     found = _Findings(cautions=[] if fit.converged else [UNCONVERGED])
     wants_folds = (options.kfold, options.by, options.folds) != (None, None, None)
-    with result_folder(options, f"{name}-checked", FILES) as folder, warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the cautions say it
+    with result_folder(options, f"{name}-checked", FILES) as folder:
         _exceedance(fit, options, found)
         try:
             observations(fit)
@@ -74,11 +72,11 @@ def execute(options: Namespace) -> bool:
             _criteria(fit, options, folds, found)
         for file in FILES:
             if file in found.tables:
-                write_table(found.tables[file], folder / file)
+                write_results(found.tables[file], folder / file)
             else:
                 (folder / file).unlink(missing_ok=True)  # that of the result which this replaces
     show("\n\n".join(reversed(found.lines)))
-    print(*dict.fromkeys(found.cautions), f"Results are in {folder}.", sep="\n", file=sys.stderr)
+    tell(*dict.fromkeys(found.cautions), f"Results are in {folder}.")
     return not found.cautions
 
 
@@ -152,7 +150,7 @@ def _criteria(fit: Fit, options: Namespace, folds: Values | None, found: _Findin
         deviance = information.mean_deviance + size
         rows.append({"criterion": f"DIC ({penalty})", "deviance": deviance, "p": size})
     found.tables[CRITERIA] = criteria = pd.DataFrame(rows)
-    table = scores["loo"].pointwise[["name", "observed"]].copy()
+    table = scores["loo"].pointwise.filter(["name", "observed", "count"])
     for suffix, score in scores.items():
         for column, values in score.columns.items():
             table[f"{column}_{suffix}" if column in ("elpd", "p", "mcse") else column] = values

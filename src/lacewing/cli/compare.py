@@ -1,17 +1,16 @@
 """`lacewing compare`."""
 
-import sys
-import warnings
 from argparse import ArgumentParser, Namespace
 
 from lacewing.checks.comparison import compare
-from lacewing.cli.arguments import add_folder, open_named, result_folder, show
-from lacewing.data.writing import write_table
-from lacewing.errors import ConvergenceWarning, ModelError
+from lacewing.cli.arguments import add_folder, open_named, result_folder
+from lacewing.data.writing import write_results
+from lacewing.errors import ModelError
 from lacewing.model.executors import connect
 from lacewing.model.folders import REPORT
 from lacewing.report.comparison_report import comparison_report
 from lacewing.report.saving import write_report
+from lacewing.text.terminal import show, tell
 
 TABLE = "comparison.csv"
 
@@ -39,13 +38,11 @@ def execute(options: Namespace) -> bool:
     fits = open_named(options.fits)
     with (
         result_folder(options, "comparison", (TABLE, REPORT)) as folder,
-        warnings.catch_warnings(),
         connect(options.scheduler) as executor,
     ):
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the cautions say it
         found = compare(fits, refit=options.refit, executor=executor)
-        write_table(found.table, folder / TABLE)
+        write_results(found.table, folder / TABLE)
         write_report(comparison_report(fits, found), folder / REPORT)
     show(found)
-    print(*found.cautions, f"Results are in {folder}.", sep="\n", file=sys.stderr)
+    tell(*found.cautions, f"Results are in {folder}.")
     return found.trusted

@@ -1,11 +1,11 @@
 """`lacewing explain`."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from lacewing.cli.arguments import add_folder, add_model, load_model, result_folder, show
+from lacewing.cli.arguments import add_folder, add_model, load_model, result_folder
 from lacewing.explanation import FILES
+from lacewing.text.terminal import show, tell
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,5 +19,5 @@ def execute(options: Namespace) -> bool:
         explanation = model.explain()
         explanation.save(folder)
     show(explanation)
-    print(f"This text and the plate graph are in {folder}.", file=sys.stderr)
+    tell(f"This text and the plate graph are in {folder}.")
     return True

@@ -1,11 +1,11 @@
 """`lacewing export`."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 
 from lacewing.cli.arguments import add_folder, open_named, result_folder
 from lacewing.model.exporting import FORMATS, export
 from lacewing.model.fit import open_fit
+from lacewing.text.terminal import tell
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,5 +35,5 @@ def execute(options: Namespace) -> bool:
         chosen = {key: ",".join(getattr(options, key)) for key in ("monitor", "keep")}
         export(fit, folder, options.format, **chosen, overwrite=options.overwrite)
     notes = open_fit(folder).notes if options.format == "shareable" else []
-    print(*notes, fit.verdict.explain(), f"The export is in {folder}.", sep="\n", file=sys.stderr)
+    tell(*notes, fit.verdict.explain(), f"The export is in {folder}.")
     return fit.converged

@@ -6,11 +6,13 @@ import gc
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Protocol, cast
 
 from lacewing.analyses.registry import ANALYSES
-from lacewing.errors import ModelError
+from lacewing.errors import ConvergenceWarning, ModelError
+from lacewing.text.terminal import tell
 from lacewing.version import VERSION
 
 TRUSTED, BAD_INPUT, NOT_CONVERGED, INTERRUPTED = 0, 2, 3, 130
@@ -71,7 +73,8 @@ def _execute(name: str, arguments: Sequence[str]) -> bool:
     )
     command = _command(name)
     command.add_arguments(parser)
-    return command.execute(parser.parse_intermixed_args(arguments))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # it is printed
+        return command.execute(parser.parse_intermixed_args(arguments))
 
 
 def _spare_collector() -> None:
@@ -89,12 +92,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _spare_collector()
     try:
         return TRUSTED if _execute(words[0], words[1:]) else NOT_CONVERGED
-    except ModelError as error:
-        print(error, file=sys.stderr)
-        return BAD_INPUT
-    except MemoryError:
-        print("This machine has too little memory for the model or its draws.", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt as stop:
-        print("Interrupted.", *getattr(stop, "__notes__", ()), file=sys.stderr)
-        return INTERRUPTED
+    except (ModelError, OSError, MemoryError, KeyboardInterrupt) as stop:
+        tell(_reason(stop), *getattr(stop, "__notes__", ()))
+        return INTERRUPTED if isinstance(stop, KeyboardInterrupt) else BAD_INPUT
+
+
+def _reason(stop: BaseException) -> object:
+    if isinstance(stop, KeyboardInterrupt):
+        return "Interrupted."
+    if isinstance(stop, MemoryError):
+        return "This machine has too little memory for the model or its draws."
+    if isinstance(stop, OSError):
+        return ModelError(stop.filename, f"{stop.strerror or stop}.")
+    return stop

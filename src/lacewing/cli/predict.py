@@ -1,16 +1,15 @@
 """`lacewing predict`."""
 
-import sys
-import warnings
 from argparse import ArgumentParser, Namespace
 
 import numpy as np
 
 from lacewing.checks import Prediction, predict, prior_predict
-from lacewing.cli.arguments import add_folder, add_fresh, open_named, result_folder, show
-from lacewing.data.writing import write_table
-from lacewing.errors import ConvergenceWarning, ModelError, element_name
+from lacewing.cli.arguments import add_folder, add_fresh, open_named, result_folder
+from lacewing.data.writing import write_results, write_table
+from lacewing.errors import ModelError, element_name
 from lacewing.ir.ops import Values
+from lacewing.text.terminal import show, tell
 
 SUMMARY, DRAWS = "predictions.csv", "draws.csv"
 
@@ -35,23 +34,19 @@ def execute(options: Namespace) -> bool:
         raise ModelError("--prior", "it takes no new data, --fresh or --keep.")
     ((name, fit),) = open_named([options.fit]).items()
     seed = fit.seed if options.seed is None else options.seed
-    with (
-        result_folder(options, f"{name}-predicted", (SUMMARY, DRAWS)) as folder,
-        warnings.catch_warnings(),
-    ):
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the cautions say it
+    with result_folder(options, f"{name}-predicted", (SUMMARY, DRAWS)) as folder:
         if options.prior:
             found = prior_predict(fit, monitor=options.monitor, seed=seed)
         else:
             choices = {"fresh": options.fresh, "keep": options.keep, "monitor": options.monitor}
             found = predict(fit, options.data or None, seed=seed, **choices)
-        write_table(summary := found.summary(), folder / SUMMARY)
+        write_results(summary := found.summary(), folder / SUMMARY)
         if options.save_draws:
             write_table(_draws(found), folder / DRAWS)
         else:
             (folder / DRAWS).unlink(missing_ok=True)  # those of the result that this replaces
     show(summary.to_string(index=False, max_rows=40, float_format="%.4g", na_rep=""))
-    print(*found.cautions, *found.notes, f"Results are in {folder}.", sep="\n", file=sys.stderr)
+    tell(*found.cautions, *found.notes, f"Results are in {folder}.")
     return not found.cautions
 
 

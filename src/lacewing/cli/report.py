@@ -1,6 +1,5 @@
 """`lacewing report`."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from lacewing.model.folders import FIT, REPORT
 from lacewing.report.comparison_report import comparison_report
 from lacewing.report.fit_report import fit_report
 from lacewing.report.saving import holds_other_kind, write_report
+from lacewing.text.terminal import tell
 
 _SECOND_CHOICE = "fit-report.html"
 
@@ -47,5 +47,5 @@ def execute(options: Namespace) -> bool:
         with result_folder(options, f"{next(iter(fits))}-report", (REPORT,)) as folder:
             report = comparison_report(fits) if len(fits) > 1 else fit_report(*fits.values())
             write_report(report, path := folder / REPORT)
-    print(*report.verdict, f"The report is {path}.", sep="\n", file=sys.stderr)
+    tell(*report.verdict, f"The report is {path}.")
     return report.trusted

@@ -1,12 +1,10 @@
 """`lacewing resume`."""
 
-import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from lacewing.analyses.registry import UNFINISHED
 from lacewing.cli.run import conclude
-from lacewing.errors import ConvergenceWarning
 from lacewing.model import resume
 from lacewing.model.folders import resume_command
 from lacewing.model.jobs import holds_analysis
@@ -24,9 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(options: Namespace) -> bool:
     names = ("draws", "ess", "out", "overwrite", "report")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict below says it all
-        fit = resume(options.fit, **{name: getattr(options, name) for name in names})
+    fit = resume(options.fit, **{name: getattr(options, name) for name in names})
     folder, advice = Path(options.out or options.fit), []
     if (unfinished := Path(options.fit, UNFINISHED)).is_file():
         command = unfinished.read_text("utf-8", "replace").strip()

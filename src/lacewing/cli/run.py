@@ -1,13 +1,11 @@
 """`lacewing run`."""
 
-import sys
-import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from lacewing.cli.arguments import add_folder, add_model, load_model, result_folder, show
-from lacewing.errors import ConvergenceWarning
+from lacewing.cli.arguments import add_folder, add_model, load_model, result_folder
 from lacewing.model import Fit
+from lacewing.text.terminal import show, tell
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,8 +28,7 @@ def execute(options: Namespace) -> bool:
     model = load_model(options)
     names = ("chains", "draws", "ess", "warmup", "thin", "target_accept", "seed", "inits")
     stem = f"{Path(options.model).stem}-fit"
-    with result_folder(options, stem) as folder, warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the verdict below says it all
+    with result_folder(options, stem) as folder:
         fit = model.sample(
             **{name: getattr(options, name) for name in names},
             monitor=",".join(options.monitor) or None,
@@ -44,6 +41,6 @@ def execute(options: Namespace) -> bool:
 
 def conclude(fit: Fit, folder: Path, *advice: str) -> bool:
     show(fit.verdict.summary.to_text())
-    print(fit.verdict.explain(), file=sys.stderr)
-    print(f"Results are in {folder} (seed {fit.seed}).", *advice, sep="\n", file=sys.stderr)
+    tell(fit.verdict.explain())
+    tell(f"Results are in {folder} (seed {fit.seed}).", *advice)
     return fit.converged

@@ -1,18 +1,18 @@
 """`lacewing sensitivity`."""
 
-import sys
-import warnings
 from argparse import ArgumentParser, Namespace
 
 from lacewing.checks.other_priors import other_priors
 from lacewing.checks.power_scaling import power_scaling
-from lacewing.cli.arguments import add_folder, open_named, result_folder, show
-from lacewing.data.writing import write_table
-from lacewing.errors import ConvergenceWarning, ModelError
+from lacewing.cli.arguments import add_folder, open_named, result_folder
+from lacewing.data.writing import write_results
+from lacewing.errors import ModelError
 from lacewing.model.executors import connect
 from lacewing.model.folders import REPORT
+from lacewing.model.settings import names_from
 from lacewing.report.saving import write_report
 from lacewing.report.sensitivity_report import sensitivity_report
+from lacewing.text.terminal import show, tell
 
 _SCALED, _REFITTED = "power_scaling.csv", "other_priors.csv"
 
@@ -41,27 +41,23 @@ def _alternative(text: str) -> dict[str, str]:
 
 def execute(options: Namespace) -> bool:
     ((name, fit),) = open_named([options.fit]).items()
-    names = [each.strip() for each in options.monitor.split(",")] if options.monitor else None
+    names = names_from(options.monitor) or None
     alternatives = list(map(_alternative, options.prior))
-    with (
-        result_folder(options, f"{name}-sensitivity", (_SCALED, _REFITTED, REPORT)) as folder,
-        warnings.catch_warnings(),
-    ):
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the report's verdict says it
+    with result_folder(options, f"{name}-sensitivity", (_SCALED, _REFITTED, REPORT)) as folder:
         refits = None
         if alternatives:
             with connect(options.scheduler) as executor:
                 refits = other_priors(fit, *alternatives, names=names, executor=executor)
-            write_table(refits.table, folder / _REFITTED)
+            write_results(refits.table, folder / _REFITTED)
         try:
             scaled = power_scaling(fit, names)
-            write_table(scaled.table, folder / _SCALED)
+            write_results(scaled.table, folder / _SCALED)
         except ModelError as error:  # refits need no observations told apart
             if refits is None:
                 raise
             scaled = None
-            print(f"Power scaling was left out. {error}", file=sys.stderr)
+            tell(f"Power scaling was left out. {error}")
         write_report(report := sensitivity_report(fit, scaled, refits), folder / REPORT)
     show("\n\n".join(str(part) for part in (scaled, refits) if part is not None))
-    print(f"Results are in {folder}.", file=sys.stderr)
+    tell(f"Results are in {folder}.")
     return report.trusted
