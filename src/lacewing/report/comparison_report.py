@@ -33,16 +33,17 @@ def comparison_report(fits: Mapping[str, Fit], found: Comparison | None = None) 
         written = found.table.map(lambda cell: cell if isinstance(cell, str) else f"{cell:z.2f}")
         table = Grid(written, "Leave-one-out cross-validation, with the best fit first.")
         scores.blocks += [*map(Caution, found.cautions), *found.verdict, table, *found.notes]
-    sections = [
-        Section("Predictive accuracy", scores.blocks),
-        Section("Estimates", _estimates(fits)),
-        *(Section(name, _about(fit)) for name, fit in fits.items()),
-    ]
+    sections = [Section("Predictive accuracy", scores.blocks), *side_by_side(fits)]
     failed = [f"{name}: {verdict_of(fit)[0]}" for name, fit in fits.items() if not fit.converged]
     doubts = failed or (found.cautions if found else [])
     verdict = doubts or ["The sampling converged in every fit.", *(found.verdict if found else ())]
     title = f"{listed(list(fits), 5)}, side by side"
     return Report(title, verdict, not doubts, sections, kind="comparison")
+
+
+def side_by_side(fits: Mapping[str, Fit]) -> list[Section]:
+    each = [Section(name, _about(fit)) for name, fit in fits.items()]
+    return [Section("Estimates", _estimates(fits)), *each]
 
 
 def _estimates(fits: Mapping[str, Fit]) -> list[Block]:

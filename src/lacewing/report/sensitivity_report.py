@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lacewing.report.comparison_report import comparison_report
+from lacewing.report.comparison_report import side_by_side
 from lacewing.report.document import Grid, Report, Section
 
 if TYPE_CHECKING:
@@ -28,6 +28,6 @@ def sensitivity_report(fit: Fit, scaled: PowerScaling | None, refits: OtherPrior
     if refits is not None:
         verdict += refits.explain().splitlines()
         sections.append(Section("Other priors", [Grid(refits.table, _REFITTED)]))
-        sections += comparison_report(refits.fits).sections
+        sections += side_by_side(refits.fits)
     trusted = fit.converged if refits is None else refits.converged
     return Report("Sensitivity to the priors", verdict, trusted, sections, kind="sensitivity")
