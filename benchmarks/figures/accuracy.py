@@ -129,7 +129,7 @@ def strata(random, options, count=6):
 
 
 def meta(random, options):
-    means, sds = random.normal(0, 1.5, 2), np.abs(random.normal(size=2))
+    means, sds = random.logistic(size=2), np.abs(random.normal(size=2))
     correlation = 2 * random.beta(2, 2) - 1
     fit = lw.meta(meta_study(random, 10, means, sds, correlation), **options).fit
     return fit, {

@@ -28,9 +28,8 @@ def test_it_agrees_with_quadrature_over_the_studies(small):
         sds, rho = np.exp(point[2:4]), np.tanh(point[4])
         se, sp = point[0] + sds[0] * u, point[1] + sds[1] * (rho * u + np.sqrt(1 - rho**2) * v)
         cells = np.tensordot(SMALL.to_numpy(), log_expit([se, -se, -sp, sp]), 1)
-        prior = (point[2:4] - sds**2 / 2 - point[:2] ** 2 / 4.5).sum(axis=0) + 2 * np.log1p(
-            -(rho**2)
-        )
+        flat = log_expit(point[:2]) + log_expit(-point[:2])
+        prior = (point[2:4] - sds**2 / 2 + flat).sum(axis=0) + 2 * np.log1p(-(rho**2))
         return prior + np.log(weights @ np.exp(cells) + 1e-300).sum(axis=0)
 
     points, chances = importance_sample(log_density, np.zeros(5), 8_000)
@@ -42,6 +41,15 @@ def test_it_agrees_with_quadrature_over_the_studies(small):
     }
     for name, values in expected.items():
         assert_same_posterior(small.fit[name], values, chances)
+
+
+def test_the_prior_does_not_drag_down_a_nearly_perfect_test():
+    table = {"TP": [45, 80, 30], "FN": [2, 3, 0], "FP": [1, 3, 1], "TN": [2000, 5000, 1500]}
+    lower, middle = np.quantile(
+        lw.meta(table, seed=1, progress=False).fit["specificity"], [0.025, 0.5]
+    )
+    assert 1 - middle == pytest.approx(5 / 8505, rel=0.3)
+    assert lower > 0.995
 
 
 def test_the_prediction_region_holds_new_studies(small):

@@ -26,9 +26,9 @@ def test_it_agrees_with_importance_sampling_from_the_prior():
     def varied(mean, scale=1.0):
         return mean + np.abs(random.normal(0, scale, size)) * random.normal(size=(2, size))
 
-    pooled = random.normal(0, 1.5, size)
+    pooled = random.logistic(size=size)
     se_x, se_y = expit(varied(pooled)), expit(varied(logit(random.beta(8, 2, size))))
-    sp_x = expit(varied(random.normal(0, 1.5, size)))
+    sp_x = expit(varied(random.logistic(size=size)))
     prevalence = expit(varied(random.normal(0, 3, size), 1.5) + logit([[2 / 10], [1 / 10]]))
     weights, cases = expit(30 * (se_x + sp_x + se_y - 1)).prod(axis=0), np.zeros((2, size))
     for k, (_, x, y, count, _) in zip([0, 0, 0, 1, 1, 1], TINY.to_numpy(), strict=True):

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MEASURES = ("sensitivity", "specificity")
+# Flat on the probability. A normal tail would drag a specificity of 0.999 down, and inflate its sd.
 DEFAULT_PRIORS = {
-    **{f"mean_logit_{each}": parse_prior("normal(0, 1.5)") for each in MEASURES},
+    **{f"mean_logit_{each}": parse_prior("logistic(0, 1)") for each in MEASURES},
     **{f"sd_logit_{each}": parse_prior("normal(0, 1)", lower=0) for each in MEASURES},
 }
 MOST_DRAWN = 60
