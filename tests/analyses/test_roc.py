@@ -23,6 +23,11 @@ def roc(table, **options):
     return result
 
 
+def empirical(table, markers):
+    ill, well = (table.loc[table["status"] == d, markers] for d in (1, 0))
+    return stats.mannwhitneyu(ill, well).statistic / len(ill) / len(well)
+
+
 def test_asah_binormal():
     result = roc(shared("data/asah_markers/asah.csv"), **ASAH, transform="log")
     assert result["markers"]["empirical_auc"].round(3).tolist() == [0.731, 0.612]
@@ -109,6 +114,29 @@ def test_skewed_classes_get_a_box_cox_transform_that_agrees_with_importance_samp
     assert_same_posterior(
         result.fit["auc"], ndtr(points[1] / np.hypot(*np.exp(points[2:4]))), weights
     )
+
+
+def test_skewness_does_not_pass_for_disease():
+    table = marker_study(300, seed=6, shifts=(2.5, 2.5, 2.5))
+    markers = ["m1", "m2", "m3"]
+    result = roc(np.exp(table[markers] / 2), markers=markers)
+    assert result["markers"]["auc"].tolist() == pytest.approx(empirical(table, markers), abs=0.04)
+    assert result.fit["prevalence"].mean() == pytest.approx(table["status"].mean(), abs=0.03)
+
+
+@pytest.mark.parametrize("least", [0, -1], ids=["zeros", "negative values"])
+def test_a_skewed_marker_that_has_no_log_keeps_its_auc(least):
+    table = marker_study(400, seed=7, shifts=(1.5,))
+    table["m1"] = np.floor(np.exp(table["m1"])) + least
+    result = roc(table, markers="m1", status="status")
+    assert result["markers"]["auc"].tolist() == pytest.approx(empirical(table, ["m1"]), abs=0.025)
+
+
+def test_bins_do_not_understate_the_auc_of_a_rare_disease():
+    table = marker_study(40_000, seed=8, shifts=(2.5,), prevalence=0.02)
+    partly = table.assign(status=table["status"].where(table.index >= 100))
+    result = roc(partly, markers="m1", status="status", method="nonparametric")
+    assert result["markers"]["auc"].tolist() == pytest.approx(empirical(table, ["m1"]), abs=0.004)
 
 
 def test_a_grave_misfit_is_not_trusted():

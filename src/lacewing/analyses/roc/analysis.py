@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 from typing import Annotated, Unpack
@@ -19,17 +18,17 @@ from lacewing.analyses.options import Sampling, TableInput
 from lacewing.analyses.prevalence.design import design_of, stated_priors
 from lacewing.analyses.prevalence.patterns import Patterns
 from lacewing.analyses.priors import chosen_priors
-from lacewing.analyses.programs import Specification
 from lacewing.analyses.result import Result
 from lacewing.analyses.roc import identification, report
-from lacewing.analyses.roc.curves import Binned, Binormal, Curves
+from lacewing.analyses.roc.curves import Binned, Binormal
 from lacewing.analyses.roc.model import Study, default_priors
 from lacewing.analyses.roc.people import People, marker_named, per_marker, read_marker, read_status
+from lacewing.analyses.roc.scales import can_transform, skewness, with_zeros_censored
 from lacewing.data import Table, read_table
 from lacewing.errors import ModelError
-from lacewing.model import Fit
 
 _MOST_MARKERS, _MOST_TESTS, _MOST_PEOPLE = 10, 10, 200_000
+_LIKELY_SKEW, _CERTAIN_SKEW = 2, 4  # standard errors
 _NONE: Mapping[str, str] = MappingProxyType({})
 _METHODS = Choice(
     "normal classes, or ordered bins of any shape",
@@ -37,7 +36,7 @@ _METHODS = Choice(
     {"binormal": "parametric"},
 )
 _TRANSFORMS = Choice(
-    "the scale on which classes are normal; auto tries box-cox if none fits poorly",
+    "the scale on which classes are normal; auto is box-cox wherever skewness may matter",
     ("auto", "none", "log", "box-cox"),
 )
 
@@ -50,7 +49,7 @@ def roc(
     tests: Annotated[Sequence[str], Columns("any binary tests")] = (),
     status: Annotated[str | None, Column("the true status, empty where it is not known")] = None,
     positive: Annotated[str | None, Text("the status that means disease, if not 1 or yes")] = None,
-    method: Annotated[str, _METHODS] = "parametric",
+    method: Annotated[str | None, _METHODS] = None,
     transform: Annotated[str, _TRANSFORMS] = "auto",
     lower: Annotated[Sequence[str], Columns("the markers whose low values point to disease")] = (),
     correlated: Annotated[bool, Flag("let the tests be correlated within each class")] = False,
@@ -94,51 +93,56 @@ def roc(
         np.reshape([kept.flags(t, missing=True) for t in tests], (len(tests), len(kept))).T,
         read_status(kept, status, positive),
     )
-    is_parametric, stated = method == "parametric", dict(options.get("prior", {}))
-    scale = "none" if transform == "auto" else transform
+    is_parametric, scale = _form(people, method, transform)
+    if scale == "box-cox" and transform == "auto":
+        people = with_zeros_censored(people)
+    stated = dict(options.get("prior", {}))
     defaults = default_priors(people, scale) if is_parametric else {}
     shapes = chosen_priors(defaults, {n: stated.pop(n) for n in defaults if n in stated})
     beliefs = _beliefs(people.tests, stated_priors(priors, stated, source.names, people.tests))
     study = Study(people, beliefs, shapes, is_parametric, scale, correlated, panel)
     _check(study)
 
-    notes = [*source.notes, *_assumptions(study)]
+    notes = _assumptions(study)
     notes += [f"Each row stands for as many people as its {count} says."] if count else []
-    specification, fit, curves = _fitted(study, options)
-    findings = []
-    if transform == "auto" and _needs_transform(study, curves):
-        study = replace(
-            study, transform="box-cox", priors=default_priors(people, "box-cox") | shapes
-        )
-        specification, fit, curves = _fitted(study, options)
-        findings.append("Normal classes fitted poorly, so a Box-Cox transform was estimated too.")
+    specification = study.specification(options.get("chains", 4))
+    fit = specification.fit(options)
+    curves = [(Binormal if is_parametric else Binned)(study, fit, m) for m in range(len(names))]
     misfits = report.misfits(curves)
+    cautions = [*report.cautions(study), *misfits[False]]
     tables = report.tables(study, fit, curves)
-    given = {marker.name: kept.labels(marker.name, missing=True) for marker in people.markers}
-    columns = [{"row": rows + 1}, given, report.probabilities(study, fit)]
-    everyone = pd.concat(map(pd.DataFrame, columns), axis=1)
-    tables["people"] = everyone.iloc[np.unique(rows, return_index=True)[1]].reset_index(drop=True)
+    everyone = pd.DataFrame({"row": rows + 1, **report.probabilities(study, fit)})
+    tables["people"] = everyone.drop_duplicates("row", ignore_index=True)
     return Result(
         "The accuracy of continuous tests",
-        [*report.findings(study, fit, curves), *findings, *misfits[False]],
+        [*report.findings(study, fit, curves), *cautions],
         tables,
         partial(report.sections, study, fit, curves, tables),
         fit=fit,
         specification=specification,
         notes=notes,
         doubts=misfits[True],
+        cautioned=bool(cautions),
     )
 
 
-def _fitted(study: Study, options: Sampling) -> tuple[Specification, Fit, list[Curves]]:
-    specification = study.specification(options.get("chains", 4))
-    fit, kind = specification.fit(options), Binormal if study.is_parametric else Binned
-    return specification, fit, [kind(study, fit, m) for m in range(len(study.names))]
+def _form(people: People, method: str | None, transform: str) -> tuple[bool, str]:
+    """Whether the classes are normal, and on what scale.
 
-
-def _needs_transform(study: Study, curves: Sequence[Curves]) -> bool:
-    values = [np.append(marker.values, marker.cutoffs) for marker in study.people.markers]
-    return np.nanmin(np.concatenate(values)) > 0 and any(each.misfit for each in curves)
+    A skewed class passes for two normal ones, so only verified people can show that none is.
+    """
+    if method == "nonparametric":
+        return False, "none"
+    if transform != "auto":
+        return True, transform
+    skews = [skewness(people, marker) for marker in people.markers]
+    if can_transform(people):
+        return True, "none" if people.is_known and max(skews) < _LIKELY_SKEW else "box-cox"
+    is_skewed = any(  # what a detection limit leaves of a normal class is skewed too
+        skew > _CERTAIN_SKEW and not marker.side.any()
+        for skew, marker in zip(skews, people.markers, strict=True)
+    )
+    return bool(method) or not (people.is_known and is_skewed), "none"
 
 
 def _rows(
@@ -193,11 +197,7 @@ def _check(study: Study) -> None:
         problem = "a test whose accuracy is fixed at 0 or 1 cannot vary with the others."
         raise ModelError("--correlated", problem, "Give it a prior, such as '0.99 to 1'.")
     for marker in people.markers:
-        if (
-            study.is_parametric
-            and study.transform != "none"
-            and min(marker.cutoffs, default=1) <= 0
-        ):
+        if study.transform != "none" and min(marker.cutoffs, default=1) <= 0:
             raise ModelError("--cutoff", "with this transform, a cut-off must be above 0.")
     identification.check_classes(people)
     identification.check_directions(people)
@@ -207,9 +207,13 @@ def _check(study: Study) -> None:
 
 def _assumptions(study: Study) -> list[str]:
     people, notes = study.people, []
+    if study.transform == "box-cox":
+        notes.append("The classes are normal after a Box-Cox transform, whose power is estimated.")
+    if not study.is_parametric:
+        notes.append("No shape is assumed for the classes.")
     for marker in people.markers:
         if beyond := np.count_nonzero(marker.side):
-            notes.append(f"{marker.name} is beyond a detection limit in {beyond:,} people.")
+            notes.append(f"{marker.name} is taken to be beyond a limit in {beyond:,} people.")
         if missing := np.isnan(marker.values).sum():
             notes.append(f"{marker.name} is taken to be missing at random in {missing:,} people.")
     if not people.is_known and any(people.verified) and not study.is_panel:

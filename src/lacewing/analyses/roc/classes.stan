@@ -52,9 +52,9 @@
   }
 {% endmacro %}
 
-{% macro label_rule(tests) %}
+{% macro label_rule(tests, auc="auc") %}
   // The diseased are the class that tests higher. A smooth step keeps the gradient informative.
-  target += log_inv_logit(30 * (sum(2 * auc - 1){{ " + sum(sensitivity + specificity - 1)" if tests }}));
+  target += log_inv_logit(30 * (sum(2 * {{ auc }} - 1){{ " + sum(sensitivity + specificity - 1)" if tests }}));
 {% endmacro %}
 
 {% macro outputs(markers) %}

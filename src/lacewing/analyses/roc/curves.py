@@ -149,5 +149,6 @@ class Binned(Curves):
         return self._beyond[..., np.searchsorted(starts, self.marker.sign * cutoffs) + 1]
 
     def sensitivity_at(self, false_positive_rates: Floats) -> Floats:
-        rising = self._beyond[..., ::-1]
-        return np.array([np.interp(false_positive_rates, *draw) for draw in rising])
+        rising = 1 - _some(self.fit[f"negative_{self.index + 1}"])[:, ::-1]
+        rising = np.maximum.accumulate(rising, axis=1)
+        return np.array([np.interp(false_positive_rates, *draw.T) for draw in rising])

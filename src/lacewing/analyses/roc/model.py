@@ -16,7 +16,7 @@ from lacewing.analyses.roc.people import People, mid_ranks
 from lacewing.analyses.roc.scales import Scale, bin_starts, scale_of
 from lacewing.posterior.draws import Floats, Indices
 
-_NODES = 15
+_NODES, _CURVE_POINTS = 15, 128
 _KNOWN_PRIOR_PEOPLE = 0.5  # the weight of the Dirichlet prior in a class, over all of its bins
 _LATENT_CONCENTRATION = 0.25  # in each bin; smaller ones leave spikes that no sampler crosses
 _STARTING_PREVALENCES = (0.3, 0.5, 0.15, 0.7)
@@ -137,7 +137,16 @@ class Study:
         bins = np.array([len(starts) + 1 for starts in self.starts])
         latent = np.full(len(bins), _LATENT_CONCENTRATION)
         prior = _KNOWN_PRIOR_PEOPLE / bins if self.people.is_known else latent
-        return {"bins": bins, "concentration": prior}
+        steps = max(2, _CURVE_POINTS // bins.max())
+        step = np.sin(np.linspace(0, np.pi / 2, steps + 1)[1:]) ** 2  # closer where curves bend
+        data = {"bins": bins, "concentration": prior, "S": steps, "step": step}
+        for m, (starts, marker) in enumerate(zip(self.starts, self.people.markers, strict=True), 1):
+            distinct = np.unique(marker.ordinal[~np.isnan(marker.values)])
+            held = np.bincount(
+                np.searchsorted(starts, distinct, "right"), minlength=len(starts) + 1
+            )
+            data[f"is_tied_{m}"] = 1.0 * (held <= 1)
+        return data
 
     def _monitored(self) -> list[str]:
         several = len(self.names) > 1

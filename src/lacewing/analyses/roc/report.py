@@ -73,12 +73,16 @@ def findings(study: Study, fit: Fit, curves: Sequence[Curves]) -> list[str]:
     if not study.people.is_known:
         among = " among the unverified" if study.is_panel else ""
         found.append(f"The prevalence{among} is {in_words(fit['prevalence'])}.")
-    if study.is_parametric and rests_on_shape(study.people, study.is_correlated):
-        found.append(
-            "Only the assumption that each class is normal tells the classes apart here, so "
-            "skewness can pass for disease. Verifying some people would test that."
-        )
     return found
+
+
+def cautions(study: Study) -> list[str]:
+    if not (study.is_parametric and rests_on_shape(study.people, study.is_correlated)):
+        return []
+    return [
+        "Only the assumption that each class is normal tells the classes apart here, so another "
+        "shape can pass for disease. Verifying some people would test that."
+    ]
 
 
 def misfits(curves: Sequence[Curves]) -> dict[bool, list[str]]:
