@@ -188,4 +188,11 @@ generated quantities {
   p_disease = swap ? 1 - p_disease : p_disease;
 {% endif %}
 {% endif %}
+  // For `lacewing check`, `compare` and `sensitivity`. A row stands for `count` people.
+  vector[R] log_lik = log(may_be_diseased .* with_disease + may_be_healthy .* with_health);
+{% if mirror and verified %}
+  log_lik = swap ? log(may_be_healthy .* with_disease + may_be_diseased .* with_health) : log_lik;
+{% endif %}
+  vector[R] log_lik_count = count;
+  real lprior = {{ "(swap ? as_swapped : as_labelled)" if mirror else "as_labelled" }} - count' * log_lik{{ " + normal_lpdf(b | 0, 1)" if design.groups }};
 }
