@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -81,6 +82,27 @@ def test_a_failure_ends_fits_that_would_go_on_for_days(normal_means):
 
     with ThreadPoolExecutor(2) as two, pytest.raises(lw.ModelError, match="This one"):
         run_all(fit, [(False,), (True,), (False,), (False,)], two)
+
+
+def test_a_failure_also_frees_the_workers_of_a_cluster(normal_means, cluster, tmp_path):
+    def fit(fails):
+        while fails and not (tmp_path / "begun").exists():
+            time.sleep(0.01)
+        if fails:
+            raise lw.ModelError(None, "This one failed.")
+        try:
+            normal_means.sample(thin=10**9, progress=lambda *_: (tmp_path / "begun").touch())
+        finally:
+            (tmp_path / "ended").touch()
+
+    with cluster.get_client() as client:
+        client.wait_for_workers(2)
+        with pytest.raises(lw.ModelError, match="This one"):
+            run_all(fit, [(False,), (True,)], client)
+    deadline = time.monotonic() + 120
+    while not (tmp_path / "ended").exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def test_an_address_with_no_scheduler_is_explained(monkeypatch):

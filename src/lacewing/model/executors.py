@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from lacewing.cores import available_cores
 from lacewing.errors import ModelError
 from lacewing.model.progress import STOPS
+from lacewing.text.terminal import tell
 
 _Result = TypeVar("_Result")
 _PATIENCE_SECONDS = 10
@@ -41,7 +42,9 @@ def run_all(
         )
     stop = Event()
     if isinstance(executor, ThreadPoolExecutor):
-        function = partial(_until_stopped, (*STOPS.get(), stop), function)
+        function = partial(_until_stopped, (*STOPS.get(), stop.is_set), function)
+    elif type(executor).__module__.startswith("distributed."):
+        function = partial(_on_dask_worker, function)
     futures: list[Future[_Result]] = []
     try:
         futures.extend(executor.submit(function, *each) for each in arguments)
@@ -54,8 +57,15 @@ def run_all(
         stop.set()
 
 
+def _on_dask_worker(function: Callable[..., _Result], *each: Any) -> _Result:
+    """Dask only marks a running task when it is cancelled or its client has gone."""
+    worker = importlib.import_module("distributed").get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return _until_stopped((lambda: task.state == "cancelled",), function, *each)
+
+
 def _until_stopped(
-    stops: tuple[Event, ...], function: Callable[..., _Result], *each: Any
+    stops: tuple[Callable[[], bool], ...], function: Callable[..., _Result], *each: Any
 ) -> _Result:
     earlier = STOPS.set(stops)
     try:
@@ -84,6 +94,8 @@ def connect(address: str | None) -> Iterator[Executor | None]:
             "Give the address that `dask scheduler` prints, such as tcp://HOST:8786.",
         ) from None
     with client:
+        if not client.nthreads():
+            tell(f"The scheduler at {address} has no workers yet. The fits will wait for one.")
         try:
             yield client.get_executor(pure=False)
         except (distributed.KilledWorker, CancelledError) as error:

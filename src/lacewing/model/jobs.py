@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
-import sys
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
@@ -35,6 +34,7 @@ from lacewing.model.records import (
 from lacewing.model.restoring import explaining_damage, restore_run
 from lacewing.model.settings import Settings
 from lacewing.structure import Passes
+from lacewing.text.terminal import tell
 
 _Work = Callable[[Checkpoint | None], Fit]
 
@@ -236,4 +236,4 @@ def _digest(fit: Fit) -> list[int]:
 
 def _tell(notes: list[str]) -> None:
     for note in notes:
-        print(note, file=sys.stderr)
+        tell(note)

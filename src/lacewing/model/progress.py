@@ -7,13 +7,12 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextvars import ContextVar
-from threading import Event
 from typing import Any
 
 Listener = Callable[[str, int, int | None], object]
 """Takes the stage, the transitions done, and their total if that is known."""
 
-STOPS: ContextVar[tuple[Event, ...]] = ContextVar("stops", default=())
+STOPS: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("stops", default=())
 """Any of these ends the runs of this thread, which Ctrl-C does not reach."""
 
 _QUIET_SECONDS = 0.4  # a run shorter than this shows nothing, and need not import the display
@@ -38,7 +37,7 @@ class Progress:
             self._display.add_task(**self._state)
 
     def advance(self, transitions: int) -> None:
-        if any(stop.is_set() for stop in STOPS.get()):
+        if any(is_stopped() for is_stopped in STOPS.get()):
             raise CancelledError
         self._state["completed"] += transitions
         self._tell()
