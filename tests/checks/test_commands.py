@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import lacewing as lw
 from lacewing.cli import main
@@ -100,3 +101,30 @@ def test_an_unconverged_fit_is_not_trusted(command, line):
 def test_bad_input(command, line, message):
     status, _, err = command(f"{line} --out bad")
     assert (status, message in err, Path("bad").exists()) == (2, True, False)
+
+
+def test_a_prevalence_folder_is_scored_by_person_and_its_priors_are_scaled(command):
+    table = pd.read_csv(EXAMPLES / "strongyloides.csv")
+    options = {"tests": ["stool", "serology"], "count": "count", "seed": 1, "progress": False}
+    priors = {"sensitivity[stool]": "beta(4,13)", "specificity[stool]": "beta(71,4)"}
+    fit = lw.prevalence(table, prior=priors, out="informed", **options).fit
+    lw.prevalence(table, prior=priors | {"prevalence": "beta(9,3)"}, out="surer", **options)
+
+    results, share = table[options["tests"]].to_numpy() == "pos", fit["prevalence"][..., None]
+    ill, well = (
+        np.where(results, p[:, :, None], 1 - p[:, :, None]).prod(axis=-1)
+        for p in (fit["sensitivity"], 1 - fit["specificity"])
+    )
+    chances = share * ill + (1 - share) * well
+    expected = -np.log((1 / chances).mean(axis=(0, 1))) @ table["count"]
+    assert command("compare informed surer --out ranked")[0] == 0
+    scores = pd.read_csv("ranked/comparison.csv", index_col="name")
+    assert scores["elpd_loo"]["informed"] == pytest.approx(expected, abs=0.05)
+    assert command("check informed")[0] == 0
+
+    assert command("sensitivity informed --out scaled")[0] == 0
+    scaled = pd.read_csv("scaled/power_scaling.csv", index_col="name")
+    prior = stats.beta.logpdf(fit["sensitivity"][..., 0], 4, 13)
+    prior += stats.beta.logpdf(fit["specificity"][..., 0], 71, 4)
+    slope = np.corrcoef(prior.ravel(), share.ravel())[0, 1] * prior.std()
+    assert scaled["shift"]["prevalence"] == pytest.approx(np.log(2) * slope, rel=1e-4)

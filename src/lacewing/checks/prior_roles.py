@@ -23,8 +23,6 @@ class PriorRoles:
     def __init__(self, graph: Graph, observed: Sequence[Draw]) -> None:
         self.graph = graph
         self._definitions = Dependencies(graph.definitions, graph.memory.size)
-        bounded = [draw for draw in graph.draws if isinstance(draw.distribution, Truncated)]
-        self._bounded = written_by(bounded, graph.memory.size)
         terms = [
             Step(expr.axes, expr)
             for draw in (*graph.draws, *observed)
@@ -79,7 +77,8 @@ class PriorRoles:
             return True
         elif not all(is_standard(draw.distribution) for draw in rows):
             return False
-        most = _MOST_SCALES if self._bounded[subjects].all() else 1
+        bounded = [draw for draw in self.graph.draws if isinstance(draw.distribution, Truncated)]
+        most = _MOST_SCALES if written_by(bounded, len(subjects))[subjects].all() else 1
         return bool(subjects.sum() > most and self._scales(rows))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,11 @@ import numpy as np
 from lacewing.bugs.syntax import Stochastic
 from lacewing.bugs.tree import names_in, relations
 from lacewing.distributions.graph import Graph, Variable
+from lacewing.ir.expr import real
 from lacewing.ir.ops import Values
-from lacewing.ir.plates import Step, written_by
+from lacewing.ir.plates import Rows, written_by
 from lacewing.ir.schedule import Dependencies
+from lacewing.ir.tensor import Tensor
 from lacewing.model.outputs import DEVIANCE
 from lacewing.model.redaction import TypedValues
 from lacewing.model.run import Run
@@ -72,12 +75,10 @@ class _Subjects:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.rows = [
-            Step(draw.plate, draw.log_density(draw.given))
-            for draw in graph.draws
-            if draw.given and graph.memory.fold_constants(draw.given.body).is_data
-        ]
-        self.dependencies = Dependencies([*graph.definitions, *self.rows], graph.memory.size)
+        # Latent values count as observations of whatever their distributions read.
+        self.rows = [replace(draw, given=Tensor((), real(0))) for draw in graph.draws]
+        steps: list[Rows] = [*graph.definitions, *self.rows]
+        self.dependencies = Dependencies(steps, graph.memory.size)
 
     def _marked(self, elements: Values) -> Values:
         marked = np.zeros(self.graph.memory.size, bool)
