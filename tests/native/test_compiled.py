@@ -132,6 +132,16 @@ def test_unwritable_cache_is_skipped(cache):
     assert cache.read_text() == "a file where the folder should be"
 
 
+def test_a_user_with_no_home_has_no_cache(tmp_path, monkeypatch):
+    pwd = pytest.importorskip("pwd")
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    for name in ("HOME", "XDG_CACHE_HOME", "LACEWING_CACHE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.chdir(tmp_path)
+    assert objects.cached_object("key", lambda: b"code") == b"code"
+    assert not list(tmp_path.iterdir())
+
+
 def test_simultaneous_first_runs_leave_one_entry(cache):
     code = bytes(100_000)
     with ThreadPoolExecutor(8) as pool:

@@ -83,24 +83,30 @@ def load_object(code: bytes, symbols: Mapping[str, int] = MappingProxyType({})) 
     return Library(engine)
 
 
-def cache_folder() -> Path:
+def cache_folder() -> Path | None:
+    """None for a user who has no home."""
     if chosen := os.environ.get("LACEWING_CACHE"):
         return Path(chosen)
     import platformdirs
 
-    return platformdirs.user_cache_path("lacewing", appauthor=False)
+    with contextlib.suppress(RuntimeError):  # Older versions leave "~" in the path instead.
+        if (folder := platformdirs.user_cache_path("lacewing", appauthor=False)).is_absolute():
+            return folder
+    return None
 
 
 def cached_object(key: str, build: Callable[[], bytes]) -> bytes:
     """What `build` returns, read from disk if it has run with this key on this processor before."""
+    if (folder := cache_folder()) is None:
+        return build()
     identity = "\0".join([key, llvmlite.__version__, *_host()])
-    path = cache_folder() / f"{hashlib.sha256(identity.encode()).hexdigest()[:40]}.object"
+    path = folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:40]}.object"
     code = _read(path)
     if code is None:
         code = build()
         with contextlib.suppress(OSError):  # A full or read-only disk only costs time.
             _write(path, code)
-            _evict(path.parent)
+            _evict(folder)
     return code
 
 
