@@ -1,8 +1,11 @@
+import itertools
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special, stats
 from shared_data import shared
 
 import lacewing as lw
@@ -74,3 +77,46 @@ def test_no_calibration_subset_is_a_doubt_that_a_second_survey_removes():
 def test_bad_input(given, message):
     with pytest.raises(lw.ModelError, match=message):
         lw.choice(COMMUTES, **given)
+
+
+def test_the_program_is_the_joint_density_of_a_ragged_survey():
+    random, rows = np.random.default_rng(1), pd.read_csv(COMMUTES).dropna()[:240]
+    rows = rows[(rows["choice"] == 1) | (random.random(len(rows)) < 0.8)]
+    rows = rows[rows.groupby("traveller")["choice"].transform(lambda x: x.sum() * len(x) > 1)]
+    rows = rows.sort_values(["traveller", "mode"], ignore_index=True)
+    for name in ("time", "cost"):
+        rows.loc[random.random(len(rows)) < 0.2, name] = np.nan
+    shown = lw.choice(rows, attributes="time,cost", base="bus", show_model=True).specification
+    model = shown.model()
+    modes, z = sorted(set(rows["mode"])), np.log(rows["distance"])
+
+    def density(point):
+        at = model.constrain(point)
+        at["coefficient"] = shown.data["centre"] + shown.data["axes"] @ at["rotated"]
+        b, residuals = at["coefficient"], iter(at["blank_residual"])
+        total = stats.norm.logpdf(at["blank_residual"]).sum()
+        utility = rows["mode"].map(dict(zip(modes, [0, *b[2:]], strict=True)))
+        for g, (name, mode) in enumerate(itertools.product(("time", "cost"), modes)):
+            x = rows[name][rows["mode"] == mode].copy()
+            seen, sd = x.dropna().index, at["imputation_sd"][g]
+            shift = at["imputation_slope"][g, 0] * (z - z[seen].mean()) / z.std(ddof=0)
+            mean = at["imputation_level"][g] + shift
+            total += stats.norm.logpdf(np.log(x[seen]), mean[seen], sd).sum() + np.log(sd)
+            for row in x.index.difference(seen):
+                x[row] = np.exp(mean[row] + sd * next(residuals))
+            utility[x.index] += b[g // len(modes)] * x
+        total += utility @ rows["choice"]
+        total -= utility.groupby(rows["traveller"]).agg(special.logsumexp).sum()
+        sds = re.findall(r"coefficient\[\d\] ~ normal\(0, (.*)\)", shown.program)
+        scales = {"imputation_level": 20, "imputation_slope": 2.5, "imputation_sd": 1}
+        scales["coefficient"] = np.array(sds, float)
+        return total + sum(stats.norm.logpdf(at[k], 0, v).sum() for k, v in scales.items())
+
+    size = 4 + 18 + rows[["time", "cost"]].isna().sum(axis=None).sum()
+    gaps = [model.log_density_gradient(x)[0] - density(x) for x in random.normal(0, 0.3, (3, size))]
+    assert np.ptp(gaps) < 1e-6
+
+
+def test_blanks_are_never_imputed_from_nothing_unasked():
+    with pytest.raises(lw.ModelError, match="--impute-from: some attributes are blank"):
+        lw.choice(pd.read_csv(COMMUTES).drop(columns="distance"), attributes="time,cost")

@@ -14,11 +14,12 @@ from lacewing.analyses.choice.imputation import plan_imputation
 from lacewing.analyses.choice.program import most_likely, specification_of
 from lacewing.analyses.choice.report import sections
 from lacewing.analyses.choice.scenarios import parse_scenario
-from lacewing.analyses.choice.survey import column_for, position, read_survey
+from lacewing.analyses.choice.survey import column_for, read_survey
 from lacewing.analyses.choice.utilities import default_priors, read_terms, verify_estimable
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.estimates import interval_columns, pooled
 from lacewing.analyses.fields import Column, Columns, Names, Number, TableFile, Text, Texts
+from lacewing.analyses.names import position
 from lacewing.analyses.options import Sampling, TableInput
 from lacewing.analyses.result import Result
 from lacewing.data import Table, read_table
@@ -58,7 +59,10 @@ def choice(
     ] = None,
     impute_from: Annotated[
         str | None,
-        Text("what is known for everyone and predicts the blanks, such as log(distance) + urban"),
+        Text(
+            "what is known for everyone and predicts the blanks, such as log(distance) + urban; "
+            "by default log(distance)"
+        ),
     ] = None,
     calibration: Annotated[
         TableInput | None,

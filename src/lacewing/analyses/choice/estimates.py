@@ -51,11 +51,15 @@ class Estimates:
             yield from ((self.coefficients[d], self.imputation.known) for d in draws)
             return
         (level, slope, sd), residuals = self._regressions, self.fit["blank_residual"]
-        group, z = self.imputation.numbered("rows"), self.imputation.joined("blank_z")
+        groups = self.imputation.groups
+        ends = np.cumsum([len(each.rows) for each in groups[:-1]], dtype=int)
         for d in draws:
-            residual = residuals[divmod(d, residuals.shape[1])]
-            logs = level[d, group] + (slope[d, group] * z).sum(axis=1) + sd[d, group] * residual
-            yield self.coefficients[d], self.imputation.filled(np.exp(logs))
+            parts = np.split(residuals[divmod(d, residuals.shape[1])], ends)
+            values = (
+                np.exp(level[d, g] + each.blank_z @ slope[d, g] + sd[d, g] * parts[g])
+                for g, each in enumerate(groups)
+            )
+            yield self.coefficients[d], self.imputation.filled(values)
 
     def coefficient_table(self) -> pd.DataFrame:
         table = {"term": self.terms.names, **interval_columns(self.coefficients, "estimate")}

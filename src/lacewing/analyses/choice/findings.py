@@ -25,11 +25,6 @@ def answers(estimates: Estimates, tables: Mapping[str, pd.DataFrame], cost: int)
             f"{len(imputation.joined('rows')):,} blanks were imputed from {source} and the choice "
             "that was made, and the intervals allow for that."
         )
-        if not imputation.predictors:
-            found.append(
-                "Warning: nothing links a blank to the length of its trip. Unless trips are alike, "
-                "that biases the coefficients; use --impute-from, as in log(distance)."
-            )
     if "value_of_time" in tables:
         for name, value in condensed(tables["value_of_time"]).to_numpy():
             found.append(f"One unit of {name} is worth {value} in {terms.names[cost]}.")

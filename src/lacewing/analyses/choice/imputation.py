@@ -1,13 +1,15 @@
 """A regression for the logarithm of each attribute of each alternative that has blanks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from lacewing.analyses.choice.survey import Positions, Survey, position
+from lacewing.analyses.choice.survey import Positions, Survey
 from lacewing.analyses.choice.utilities import Terms
 from lacewing.analyses.formulas import Design, expand, parse_formula
+from lacewing.analyses.names import position
 from lacewing.data import Table
 from lacewing.errors import ModelError, show_number
 from lacewing.posterior.draws import Floats
@@ -51,34 +53,22 @@ class Imputation:
     predictors: list[str]
     scale: Floats
 
-    def filled(self, values: Floats) -> Floats:
-        """`values` are for the blanks, group by group."""
+    def filled(self, values: Iterable[Floats | float]) -> Floats:
+        """`values` has an entry for each group."""
         x = self.known.copy()
-        if self.groups:
-            x[self.joined("rows"), np.repeat(self._each("column"), self._sizes("rows"))] = values
+        for group, own in zip(self.groups, values, strict=True):
+            x[group.rows, group.column] = own
         return x
 
     def by_regression(self) -> Floats:
         """With the mean of each lognormal."""
-        means = [each.predicted * np.exp(each.sd**2 / 2) for each in self.groups]
-        return self.filled(np.concatenate([np.zeros(0), *means]))
+        return self.filled(each.predicted * np.exp(each.sd**2 / 2) for each in self.groups)
 
     def by_means(self) -> Floats:
-        means = [np.exp(each.seen_log).mean() for each in self.groups]
-        return self.filled(np.repeat(means, self._sizes("rows")))
+        return self.filled(np.exp(each.seen_log).mean() for each in self.groups)
 
     def joined(self, part: str) -> Any:
-        return np.concatenate(self._each(part))
-
-    def numbered(self, part: str) -> Positions:
-        """The group of each element of `joined(part)`."""
-        return np.repeat(np.arange(len(self.groups)), self._sizes(part))
-
-    def _each(self, part: str) -> list[Any]:
-        return [getattr(each, part) for each in self.groups]
-
-    def _sizes(self, part: str) -> list[int]:
-        return [len(each) for each in self._each(part)]
+        return np.concatenate([getattr(each, part) for each in self.groups])
 
 
 @dataclass(frozen=True)
@@ -101,6 +91,7 @@ def plan_imputation(
     if blanks.sum() > _MOST_BLANKS:
         problem = f"There are {blanks.sum():,} blanks, and the limit is {_MOST_BLANKS:,}."
         raise ModelError(survey.table.origin, problem, "Use a sample of the travellers.")
+    formula = formula or _usual_formula(survey.table, notes)
     sources, predictors, scale = _sources(survey, formula, calibration)
     groups = []
     for column, attribute in enumerate(terms.attributes):
@@ -131,10 +122,23 @@ def plan_imputation(
     return Imputation(known, groups, predictors, scale)
 
 
+def _usual_formula(table: Table, notes: list[str]) -> str:
+    """Imputing from nothing gives a short trip a long trip's times, and biases the coefficients."""
+    for name in ("distance", "dist"):
+        if name in table and table.is_numeric(name) and (table.numbers(name, True) > 0).all():
+            notes.append(f"Blanks were imputed from log({name}). --impute-from names others.")
+            return f"log({name})"
+    advice = (
+        "Name what is known in every row and predicts them, as in 'log(length) + urban'. If all "
+        "trips are alike, or each blank is a constant such as 0, give --impute-from 1."
+    )
+    raise ModelError("--impute-from", "some attributes are blank, so this is needed.", advice)
+
+
 def _sources(
-    survey: Survey, formula: str | None, calibration: Table | None
+    survey: Survey, formula: str, calibration: Table | None
 ) -> tuple[list[_Source], list[str], Floats]:
-    parsed = parse_formula(formula or "1", "--impute-from")
+    parsed = parse_formula(formula, "--impute-from")
     design = Design(expand(parsed, survey.table))
     if parsed.response is not None or design.terms.varying or design.terms.offsets:
         raise ModelError("--impute-from", "give only predictors, as in log(distance) + urban.")

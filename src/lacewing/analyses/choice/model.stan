@@ -14,21 +14,16 @@ data {
 {% if incomplete %}
   // Each attribute of an alternative that has blanks is a group, with a regression for its log.
   int<lower=1> G;
+  array[G] int<lower=1, upper=K> attribute;
+  array[G + 1] int<lower=0> seen_before;  // values seen, in the groups before each
+  array[G + 1] int<lower=0> blanks_before;
+  vector[seen_before[G + 1]] seen_log;
+  array[blanks_before[G + 1]] int<lower=1, upper=R> blank_row;
 {% if has_predictors %}
   int<lower=1> P;  // predictors, centred within a group and scaled
+  matrix[size(seen_log), P] seen_z;
+  matrix[size(blank_row), P] blank_z;
 {% endif %}
-  int<lower=1> S;  // values seen
-  array[S] int<lower=1, upper=G> seen_group;
-{% if has_predictors %}
-  matrix[S, P] seen_z;
-{% endif %}
-  vector[S] seen_log;
-  int<lower=1> M;  // blanks, in the order of their attributes
-  array[M] int<lower=1, upper=G> blank_group;
-{% if has_predictors %}
-  matrix[M, P] blank_z;
-{% endif %}
-  array[M] int<lower=1, upper=R> blank_row;
 {% endif %}
 }
 parameters {
@@ -39,7 +34,7 @@ parameters {
   matrix[G, P] imputation_slope;
 {% endif %}
   vector{{ shared.imputation_sd.stan_bounds }}[G] imputation_sd;
-  vector[M] blank_residual;
+  vector[size(blank_row)] blank_residual;
 {% endif %}
 }
 transformed parameters {
@@ -56,14 +51,14 @@ model {
   to_vector(imputation_slope) ~ {{ shared.imputation_slope.stan }};
 {% endif %}
   imputation_sd ~ {{ shared.imputation_sd.stan }};
-  seen_log ~ normal(imputation_level[seen_group]{{ " + rows_dot_product(imputation_slope[seen_group], seen_z)" if has_predictors }},
-                    imputation_sd[seen_group]);
   blank_residual ~ std_normal();
-  vector[M] imputed = exp(imputation_level[blank_group]{{ " + rows_dot_product(imputation_slope[blank_group], blank_z)" if has_predictors }}
-                          + imputation_sd[blank_group] .* blank_residual);
-{% for column, start, end in incomplete %}
-  utility[blank_row[{{ start }}:{{ end }}]] += coefficient[{{ column }}] * imputed[{{ start }}:{{ end }}];
-{% endfor %}
+  for (g in 1:G) {
+    int a = seen_before[g] + 1, b = seen_before[g + 1];
+    int c = blanks_before[g] + 1, d = blanks_before[g + 1];
+    seen_log[a:b] ~ normal(imputation_level[g]{{ " + seen_z[a:b] * imputation_slope[g]'" if has_predictors }}, imputation_sd[g]);
+    utility[blank_row[c:d]] += coefficient[attribute[g]] * exp(
+        imputation_level[g]{{ " + blank_z[c:d] * imputation_slope[g]'" if has_predictors }} + imputation_sd[g] * blank_residual[c:d]);
+  }
 {% endif %}
   for (n in 1:N)
     chosen[n] ~ categorical_logit(segment(utility, first[n], offered[n]));

@@ -58,7 +58,7 @@ def most_likely(survey: Survey, x: Floats) -> Peak:
     within, start = survey.within(x), np.zeros(x.shape[1])
     root = np.asarray(np.linalg.qr(within / np.sqrt(len(x)), mode="r"))
     axes = np.linalg.inv(root)
-    program = render("choice/model.stan", priors=[], incomplete=[], times=[])
+    program = render("choice/model.stan", priors=[], incomplete=False, times=[])
     model = Specification(program, _choices(survey, within, start, axes)).model()
     point = highest_point(model, start, _REACH)
     curvature = information(model, point)
@@ -95,7 +95,7 @@ def specification_of(
     if times:
         monitor.append("value_of_time")
         labels["value_of_time"] = [[terms.names[k] for k in times]]
-    incomplete, inits = [], None
+    inits = None
     if groups:
         data |= _imputation_data(imputation)
         names = [each.name for each in groups]
@@ -110,14 +110,11 @@ def specification_of(
             labels["imputation_slope"].append(imputation.predictors)
             start["imputation_slope"] = np.array([each.fitted[1:] for each in groups])
         inits = [start]
-        columns = np.array([each.column for each in groups])[imputation.numbered("rows")]
-        for column, first, count in np.transpose(np.unique(columns, True, False, True)).tolist():
-            incomplete.append((column + 1, first + 1, first + count))
     program = render(
         "choice/model.stan",
         priors=priors,
         shared=chosen,
-        incomplete=incomplete,
+        incomplete=bool(groups),
         has_predictors=bool(imputation.predictors),
         times=[k + 1 for k in times],
         cost=cost + 1,
@@ -139,10 +136,15 @@ def _round_axes(peak: Peak, priors: list[Prior]) -> tuple[Floats, Floats]:
 
 
 def _imputation_data(imputation: Imputation) -> dict[str, Any]:
-    seen, blank = imputation.numbered("seen_log"), imputation.numbered("rows")
-    data: dict[str, Any] = {"G": len(imputation.groups), "S": len(seen), "M": len(blank)}
-    data |= {"seen_group": seen + 1, "seen_log": imputation.joined("seen_log")}
-    data |= {"blank_group": blank + 1, "blank_row": imputation.joined("rows") + 1}
+    groups = imputation.groups
+    data: dict[str, Any] = {
+        "G": len(groups),
+        "attribute": [each.column + 1 for each in groups],
+        "seen_before": np.cumsum([0, *(len(each.seen_log) for each in groups)]),
+        "blanks_before": np.cumsum([0, *(len(each.rows) for each in groups)]),
+        "seen_log": imputation.joined("seen_log"),
+        "blank_row": imputation.joined("rows") + 1,
+    }
     if imputation.predictors:
         data["P"] = len(imputation.predictors)
         data |= {part: imputation.joined(part) for part in ("seen_z", "blank_z")}

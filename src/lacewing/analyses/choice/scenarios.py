@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lacewing.analyses.choice.survey import Survey, position
+from lacewing.analyses.choice.survey import Survey
 from lacewing.analyses.choice.utilities import Terms
+from lacewing.analyses.names import position
 from lacewing.data.headings import folded
 from lacewing.errors import ModelError
 from lacewing.posterior.draws import Floats
@@ -32,7 +33,7 @@ class Scenario:
     changes: list[Change]
 
     def applied(self, x: Floats, survey: Survey) -> Floats:
-        changed = x.copy()
+        changed = x.copy() if self.changes else x
         for each in self.changes:
             cells = np.ix_(survey.alternative == each.alternative, each.columns)
             changed[cells] = changed[cells] * each.factor + each.addition

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lacewing.data import Table
-from lacewing.data.headings import folded
-from lacewing.errors import ModelError, did_you_mean, listed
+from lacewing.errors import ModelError, listed
 from lacewing.posterior.draws import Floats
 
 Positions = NDArray[np.intp]
@@ -60,15 +59,6 @@ class Survey:
 
     def shares(self, weights: Floats) -> Floats:
         return np.bincount(self.alternative, weights, len(self.alternatives)) / len(self.first)
-
-
-def position(name: str, names: Sequence[str], kind: str, where: str) -> int:
-    """Letter case counts only if it must."""
-    for spelled in (str, folded):
-        if spelled(name) in (spellings := [spelled(each) for each in names]):
-            return spellings.index(spelled(name))
-    advice = f"{did_you_mean(name, names)} The {kind}s are {listed(names)}."
-    raise ModelError(where, f"there is no {kind} called {name}.", advice.strip())
 
 
 def column_for(table: Table, role: str, given: str | None) -> str:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lacewing.analyses.choice.survey import Survey, position
+from lacewing.analyses.choice.survey import Survey
 from lacewing.analyses.formulas.collinearity import spreads
 from lacewing.analyses.formulas.design import Matrix
+from lacewing.analyses.names import position
 from lacewing.analyses.priors import Prior
 from lacewing.errors import ModelError, listed
 from lacewing.posterior.draws import Floats
