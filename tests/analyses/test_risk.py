@@ -49,12 +49,33 @@ def test_maximum_likelihood():
     ],
 )
 def test_rotavirus_agrees_with_quadrature(error, alpha, n50, risk):
-    result = lw.risk(real("rotavirus"), dose_error=error, at_doses=[0.01], draws=5000, seed=1)
+    model = {"form": "beta-poisson", "dose_error": error, "at_doses": [0.01]}
+    result = lw.risk(real("rotavirus"), **model, draws=5000, seed=1)
     found = result["constants"].set_index("constant").iloc[:, :3]
     assert list(found.loc["alpha"]) == pytest.approx(alpha, rel=0.06)
     assert list(found.loc["n50"]) == pytest.approx(n50, rel=0.15)
     assert list(result["doses"].iloc[0, 1:4]) == pytest.approx(risk, rel=0.2)
-    assert "impossible" in result.findings[-1]
+    assert result.cautioned and "impossible" in result.findings[-1]
+
+
+def test_the_default_form_agrees_with_quadrature_and_gives_no_impossible_risk():
+    trial = {"dose": [0.1, 1, 10, 100], "total": [8] * 4, "infected": [0, 3, 6, 7]}
+    result = lw.risk(trial, at_doses=[0.01], seed=1)
+    scores = np.linspace(-4, 4, 160)
+    alpha, beta = np.exp(np.meshgrid(1.5 * scores - 1, 5 * scores + 3))
+    organisms = np.arange(200)[:, None, None]
+    escape = np.exp(special.betaln(alpha, beta + organisms) - special.betaln(alpha, beta))
+
+    def chance(dose):
+        return np.clip(1 - np.sum(stats.poisson.pmf(organisms, dose) * escape, 0), 0, 1)
+
+    weights = np.outer(*[stats.norm.pdf(scores)] * 2)
+    for dose, total, infected in zip(*trial.values(), strict=True):
+        weights *= stats.binom.pmf(infected, total, chance(dose))
+    levels = [0.5, 0.025, 0.975]
+    wanted = np.quantile(chance(0.01), levels, weights=weights, method="inverted_cdf")
+    assert list(result["doses"].iloc[0, 1:4]) == pytest.approx(wanted, rel=0.1)
+    assert not result.cautioned and result["doses"]["risk_q97.5"][0] < 0.01
 
 
 def test_curves_agree_with_independent_values():
@@ -70,7 +91,7 @@ def test_curves_agree_with_independent_values():
 def test_a_scenario_agrees_with_simulated_events(command):
     files = {"monitoring": "effluent", "die-off": "die_off", "scenarios": "exposures"}
     words = " ".join(f"--{flag} '{EXAMPLES / name}.csv'" for flag, name in files.items())
-    assert command(f"risk '{TRIAL}' {words} --seed 1 --out o").status == 0
+    assert command(f"risk '{TRIAL}' {words} --form beta-poisson --seed 1 --out o").status == 0
     at = pd.read_csv("o/constants.csv", index_col=0)["estimate_plug_in"]
     row, random, n = pd.read_csv("o/risk.csv").iloc[1], np.random.default_rng(1), 2_000_000
     logs = random.normal(np.log10(at["median_concentration"]), at["concentration_sd"], n)

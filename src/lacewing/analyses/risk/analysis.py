@@ -34,7 +34,7 @@ def risk(
     infected: Annotated[str, Column("how many of them were infected")] = "infected",
     form: Annotated[
         str, Choice("the shape of the dose-response curve", FORMS, _FORM_ALIASES)
-    ] = "beta-poisson",
+    ] = "exact",
     dose_error: Annotated[
         float,
         Number(
@@ -101,12 +101,14 @@ def risk(
     assessment = Assessment(
         trial, experiments, curves, plug_in, forms, *found, tuple(at_doses), fit.seed
     )
+    cautions = assessment.cautions()
     return Result(
         "Microbial risk",
-        assessment.findings(),
+        [*assessment.findings(), *cautions],
         assessment.tables,
         partial(sections, assessment),
         fit=fit,
         specification=specification,
         notes=notes,
+        cautioned=bool(cautions),
     )

@@ -117,7 +117,7 @@ class Assessment:
 
     def findings(self) -> list[str]:
         half = self.tables["infectious_doses"].iloc[-1]
-        found = [_scenario_finding(*pair) for pair in self._pairs()]
+        found = list(map(_scenario_finding, self.exposures, self.plug_in_exposures))
         found.append(
             f"Under the {NAMES[self.curves.form]} form, the dose that infects half is "
             f"{number(half['dose'])} (95% interval {number(half['dose_q2.5'])} to "
@@ -129,10 +129,10 @@ class Assessment:
                 f"A mean dose of {dose:g} infects with probability {in_words(risks)}; the plug-in "
                 f"answer is {number(plain.item())}."
             )
-        return [*found, *self._poor_fit(), *self._impossible_risks()]
+        return found
 
-    def _pairs(self) -> list[tuple[Exposure, Exposure]]:
-        return list(zip(self.exposures, self.plug_in_exposures, strict=True))
+    def cautions(self) -> list[str]:
+        return [*self._poor_fit(), *self._impossible_risks()]
 
     def _poor_fit(self) -> list[str]:
         forms = self.tables["forms"].set_index("form")
@@ -141,7 +141,7 @@ class Assessment:
             return []
         advice = f"--form {best} fits better" if chosen["aic_above_best"] > 4 else "No form does"
         return [
-            f"Warning: this form does not fit the trial (deviance {chosen['deviance']:.1f}, p = "
+            f"This form does not fit the trial (deviance {chosen['deviance']:.1f}, p = "
             f"{chosen['fit_p']:.2g}), so the intervals are too narrow. {advice}. If the doses "
             "given may have differed from those stated, set --dose-error."
         ]
@@ -154,7 +154,7 @@ class Assessment:
         if excess.max() < _NOTICEABLE:
             return []
         text = (
-            f"Warning: at doses up to {number(doses[excess > 1].max(), 2)}, the top of the "
+            f"At doses up to {number(doses[excess > 1].max(), 2)}, the top of the "
             "interval exceeds the chance of swallowing any organism, 1 - exp(-dose). That is "
             "impossible if the dose counts organisms; --form exact keeps within it."
         )

@@ -34,9 +34,7 @@ def sections(assessment: Assessment) -> list[Section]:
     constants = assessment.curves.constants
     blocks: list[Block] = [
         Grid(
-            condensed(assessment.tables["constants"]).rename(
-                columns={"estimate plug in": "plug-in"}
-            ),
+            _readable(assessment.tables["constants"]),
             "Medians with 95% intervals, and the maximum-likelihood values that are plugged in.",
         )
     ]
@@ -51,12 +49,14 @@ def sections(assessment: Assessment) -> list[Section]:
     return [*found, Section("The constants and their experiments", blocks)]
 
 
+def _readable(table: pd.DataFrame) -> pd.DataFrame:
+    return condensed(table).rename(columns=lambda x: "plug-in" if x.endswith("plug in") else x)
+
+
 def _scenario_sections(assessment: Assessment) -> list[Section]:
     risks, shown = assessment.tables["risk"], assessment.exposures[:_MOST_CURVES]
     which = f" The first {_MOST_CURVES} scenarios are shown." * (len(risks) > _MOST_CURVES)
-    table = condensed(risks).rename(
-        columns=lambda name: "plug-in" if name.endswith("plug in") else name
-    )
+    table = _readable(risks)
     removal = table.iloc[:, [0, 7, 8, 9]].set_axis(
         ["scenario", "further log removal", "plug-in", "to be 95% sure"], axis=1
     )
@@ -105,12 +105,6 @@ def _scenario_sections(assessment: Assessment) -> list[Section]:
 
 def _dose_response(assessment: Assessment) -> Section:
     tables, error = assessment.tables, assessment.experiments.dose_error
-
-    def readable(name: str) -> pd.DataFrame:
-        return condensed(tables[name]).rename(
-            columns={"risk plug in": "plug-in", "dose plug in": "plug-in"}
-        )
-
     doses = f"The log10 of each group's true dose has an sd of {error:g} about the stated one."
     return Section(
         "Dose and response",
@@ -124,8 +118,14 @@ def _dose_response(assessment: Assessment) -> Section:
                 "The chance of infection with its 95% band; on the right, on a logarithmic scale. "
                 "Points are the trial's groups, sized by their subjects.",
             ),
-            *([Grid(readable("doses"), "At the doses asked for.")] if "doses" in tables else []),
-            Grid(readable("infectious_doses"), "The dose that infects each share of people."),
+            *(
+                [Grid(_readable(tables["doses"]), "At the doses asked for.")]
+                if "doses" in tables
+                else []
+            ),
+            Grid(
+                _readable(tables["infectious_doses"]), "The dose that infects each share of people."
+            ),
             Grid(
                 condensed(tables["forms"]).rename(columns={"aic above best": "AIC above best"}),
                 "All three forms by maximum likelihood, with doses as stated. A small p means a "
