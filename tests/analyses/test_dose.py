@@ -28,7 +28,7 @@ def simulated(truth, skeleton, fewest):
 
 def advised(levels, toxicities, **options):
     patients = {"dose": levels, "toxicity": toxicities} | options.pop("more", {})
-    usual = {"target": 0.3, "skeleton": SKELETON, "trials": 100, "seed": 1}
+    usual = {"target": 0.3, "skeleton": SKELETON, "design": "one-step", "trials": 100, "seed": 1}
     return lw.dose(patients, **usual | options)
 
 
@@ -152,6 +152,7 @@ def test_scenario_columns_are_matched_to_the_doses():
 
 
 def test_a_toxic_lowest_dose():
+    assert "BOIN design says: stop" in advised([1] * 4, [1] * 4, design=None).findings[0]
     with pytest.warns(lw.ConvergenceWarning, match="4 of 4 patients had a toxicity at dose 1"):
         found = next_doses([1] * 4, [1] * 4)
     assert (found["one-step"], found["BOIN"], found["3+3"]) == ("give 1", "stop none", "stop none")
@@ -170,6 +171,7 @@ def test_a_toxic_lowest_dose():
         (([1], [0]), {"doses": "5,4,3,2,1"}, "--doses: list the doses from the lowest"),
         (([1], [0]), {"truth": [0.1, 0.2]}, "--truth: give a rate for each of the 5 doses"),
         (([1], [0]), {"min_patients": 40}, "--min-patients"),
+        (([1], [0]), {"trials": 10**6, "max_patients": 200}, "at most 333,333 trials"),
     ],
 )
 def test_bad_input(patients, options, message):
@@ -180,7 +182,7 @@ def test_bad_input(patients, options, message):
 def test_the_worked_example(command):
     design = "--target 0.3 --skeleton 0.05,0.15,0.3,0.45,0.6 --doses 10,20,40.0,60,80 --trials 500"
     files = f"{EXAMPLES}/dose_patients.csv --scenarios {EXAMPLES}/dose_scenarios.csv"
-    status, out, _ = command(f"dose {files} {design} --out out")
+    status, out, _ = command(f"dose {files} {design} --design one-step --out out")
     assert (status, "2 of 8 patients, the one-step design says: give dose 40.0." in out) == (
         0,
         True,
@@ -196,3 +198,9 @@ def test_rows_out_of_the_order_of_treatment_are_refused(column):
     newest_first = {column: [3, 2, 1], "dose": [3, 2, 1], "toxicity": [1, 0, 0]}
     with pytest.raises(lw.ModelError, match=f"{column} 2 comes after {column} 3"):
         lw.dose(newest_first, target=0.3, skeleton=[0.1, 0.3, 0.5])
+
+
+def test_cohorts_are_not_taken_for_single_patients():
+    cohorts = {"dose": [1, 2], "evaluated": [3, 6], "toxicities": [0, 1]}
+    with pytest.raises(ModelError, match="no column called patients"):
+        lw.dose(cohorts, target=0.3, skeleton=[0.1, 0.3, 0.5])

@@ -1,5 +1,6 @@
 """`lacewing dose`."""
 
+import contextlib
 from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Unpack
@@ -25,9 +26,11 @@ from lacewing.analyses.options import Seeded, TableInput
 from lacewing.analyses.result import Result
 from lacewing.data import read_table
 from lacewing.errors import ModelError
+from lacewing.model.progress import Progress
 from lacewing.posterior import COLUMNS
 
 _USUAL_FEWEST, _USUAL_MARGIN, _USUAL_CRM_SD = 10, 0.05, 1.34**0.5
+_MOST_WORK = 2_000_000_000  # trials times scenarios, patients and doses
 
 
 def _patients(help: str) -> Number:
@@ -57,7 +60,7 @@ def dose(
     ] = (),
     design: Annotated[
         str, Choice("the design that your trial follows; the others are shown beside it", DESIGNS)
-    ] = DESIGNS[0],
+    ] = "BOIN",
     max_patients: Annotated[int, _patients("the trial stops at this many patients")] = 30,
     min_patients: Annotated[
         int | None, _patients("the one- and two-step designs may stop from this many; default 10")
@@ -124,11 +127,13 @@ def dose(
         truth, None if scenarios is None else read_table(scenarios), protocol.labels
     )
     truths = own or stock_scenarios(protocol)
+    if trials > (most := _MOST_WORK // (len(truths) * max_patients * len(skeleton))):
+        problem = f"these scenarios, patients and doses allow at most {most:,} trials."
+        raise ModelError("--trials", problem)
 
     designs = Designs(protocol, int(trial.treated.sum()) if trial else 0)
-    progress = options.get("progress")
-    report_to = progress if callable(progress) else None
-    outcomes = characteristics.simulate(designs, truths, trials, options["seed"], report_to)
+    with contextlib.closing(Progress(options.get("progress", True))) as progress:
+        outcomes = characteristics.simulate(designs, truths, trials, options["seed"], progress)
     tables = {"next": designs.next_doses(trial), "doses": designs.by_dose(trial)} if trial else {}
     tables["characteristics"] = characteristics.overall(outcomes, truths, protocol)
     tables["selection"] = characteristics.by_dose(outcomes, truths, protocol)

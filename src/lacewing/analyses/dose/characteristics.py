@@ -1,12 +1,13 @@
 """How each design behaves when the true rates are known."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from lacewing.analyses.dose.advice import Designs
 from lacewing.analyses.dose.trials import Outcome, Protocol
+from lacewing.model.progress import Progress
 from lacewing.posterior.draws import Flags, Floats
 
 _TRIALS_IN_A_BATCH = 5_000
@@ -20,21 +21,20 @@ def simulate(
     scenarios: Mapping[str, Floats],
     trials: int,
     seed: int,
-    progress: Callable[[str, int, int], object] | None = None,
+    progress: Progress,
 ) -> Outcomes:
     """Every design meets the same patients, so that their differences are less noisy."""
     random, totals = np.random.default_rng(seed), Outcomes()
+    progress.begin("Simulating trials", trials * len(scenarios))
     for start in range(0, trials, _TRIALS_IN_A_BATCH):
         count = min(_TRIALS_IN_A_BATCH, trials - start)
         tolerances = random.random((count, designs.protocol.max_patients))
-        for done, (scenario, truth) in enumerate(scenarios.items(), 1):
+        for scenario, truth in scenarios.items():
             for name, design in designs.by_name.items():
                 new = design.outcome(truth, tolerances)
                 old = totals.get((scenario, name))
                 totals[scenario, name] = _pooled(old, new, count / (start + count)) if old else new
-            if progress:
-                size = len(scenarios)
-                progress("Simulating trials", start * size + done * count, trials * size)
+            progress.advance(count)
     return totals
 
 

@@ -12,15 +12,20 @@ from lacewing.posterior.draws import Floats, Indices
 
 MOST_PATIENTS, MOST_DOSES, MOST_SCENARIOS = 200, 20, 50
 _ALL_TOO_TOXIC = 0.2  # by how much the lowest dose exceeds the target in that stock scenario
+_OUTCOMES = ("toxicity", "toxicities", "dlt", "dlts")
+_SIZES = ("patients", "n", "n patients", "subjects", "treated", "total", "size", "cohort size")
 
 
 def read_trial(table: Table, protocol: Protocol, has_labels: bool) -> Trials:
     """Rows are in order of treatment: a patient each or, with a column `patients`, a cohort."""
     _refuse_disorder(table)
     doses = _levels(table, protocol.labels, has_labels)
-    outcome = next((name for name in ("toxicities", "dlt") if name in table), "toxicity")
-    outcome = "toxicity" if "toxicity" in table else outcome
-    size = next((name for name in ("patients", "n") if name in table), None)
+    outcome = next((name for name in _OUTCOMES if name in table), _OUTCOMES[0])
+    size = next((name for name in _SIZES if name in table), None)
+    if not size and outcome in ("toxicities", "dlts"):
+        problem = f"There are counts of {table.name(outcome)}, but no column called patients."
+        advice = "If each row is one patient, call the column toxicity."
+        raise ModelError(table.origin, problem, advice)
     if size:
         sizes, harmed = table.numbers(size, lower=1, whole=True), table.counts(outcome)
         if len(sizes) > 2 and (sizes == np.arange(1, len(sizes) + 1)).all():

@@ -42,13 +42,15 @@ def findings(designs: Designs, lead: str, trial: Trials | None, overall: pd.Data
     means = listed([f"{name} {correct[name].mean():.0%}" for name in DESIGNS])
     average = f", on average over {len(correct)} scenarios" * (len(correct) > 1)
     said.append(f"Simulated trials that end with the right choice{average}: {means}.")
-    gaps = correct.max(axis=1) - correct[lead]
-    if gaps.max() > _FAR_BEHIND:
-        worst = correct.iloc[int(gaps.argmax())]
-        said.append(
-            f'With your guesses, the {lead} design does badly in the scenario "{worst.name}": it '
-            f"is right in {worst[lead]:.0%} of trials, and {worst.idxmax()} in {worst.max():.0%}."
-        )
+    for name in dict.fromkeys([lead, "one-step"]):  # the design that rests most on the guesses
+        gaps = correct.max(axis=1) - correct[name]
+        if gaps.max() > _FAR_BEHIND:
+            worst = correct.iloc[int(gaps.argmax())]
+            said.append(
+                f'With your guesses, the {name} design does badly in the scenario "{worst.name}": '
+                f"it is right in {worst[name]:.0%} of trials, and {worst.idxmax()} in "
+                f"{worst.max():.0%}."
+            )
     own = overall[overall["design"] == lead]
     if (riskiest := own.iloc[int(own["too_toxic"].argmax())])["too_toxic"] > _OFTEN:
         said.append(
