@@ -10,7 +10,7 @@ from lacewing.analyses.priors import chosen_priors, parse_prior
 from lacewing.analyses.programs import Specification, render
 from lacewing.analyses.result import Result
 from lacewing.analyses.safety import empirical_bayes
-from lacewing.analyses.safety.before_after_report import findings, sections
+from lacewing.analyses.safety.before_after_report import cautions, findings, sections
 from lacewing.analyses.safety.empirical_bayes import LARGEST_PHI, Estimate
 from lacewing.analyses.safety.sites import Sites
 
@@ -56,17 +56,18 @@ def before_after(sites: Sites, options: Sampling) -> Result:
         "sites": by_site,
         "curve": coefficients,
     }
-    notes = []
+    notes, unlike = [], cautions(sites)
     if curve.phi == LARGEST_PHI:
         notes.append("Reference sites differ no more than by chance, so phi is in effect infinite.")
     return Result(
         "Crashes before and after a countermeasure",
-        findings(sites, tables["estimates"], fit["amf"]),
+        [*findings(tables["estimates"], fit["amf"]), *unlike],
         tables,
         partial(sections, sites, curve, tables),
         fit=fit,
         specification=specification,
         notes=notes,
+        cautioned=bool(unlike),
     )
 
 

@@ -23,12 +23,12 @@ _MOST_POINTS, _MOST_ROWS = 1500, 15
 _FAR_APART = 2  # the ratio of median traffic beyond which the groups are unlike
 
 
-def findings(sites: Sites, estimates: pd.DataFrame, draws: Floats) -> list[str]:
+def findings(estimates: pd.DataFrame, draws: Floats) -> list[str]:
     full, hauer, *naive = (row for _, row in estimates.iterrows())
     verdict = "The data do not show whether crashes rose or fell."
     if not full["amf_q2.5"] <= 1 <= full["amf_q97.5"]:
         verdict = f"Crashes {'rose' if full['amf'] > 1 else 'fell'} by {abs(full['amf'] - 1):.0%}."
-    said = [
+    return [
         f"{verdict} The treated sites had {hauer['seen']:,.0f} crashes afterwards, where "
         f"{full['expected']:,.0f} were expected had nothing been done. The accident "
         f"modification factor (AMF) is {in_words(draws)}, and the probability that it is below 1 "
@@ -37,6 +37,10 @@ def findings(sites: Sites, estimates: pd.DataFrame, draws: Floats) -> list[str]:
         f"{hauer['amf']:.3f} (sd {hauer['sd']:.3f})."
         + "".join(f" A naive comparison of the periods gives {row['amf']:.3f}." for row in naive),
     ]
+
+
+def cautions(sites: Sites) -> list[str]:
+    said = []
     if (outside := sites.is_outside()).any():
         names = np.array([*sites.traffic, *sites.features])[outside.any(0)].tolist()
         said.append(

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse, special
 
 from lacewing.data import Table
+from lacewing.data.headings import folded
 from lacewing.posterior.draws import Floats, Indices
 
 _RESAMPLES, _WEIGHTS_IN_A_BATCH = 4_000, 1_000_000
@@ -82,7 +83,7 @@ def read_ratings(table: Table) -> dict[str, Ratings]:
     measures, names = table.levels("countermeasure")
     spellings: dict[str, str] = {}
     for code, name in enumerate(names):
-        if (other := spellings.setdefault(spelling_key(name), name)) != name:
+        if (other := spellings.setdefault(folded(name), name)) != name:
             problem = f'"{name}" is also written "{other}".'
             raise table.error(int((measures == code).argmax()), "countermeasure", problem)
     column = "rating" if "rating" in table and "factor" not in table else "factor"
@@ -100,7 +101,3 @@ def read_ratings(table: Table) -> dict[str, Ratings]:
         names[measures[rows[0]]]: Ratings(experts[rows], crashes[rows], factors[rows])
         for rows in groups
     }
-
-
-def spelling_key(name: str) -> str:
-    return " ".join(name.casefold().split())

@@ -12,9 +12,10 @@ import pandas as pd
 from lacewing.analyses.options import Sampling
 from lacewing.analyses.result import Result
 from lacewing.analyses.safety.beliefs import Factor, Moments
-from lacewing.analyses.safety.panel import Ratings, read_ratings, spelling_key
+from lacewing.analyses.safety.panel import Ratings, read_ratings
 from lacewing.analyses.safety.ranking_report import findings, sections
 from lacewing.data import Table
+from lacewing.data.headings import folded
 from lacewing.errors import ModelError, did_you_mean
 from lacewing.posterior import Summary
 from lacewing.posterior.diagnostics import diagnose
@@ -204,10 +205,10 @@ def _read_costs(table: Table, rated: Collection[str]) -> dict[str, float]:
 
 def _rated_names(table: Table, rated: Collection[str]) -> list[str]:
     """A misspelt name is refused, or its row would be dropped unseen."""
-    known, names = {spelling_key(name): name for name in rated}, []
+    known, names = {folded(name): name for name in rated}, []
     for row, name in enumerate(table.labels("countermeasure").tolist()):
-        if spelling_key(name) not in known:
+        if folded(name) not in known:
             advice = did_you_mean(name, rated) or "Remove the row, or add its ratings."
             raise table.error(row, "countermeasure", f"no expert rated {name}.", advice)
-        names.append(known[spelling_key(name)])
+        names.append(known[folded(name)])
     return names
