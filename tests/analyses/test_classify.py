@@ -12,6 +12,7 @@ from shared_data import shared
 import lacewing as lw
 from lacewing.analyses.classify import parts
 from lacewing.analyses.classify.classes import compare_covariances
+from lacewing.analyses.classify.scoring import score_tables
 
 methods = pytest.importorskip("lacewing.analyses.classify.methods")
 
@@ -104,7 +105,8 @@ def test_the_positive_class_can_be_chosen(few_trees):
 
 
 @pytest.mark.parametrize(
-    ("negative", "positive"), [("control", "case"), ("-", "+"), (2, 10), ("F", "M")]
+    ("negative", "positive"),
+    [("control", "case"), ("-", "+"), (2, 10), ("F", "M"), ("no cancer", "cancer")],
 )
 def test_the_default_positive_class(few_trees, negative, positive):
     table = cases()
@@ -138,6 +140,18 @@ def test_repeats_stay_on_one_side(few_trees, by_id):
     result = quick(table)
     assert set((result["predictions"]["row"] % 100).value_counts()) == {4}
     assert result["scores"]["accuracy"].max() < 0.8 and result["methods"]["cv_error"].min() > 0.3
+
+
+def test_intervals_allow_for_groups():
+    y, lean = np.arange(60) % 2 == 0, np.random.default_rng(1).normal(size=(2, 60))
+    once = score_tables(y, np.arange(60), dict(zip("ab", lean, strict=True)))
+    leans = dict(zip("ab", np.tile(lean, 5), strict=True))
+    copied = score_tables(np.tile(y, 5), np.tile(np.arange(60), 5), leans)
+    right = np.sum((lean[0] > 0) == y)
+    wanted = stats.beta.ppf(0.025, 1 + right, 61 - right)
+    assert once["intervals"]["accuracy_q2.5"][0] == pytest.approx(wanted)
+    pd.testing.assert_frame_equal(copied["intervals"], once["intervals"])
+    assert copied["pairs"]["p_first_better"][0] == pytest.approx(once["pairs"]["p_first_better"][0])
 
 
 def test_rows_that_agree_by_chance_are_not_copies(few_trees):
@@ -246,4 +260,4 @@ for call in (lambda: lw.classify({"y": [1]}, label="y"), lambda: lw.speakers("a.
         print(error)
 """
     out = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert "'.[classify]'" in out and "'.[speakers]'" in out
+    assert "classify extra" in out and "speakers extra" in out

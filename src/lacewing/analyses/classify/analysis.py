@@ -89,10 +89,16 @@ def classify(
     if test is None:
         parts.verify_enough(first.origin, classes, y, groups, 2 * FOLDS, "Splitting the table")
         seen, held = parts.folds(y, groups, seed)[0]
-        given, groups = [first.take(seen), first.take(held)], groups[seen]
+        given, groups, held_groups = (
+            [first.take(seen), first.take(held)],
+            groups[seen],
+            groups[held],
+        )
     used = columns.read_predictors(given[0], names, categorical, notes)
+    if test is not None:
+        held_groups = parts.find_groups(given[1:], [each.name for each in used], group)
     training = parts.part_of(given[0], classes, used, groups)
-    testing = parts.part_of(given[1], classes, used, np.arange(len(given[1])))
+    testing = parts.part_of(given[1], classes, used, held_groups)
     parts.verify_enough(first.origin, classes, training.y, training.groups, FOLDS, "Training")
     parts.verify_enough(given[1].origin, classes, testing.y, testing.groups, 1, "Testing")
     notes += parts.gaps_note([training, testing], used)
@@ -106,7 +112,7 @@ def classify(
     with contextlib.closing(Progress(options.get("progress", True))) as progress:
         trained = methods.train(training, tune, seed, progress)
     leans = trained.leans(testing.x)
-    tables = score_tables(testing.y, leans) | {
+    tables = score_tables(testing.y, testing.groups, leans) | {
         "methods": _trials(list(trained.chosen.values())).drop(columns="cv_brier"),
         "tuning": _trials(trained.trials),
         "classes": summaries(training, [h for each in used for h in each.headings], classes),
@@ -128,8 +134,8 @@ def classify(
 def _grouping_note(group: str | None, rows: int, units: int) -> str:
     which = f"Rows with the same {group}, and copies of a row," if group else "Copies of a row"
     return (
-        f"{which} stayed on one side of every split. The {rows:,} rows make {units:,} such groups. "
-        "Intervals and comparisons count each row, so they overstate the certainty."
+        f"{which} stayed on one side of every split. The {rows:,} rows make {units:,} such groups, "
+        "and the intervals and comparisons allow for that."
     )
 
 

@@ -26,7 +26,7 @@ _NAMED_ID = re.compile(
 _NAMED_ROW = re.compile(r"(?i)(unnamed: 0|index|row|obs|case|no\.?|number|#)")
 _FIGURE = r"[-+]?[\d.,]*\d([eE][-+]?\d+)?"
 _FIGURE_WITH_UNIT = rf"\W{{0,2}}{_FIGURE} ?[^\d\s]{{0,6}}"
-_UNREMARKABLE = {"control", "controls", "healthy", "normal", "benign", "none", "well"}
+_UNREMARKABLE = re.compile(r"controls?|healthy|normal|benign|none|well|(no|not|non)[\W_].+")
 
 
 def spelling(table: Table, name: str) -> NDArray[np.object_]:
@@ -78,9 +78,8 @@ def read_label(table: Table, name: str, positive: str | None) -> Label:
         raise table.error(int((cells == counts.index[-1]).argmax()), name, problem)
     first, second = values.values()
     if positive is None:
-        is_first = (cell_flag(first), cell_flag(second)) == (1, 0) or _plain(
-            second
-        ) in _UNREMARKABLE
+        is_first = (cell_flag(first), cell_flag(second)) == (1, 0)
+        is_first |= bool(_UNREMARKABLE.fullmatch(_plain(second)))
     elif _plain(positive) in values:
         is_first = _plain(positive) == _plain(first)
     else:

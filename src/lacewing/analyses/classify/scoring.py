@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from lacewing.analyses.classify.columns import Mask
-from lacewing.posterior.draws import Floats
+from lacewing.posterior.draws import Floats, Indices
 
 NAMES = {
     "lda": "linear discriminant analysis",
@@ -21,16 +21,16 @@ SURE = 0.95
 MEASURES = ("accuracy", "sensitivity", "specificity")
 
 
-def score_tables(y: Mask, leans: Mapping[str, Floats]) -> dict[str, pd.DataFrame]:
+def score_tables(y: Mask, groups: Indices, leans: Mapping[str, Floats]) -> dict[str, pd.DataFrame]:
     from sklearn.metrics import roc_auc_score
 
     is_right = {method: (lean > 0) == y for method, lean in leans.items()}
     right, methods = np.array(list(is_right.values())), list(leans)
     scores = pd.DataFrame({"method": methods, "errors": (~right).sum(axis=1)})
     intervals = pd.DataFrame({"method": methods})
-    for name, cases in zip(MEASURES, (right, right[:, y], right[:, ~y]), strict=True):
-        scores[name] = intervals[name] = cases.mean(axis=1)
-        shapes = 1 + cases.sum(axis=1), 1 + (~cases).sum(axis=1)
+    for name, rows in zip(MEASURES, (y | ~y, y, ~y), strict=True):
+        scores[name] = intervals[name] = right[:, rows].mean(axis=1)
+        shapes = np.transpose([_beta_shapes(each[rows], groups[rows]) for each in right])
         for level in (0.025, 0.975):
             intervals[f"{name}_q{100 * level:g}"] = special.betaincinv(*shapes, level)
     scores["auc"] = [roc_auc_score(y, lean) for lean in leans.values()]
@@ -45,16 +45,31 @@ def score_tables(y: Mask, leans: Mapping[str, Floats]) -> dict[str, pd.DataFrame
         "scores": scores,
         "intervals": intervals,
         "confusion": confusion,
-        "pairs": _pairs(is_right),
+        "pairs": _pairs(is_right, groups),
     }
 
 
-def _pairs(is_right: Mapping[str, Mask]) -> pd.DataFrame:
+def _beta_shapes(is_right: Mask, groups: Indices) -> Floats:
+    """1 + right and 1 + wrong, with the counts divided by the design effect of any groups."""
+    counts = np.array([is_right.sum(), (~is_right).sum()])
+    sizes, effect = np.bincount(groups), 1.0
+    if counts.all() and np.count_nonzero(sizes) > 1:
+        residuals = is_right - is_right.mean()
+        sums, share = np.bincount(groups, residuals), sizes / counts.sum()
+        alone = (residuals @ residuals) / (1 - 1 / counts.sum())
+        effect = np.clip(np.sum(sums**2 / (1 - share)) / alone, 1, sizes @ share)
+    elif counts.any():  # nothing shows how alike a group's rows are, so each counts once
+        effect = sizes @ sizes / counts.sum()
+    return np.asarray(1 + counts / effect)
+
+
+def _pairs(is_right: Mapping[str, Mask], groups: Indices) -> pd.DataFrame:
     """Only the rows on which two methods disagree say which is better."""
     rows = []
     for a, b in itertools.combinations(is_right, 2):
         u, v = int(np.sum(is_right[a] & ~is_right[b])), int(np.sum(is_right[b] & ~is_right[a]))
-        p = float(special.betainc(v + 1, u + 1, 0.5))
+        differ = is_right[a] != is_right[b]
+        p = float(special.betainc(*_beta_shapes(is_right[b][differ], groups[differ]), 0.5))
         rows.append((a, b, u, v, p, a if p >= SURE else b if p <= 1 - SURE else "tie"))
     columns = [
         "first",
