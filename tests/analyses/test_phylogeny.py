@@ -153,7 +153,8 @@ def test_identical_and_reversed_sequences():
     sequences = family(4, 600)
     reverse = sequences["t0"][::-1].translate(str.maketrans("ACGT", "TGCA"))
     copies = dict.fromkeys("abc", sequences["t3"])
-    found = lw.phylogeny(sequences | copies | {"back": reverse}, both_strands=True)
+    found = lw.phylogeny(sequences | copies | {"back": reverse})
+    assert "opposite strands" in found.notes[0] and not lw.phylogeny(sequences).notes
     assert found.distances.loc["t0", "back"] == pytest.approx(0, abs=1e-12)
     assert not found.distances.loc["t3", [*copies]].any()
     assert not any(set(each.split(",")) < {"t3", *copies} for each in found["splits"]["members"])
@@ -191,7 +192,7 @@ def test_without_the_extra(command, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda module: None)
     assert command("phylogeny --help").status == 0
     outcome = command("phylogeny in.fa")
-    assert outcome.status == 2 and "[phylogeny]" in outcome.err
+    assert outcome.status == 2 and "phylogeny extra" in outcome.err
 
 
 def test_the_example_finds_its_simulated_genera():

@@ -1,5 +1,6 @@
 """`lacewing phylogeny`."""
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -21,8 +22,9 @@ from lacewing.analyses.fields import (
     TableFile,
     Text,
 )
+from lacewing.analyses.names import position
 from lacewing.analyses.options import Saving, TableInput
-from lacewing.analyses.phylogeny import report, words
+from lacewing.analyses.phylogeny import report, strands, words
 from lacewing.analyses.phylogeny.drawing import tree_svg
 from lacewing.analyses.phylogeny.fasta import (
     ALPHABETS,
@@ -50,8 +52,9 @@ from lacewing.analyses.phylogeny.trees import (
 from lacewing.analyses.result import Result
 from lacewing.data import read_table
 from lacewing.data.atomic import replacing
-from lacewing.errors import ModelError, did_you_mean
+from lacewing.errors import ModelError
 from lacewing.extras import require
+from lacewing.model.progress import Progress
 from lacewing.posterior.draws import Floats
 
 _UNRELATED = 1e-3  # a cosine: at most a stray word in common
@@ -93,7 +96,7 @@ def phylogeny(
         ),
     ] = None,
     both_strands: Annotated[
-        bool, Flag("read DNA in both directions, if some records may be reversed", advanced=True)
+        bool, Flag("read DNA in both directions, even if no record seems reversed", advanced=True)
     ] = False,
     compare_k: Annotated[
         Sequence[int] | None,
@@ -122,27 +125,25 @@ def phylogeny(
     taxa = read_taxa(fasta, per, notes)  # type: ignore[arg-type]
     names = [taxon.name for taxon in taxa]
     alphabet = alphabet or common_alphabet(taxa)
-    if outgroup and outgroup not in names:
-        problem = f"there is no taxon called {outgroup}."
-        raise ModelError("--outgroup", problem, did_you_mean(outgroup, names))
+    root = position(outgroup, names, "taxon", "--outgroup") if outgroup else None
     if group_by and groups is None:
         raise ModelError("--group-by", "this needs the table of --groups.")
     named = [] if groups is None else groups_in(read_table(groups), group_by, names, notes)
     named += typed_groups(group or {}, names, named)
-    codes = _codes(taxa, alphabet, both_strands)
+    codes = _codes(taxa, alphabet, both_strands, notes)
     lengths = _word_lengths(taxa, codes, alphabet, k, compare_k)
 
     trees: dict[int, Tree] = {}
-    for done, length in enumerate(lengths):
-        if callable(progress := options.get("progress")):
-            progress(f"Words of {length} letters", done, len(lengths))
-        found = _cosines(taxa, codes, len(ALPHABETS[alphabet]), length, absent == "count")
-        apart = (1 - found) / 2 if distance == "cosine" else np.sqrt(2 * (1 - found))
-        joined = neighbour_joining(apart)
-        trees[length] = flattened(joined)
-        if length == k:
-            cosines, distances = found, apart
-            shown = flattened(rooted(joined, names.index(outgroup) if outgroup else None))
+    with contextlib.closing(Progress(options.get("progress", True))) as progress:
+        progress.begin("Comparing words", len(lengths))
+        for length in lengths:
+            found = _cosines(taxa, codes, len(ALPHABETS[alphabet]), length, absent == "count")
+            apart = (1 - found) / 2 if distance == "cosine" else np.sqrt(2 * (1 - found))
+            joined = neighbour_joining(apart)
+            trees[length] = flattened(joined)
+            if length == k:
+                cosines, distances, shown = found, apart, flattened(rooted(joined, root))
+            progress.advance(1)
     tables = _tables(taxa, distances, dict(sorted(trees.items())), k, named, notes)
     unstable = {s for s in trees[k].splits if any(s not in each.splits for each in trees.values())}
     svg = cache(partial(tree_svg, shown, *_labels(taxa, named), unstable))
@@ -169,14 +170,19 @@ def phylogeny(
     return result
 
 
-def _codes(taxa: Sequence[Taxon], alphabet: str, both_strands: bool) -> list[NDArray[np.int8]]:
+def _codes(
+    taxa: Sequence[Taxon], alphabet: str, both_strands: bool, notes: list[str]
+) -> list[NDArray[np.int8]]:
     codes = [taxon.codes(alphabet) for taxon in taxa]
-    if not both_strands:
-        return codes
     if alphabet != "dna":
-        raise ModelError("--both-strands", "proteins have no second strand.")
-    complement = np.array([3, 2, 1, 0, -1], np.int8)
-    return [np.concatenate([each, complement[-1:], complement[each[::-1]]]) for each in codes]
+        if both_strands:
+            raise ModelError("--both-strands", "proteins have no second strand.")
+        return codes
+    if not both_strands and (pair := strands.opposed_pair(codes)):
+        first, second = (taxa[each].name for each in pair)
+        notes.append(f"{first} and {second} are on opposite strands, so all were read both ways.")
+        both_strands = True
+    return list(map(strands.both_ways, codes)) if both_strands else codes
 
 
 def _word_lengths(

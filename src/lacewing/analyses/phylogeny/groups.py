@@ -10,7 +10,7 @@ from lacewing.analyses.phylogeny.trees import Tree, as_set, members
 from lacewing.data import Table
 from lacewing.errors import ModelError, did_you_mean, listed
 
-_MOST_NAMED = 5
+_MOST_NAMED = 6
 
 
 class Group(NamedTuple):
@@ -20,8 +20,7 @@ class Group(NamedTuple):
 
 
 def some_of(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return listed([*names[:_MOST_NAMED], *[f"{more:,} more"] * (more > 0)])
+    return listed(names, _MOST_NAMED)
 
 
 def groups_in(
