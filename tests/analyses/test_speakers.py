@@ -50,7 +50,9 @@ def test_the_documented_commands_label_unheard_voices(talk):
         status, out, _ = talk(line)
         assert status == 0
     assert "0.0% of the speech has the wrong speaker" in out and "only 16 people" in out
-    found, truth = (read_rttm(p, ["panel"], True)[0] for p in ("panel/speakers.rttm", "panel.rttm"))
+    found, truth = (
+        read_rttm(p, ["panel"], True, [])[0] for p in ("panel/speakers.rttm", "panel.rttm")
+    )
     assert "".join("abc"[int(each.speaker[-1]) - 1] for each in found) == "abacbcabccab"
     np.testing.assert_allclose([s[:2] for s in found], [s[:2] for s in truth], atol=0.021)
     assert list(pd.read_csv("panel/merges.csv")["groups_left"]) == list(range(11, 0, -1))
@@ -76,7 +78,7 @@ def test_other_rates_channels_and_loudness(talk, name):
 
 def test_training_on_a_file_for_each_person(talk):
     sound, rate = soundfile.read("panel.wav")
-    for turn in read_rttm("panel.rttm", ["panel"], True)[0]:
+    for turn in read_rttm("panel.rttm", ["panel"], True, [])[0]:
         Path(turn.speaker).mkdir(exist_ok=True)
         stretch = sound[int((turn.start - 0.4) * rate) : int(turn.end * rate)]
         soundfile.write(f"{turn.speaker}/1.wav", stretch, rate)
@@ -243,3 +245,16 @@ def test_the_error_on_new_voices(digits):
         voices = train_voices(list(fives["frames"][is_heard]), 8000, 3, 16, 10, seed=0)
         errors.append(percent_wrong(voices, fives[~is_heard]))
     assert list(np.mean(errors, axis=0)) == pytest.approx([37, 28, 26], abs=0.5)
+
+
+def test_rttm_as_corpora_have_it(tmp_path):
+    lines = [
+        ";; NIST's nine fields, and a turn of no length",
+        "SPKR-INFO other 1 <NA> <NA> <NA> adult_female anna <NA>",
+        "SPEAKER\tother\t1\t2.5\t1\t<NA>\t<NA>\tanna\t<NA>",
+        "SPEAKER other 1 4 0.000 <NA> <NA> ben <NA> <NA>",
+    ]
+    (tmp_path / "a.rttm").write_text("\r\n".join(lines))
+    (found,) = read_rttm(tmp_path / "a.rttm", ["panel"], True, notes := [])
+    assert [each[:3] for each in found] == [(2.5, 3.5, "anna")]
+    assert "is about other, which was taken to be panel" in notes[0]

@@ -1,5 +1,6 @@
 """`lacewing network`."""
 
+import contextlib
 import os
 from collections.abc import Mapping
 from functools import partial
@@ -7,9 +8,9 @@ from typing import Annotated, Unpack
 
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import Assignments, Choice, File, Number, TableFile, Text
+from lacewing.analyses.names import position
 from lacewing.analyses.network.bif import read_network
 from lacewing.analyses.network.confidence import LARGEST, SMALLEST, sample_sizes
-from lacewing.analyses.network.nodes import not_among
 from lacewing.analyses.network.questions import read_questions
 from lacewing.analyses.network.report import findings, sections
 from lacewing.analyses.network.tables import Answers
@@ -20,6 +21,7 @@ from lacewing.data import read_table
 from lacewing.data.packing import unpacked
 from lacewing.data.source import as_source, read_bytes
 from lacewing.errors import ModelError
+from lacewing.model.progress import Progress
 
 
 @analysis
@@ -80,16 +82,14 @@ def network(
     situations, stated = (None if x is None else read_table(x) for x in (scenarios, confidence))
     questions = read_questions(nodes, query or {}, given or {}, situations)
     names = [each.name for each in questions]
-    if baseline and baseline not in names:
-        raise ModelError("--baseline", not_among(baseline, names, "a scenario"))
+    base = position(baseline, names, "scenario", "--baseline") if baseline else 0
     needed = dict.fromkeys(node for each in questions for node in each.plan.nodes)
     sizes = sample_sizes(nodes, needed, sample_size, stated, notes)
 
     log_draws = None
     if method == "simulation":
-        progress = options.get("progress")
-        report_to = progress if callable(progress) else None
-        log_draws = simulate(nodes, questions, sizes, draws, options["seed"], report_to)
+        with contextlib.closing(Progress(options.get("progress", True))) as progress:
+            log_draws = simulate(nodes, questions, sizes, draws, options["seed"], progress)
     answers = Answers(nodes, questions, sizes, log_draws)
     tables = {
         "answers": answers.answers(),
@@ -97,6 +97,6 @@ def network(
         "elicit": answers.elicitation(),
     }
     if len(questions) > 1:
-        tables["comparisons"] = answers.comparisons(names.index(baseline) if baseline else 0)
+        tables["comparisons"] = answers.comparisons(base)
     body = partial(sections, answers, tables)
     return Result("A Bayesian network's answer", findings(tables), tables, body, notes=notes)

@@ -10,9 +10,9 @@ from lacewing.errors import ModelError, Source, Span
 
 _BLANK = r"(?:\s+|//[^\n]*|/\*[\s\S]*?\*/)*+"
 _NEXT = re.compile(rf'{_BLANK}("[^"\n]*"|(?:[^\s,;|(){{}}"/]|/(?![/*]))++|/\*|[\s\S]|\Z)')
-_PROPERTY = re.compile(r'(?:"[^"]*"|[^;\n]|\n(?!\s*(?:\}|property\b|type\b|table\b)))*+;')
+_PROPERTY = re.compile(r'(?:"[^"]*"|[^;\n]|\n\s*+(?!\}|(?:property|type|table|default)\b|\())*+;')
 _TYPE = re.compile(rf"{_BLANK}discrete\s*\[\s*(\d{{1,9}})\s*\]")
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d+)?")
 _SYMBOLS = {*',;|(){}"', "/*", ""}
 
 
@@ -67,7 +67,10 @@ class Scanner:
             if self.word in readers:
                 readers[self.word]()
             elif self.word != ";":
-                advice = "" if self.found.states else "Export the network as BIF text (not XMLBIF)."
+                # BIF allows any text here, but it may be rows that a stray } has cut off.
+                advice = "Put // before a remark."
+                if not self.found.states:
+                    advice += " The network must be BIF text (not XMLBIF)."
                 raise self._unexpected("network, variable or probability", advice)
         return self.found
 

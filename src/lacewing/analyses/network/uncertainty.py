@@ -5,7 +5,7 @@ not data about them, so no set is reweighted by how likely it makes the evidence
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy import special
@@ -14,6 +14,7 @@ from lacewing.analyses.network.elimination import stated_tables
 from lacewing.analyses.network.nodes import Network, Node
 from lacewing.analyses.network.questions import Question
 from lacewing.errors import ModelError
+from lacewing.model.progress import Progress
 from lacewing.posterior.draws import Floats
 
 _USUAL_WORK, _MOST_WORK = 1e8, 1e10  # in cells, over all draws
@@ -52,7 +53,7 @@ def simulate(
     sizes: Mapping[str, Floats],
     draws: int | None,
     seed: int,
-    progress: Callable[[str, int, int], object] | None = None,
+    progress: Progress,
 ) -> Floats:
     """Log probabilities, (question, draw). Every question sees the same tables."""
     drawn = sum(network[name].table.size for name in sizes)
@@ -64,13 +65,13 @@ def simulate(
     tables = {name: _Dirichlets(network[name], size, seed) for name, size in sizes.items()}
     batch = max(1, _CELLS_IN_A_BATCH // (drawn + max(each.plan.cells for each in questions)))
     answers = np.empty((len(questions), draws))
+    progress.begin("Drawing tables", draws)
     for start in range(0, draws, batch):
         count = min(batch, draws - start)
         logs = {name: table.logarithms(count) for name, table in tables.items()}
         for row, question in zip(answers, questions, strict=True):
             row[start : start + count] = question.plan.log_probability(logs)
-        if progress:
-            progress("Drawing tables", start + count, draws)
+        progress.advance(count)
     return answers
 
 

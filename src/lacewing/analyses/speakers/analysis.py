@@ -106,7 +106,9 @@ def speakers(
             raise ModelError(
                 "RECORDING", "give a recording to label, or only --train to learn voices."
             )
-    elif (speakers is None) == (threshold is None):
+    elif speakers is not None and threshold is not None:
+        raise ModelError(None, "Give only one of --speakers and --threshold.")
+    elif speakers is None and threshold is None:
         advice = (
             "The number cannot be estimated reliably. To stop at a score, give --threshold instead."
         )
@@ -125,7 +127,7 @@ def speakers(
     result = Result("Who spoke when" if recording else "A voice model", [])
     sound = None if recording is None else Recording(recording)
     stretches = _stretches(sound, segments, pause, result.notes) if sound else []
-    actual = read_rttm(truth, [sound.id], named=True)[0] if sound and truth else []
+    actual = read_rttm(truth, [sound.id], True, result.notes)[0] if sound and truth else []
     if sound:
         sound.verify_holds(actual)
     model = None if voices is None else read_voices(voices)
@@ -134,7 +136,7 @@ def speakers(
         rate = common_rate([*teachers, *filter(None, [sound])])
         with contextlib.closing(Progress(options.get("progress", True))) as progress:
             groups, people = training_groups(
-                teachers, train_segments, train_by == "segment", rate, pause, progress
+                teachers, train_segments, train_by == "segment", rate, pause, progress, result.notes
             )
         model = learn(groups, rate, people)
         result.files["voices.npz"] = model.save
@@ -164,7 +166,7 @@ def _stretches(
         if (longest := max(each.end - each.start for each in found)) > _LONG_SECONDS:
             notes.append(f"One segment lasts {longest:.0f} s. A shorter --pause may split it.")
     else:
-        found = read_rttm(rttm, [sound.id], named=False)[0]
+        found = read_rttm(rttm, [sound.id], False, notes)[0]
     if len(found) > _MOST_SEGMENTS:
         problem = f"There are {len(found):,} segments, and the limit is {_MOST_SEGMENTS:,}."
         raise ModelError(sound.path, problem, "Use longer segments, or cut the recording in parts.")

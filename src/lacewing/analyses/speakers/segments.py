@@ -32,7 +32,9 @@ def recording_id(path: PathInput) -> str:
     return re.sub(r"\s", "_", Path(path).stem)
 
 
-def read_rttm(path: PathInput, recordings: Sequence[str], named: bool) -> list[list[Segment]]:
+def read_rttm(
+    path: PathInput, recordings: Sequence[str], named: bool, notes: list[str]
+) -> list[list[Segment]]:
     """The segments of each recording, in order of time. With `named`, each needs its speaker."""
     source = read_source(path)
     found: dict[str, list[Segment]] = {}
@@ -42,14 +44,17 @@ def read_rttm(path: PathInput, recordings: Sequence[str], named: bool) -> list[l
             segment = _segment(words, where)
             if named and segment.speaker == UNNAMED:
                 raise ModelError(where, "the eighth field must name the speaker.", _EXAMPLE)
-            found.setdefault(words[1], []).append(segment)
+            if segment.end > segment.start:  # corpora have some turns of no length
+                found.setdefault(words[1], []).append(segment)
     if not found:
-        raise ModelError(source.name, "There is no SPEAKER line.", _EXAMPLE)
-    if len(found) == len(recordings) == 1:  # a file about one recording may call it anything
-        found = {recordings[0]: found.popitem()[1]}
+        raise ModelError(source.name, "There is no SPEAKER line with a duration.", _EXAMPLE)
+    if len(found) == len(recordings) == 1 and recordings[0] not in found:
+        called, segments = found.popitem()
+        notes.append(f"{source.name} is about {called}, which was taken to be {recordings[0]}.")
+        found = {recordings[0]: segments}
     for name in recordings:
         if name not in found:
-            advice = f"The second field names the recording. It has {listed(list(found)[:10])}."
+            advice = f"The second field names the recording. It has {listed(list(found), 10)}."
             raise ModelError(source.name, f"No line is about the recording {name}.", advice)
     return [sorted(found[name]) for name in recordings]
 
@@ -60,8 +65,6 @@ def _segment(words: list[str], where: str) -> Segment:
     if len(words) > 10:
         raise ModelError(where, "there are too many fields. A name can hold no space.", _EXAMPLE)
     start, length = _seconds(words[3], "start", where), _seconds(words[4], "duration", where)
-    if not length:
-        raise ModelError(where, "the duration is 0.", "Remove the line.")
     return Segment(start, start + length, words[7] if len(words) > 7 else UNNAMED, where)
 
 

@@ -19,6 +19,7 @@ def training_groups(
     rate: int,
     pause: float,
     progress: Progress,
+    notes: list[str],
 ) -> tuple[list[Floats], int]:
     """The groups, and how many people they come from. With no RTTM, each file is one person."""
     if rttm is None:
@@ -31,7 +32,7 @@ def training_groups(
         if len(set(ids)) < len(ids):
             problem = f"two files are called {max(ids, key=ids.count)}, and RTTM cannot tell which."
             raise ModelError("--train", problem, "Rename one.")
-        listed = read_rttm(rttm, ids, named=True)
+        listed = read_rttm(rttm, ids, True, notes)
     by_name: dict[str, list[Floats]] = {}
     progress.begin("Reading the training recordings", len(recordings))
     for recording, segments in zip(recordings, listed, strict=True):
