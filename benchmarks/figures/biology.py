@@ -5,8 +5,8 @@
 Each data set has 20 samples, with ratios drawn from their prior, and is analysed under the default
 settings. A case misses if a rate is over three standard errors from 95% (taken between data sets,
 since the intervals of one are not independent), if a fit does not converge, or if any diverges.
-The last two cases have no target. One shows why `--community even` is not the default. In the
-other, rare taxa often have shares of practically 0, which no central interval can hold.
+A taxon may be often or wholly absent. One case has no target: it shows why `--community even` is
+not the default.
 """
 
 import sys
@@ -28,12 +28,13 @@ CASES = {
     "bloom": (EVEN, lambda random: BLOOM, {}),
     "bloom taken as even": (EVEN, lambda random: BLOOM, {"community": "even"}),
     "often absent": (8 * BLOOM, lambda random: 1, {}),
+    "two absent": (EVEN, lambda random: np.array([1, 1, 0, 0, 1, 1]), {}),
 }
-NO_TARGET = ("bloom taken as even", "often absent")
+NO_TARGET = ("bloom taken as even",)
 
 
 def covered(table, name, truth):
-    return np.mean((table[f"{name}_q2.5"] <= truth) & (truth <= table[f"{name}_q97.5"]))
+    return np.mean((table[f"{name}_lower"] <= truth) & (truth <= table[f"{name}_upper"]))
 
 
 def trial(seed, concentrations, typical, options):

@@ -52,8 +52,10 @@ def test_a_taxon_whose_marker_is_absent_gets_almost_no_share():
     prior = {"ratios": real("phytoclass_fitted_ratios"), "bounds": real("ratio_bounds")}
     found = lw.pigments(real("samples"), seed=1, progress=False, **prior)
     assert found.trusted and not found.fit.posterior.stats["diverging"].any()
-    assert found["taxa"].set_index("taxon").loc["Dinoflagellates-1", "mean_share_q97.5"] < 0.01
-    assert "Diatoms-2 0.52" in found.findings[0]
+    assert found["taxa"].set_index("taxon").loc["Dinoflagellates-1", "mean_share_upper"] < 0.01
+    assert (found["shares"].query("taxon == 'Dinoflagellates-1'")["share_lower"] == 0).mean() > 0.5
+    diatoms = found["taxa"].set_index("taxon").loc["Diatoms-2"]
+    assert diatoms["mean_share_lower"] < diatoms["least_squares"] < diatoms["mean_share_upper"]
 
 
 def test_the_example_of_bce():
@@ -101,13 +103,15 @@ def test_the_posterior_is_that_of_the_plain_model(community):
     )
     random, n = np.random.default_rng(1), 400_000
     ratios = random.normal(stated, stated * [0.3, 0.3, 0], (n, 3, 3))
-    shares = random.dirichlet(np.ones(3), (n, 2))
+    shapes = random.lognormal(0, 1, (n, 1, 3)) if community == "learned" else np.ones((n, 1, 3))
+    shares = random.gamma(shapes.clip(min=0.1), 1 / shapes, (n, 2, 3))
     shares *= random.dirichlet(np.ones(3), (n, 1)) if community == "learned" else 1
     shares /= shares.sum(axis=2, keepdims=True)
     scaled = measured / measured.sum(axis=1, keepdims=True)
     sd = random.uniform(2, 4, (n, 1, 1)) * (0.1 * scaled.mean(axis=0) + 0.001)
     errors = (scaled - random.gamma(12, 1 / 20, (n, 2, 1)) * shares @ ratios) / sd
     weights = np.exp((-(errors**2) / 2 - np.log(sd)).sum(axis=(1, 2))) * (ratios >= 0).all((1, 2))
+    weights *= (shapes > 0.1).all((1, 2))
     expected = np.average(shares, axis=0, weights=weights).ravel()
     np.testing.assert_allclose(found["shares"]["share"], expected, atol=0.012)
     expected = np.average(ratios[:, :, :2], axis=0, weights=weights)[stated[:, :2] > 0]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from lacewing.analyses.estimates import interval, interval_columns, pooled
+from lacewing.analyses.estimates import pooled
 from lacewing.analyses.pigments import separation
 from lacewing.analyses.pigments.least_squares import MOST_ROUNDS, Start
 from lacewing.analyses.pigments.mixture import Mixture
@@ -157,7 +157,7 @@ class Estimates:
         best, *others = (each.solution for each in self.starts)
         if self.fit:
             means, least = self.shares.mean(axis=1), best.shares.mean(axis=0)
-            _, low, high = interval(means)
+            low, high = ends(means)
             is_far = (abs(least - means.mean(axis=0)) > _PRIOR_LED) & (
                 (least < low) | (least > high)
             )
@@ -178,11 +178,23 @@ class Estimates:
 
     def _columns(self, draws: Floats, name: str) -> dict[str, Floats]:
         """Means, unlike medians, sum to 1 over the taxa."""
-        return (interval_columns(draws, name) if self.fit else {}) | {name: draws.mean(0).ravel()}
+        columns = {name: draws.mean(0).ravel()}
+        if self.fit:
+            columns[f"{name}_lower"], columns[f"{name}_upper"] = ends(draws).reshape(2, -1)
+        return columns
 
     def _in_words(self, draws: Floats) -> str:
-        mean, (_, low, high) = number(float(draws.mean())), map(number, interval(draws))
+        mean, (low, high) = number(float(draws.mean())), map(number, ends(draws))
         return f"{mean} ({low} to {high})" if self.fit else mean
+
+
+def ends(draws: Floats) -> Floats:
+    """A 95% interval: the central one, or the one from 0 if that is shorter.
+
+    No central interval reaches 0, so it would miss every taxon that is absent.
+    """
+    low, top, high = np.quantile(draws, [0.025, 0.95, 0.975], axis=0)
+    return np.where(top < high - low, [0 * top, top], [low, high])
 
 
 def _crossed(**labels: list[str]) -> pd.DataFrame:

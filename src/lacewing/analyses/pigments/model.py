@@ -42,7 +42,8 @@ def specification_of(
     data: dict[str, Any] = {"N": len(mixture.names), "K": len(prior.taxa), "P": len(prior.pigments)}
     data |= {"measured": mixture.scaled, "weight": mixture.weights, "stated": prior.mean}
     labels = {name: [mixture.names, prior.taxa] for name in ("share", "amount", "z")}
-    labels |= {"mean_share": [prior.taxa], "typical": [prior.taxa], "total": [mixture.names]}
+    labels |= {name: [prior.taxa] for name in ("mean_share", "typical", "steadiness")}
+    labels["total"] = [mixture.names]
     monitor = ["mean_share", "tau", "total", "share"]
     if len(taxon):
         data |= {"M": len(taxon), "taxon": taxon + 1, "pigment": pigment + 1}

@@ -21,12 +21,14 @@ parameters {
   real{{ priors.tau.stan_bounds }} tau;
 {% if is_learned %}
   simplex[K] typical;      // how common each taxon is in these waters
+  vector<lower=0.1>[K] steadiness;  // below 1, a taxon is mostly absent and sometimes blooms
 {% endif %}
   matrix[N, K] z;          // each amount's distance from its best fit, in standard errors
 }
 transformed parameters {
 {% if not is_learned %}
   vector[K] typical = rep_vector(1.0 / K, K);
+  vector[K] steadiness = rep_vector(1, K);
 {% endif %}
   matrix[K, P] ratios = stated;
   matrix[N, K] amount;
@@ -60,10 +62,15 @@ model {
   ratio ~ normal(ratio_mean, ratio_sd);
 {% endif %}
   tau ~ {{ priors.tau.stan }};
-  // A sample's amounts are its total times its shares. The shares are a Dirichlet(1) vector times
-  // `typical`, scaled to sum to 1; so they are Dirichlet(1) themselves if `typical` is even.
+{% if is_learned %}
+  steadiness ~ lognormal(0, 1);
+{% endif %}
+  // A sample's amounts are its total times its shares. The shares are independent gammas, with
+  // means `typical` and shapes `steadiness`, scaled to sum to 1.
   total ~ {{ priors.total.stan }};
-  target += -N * sum(log(typical)) - K * sum(log(amount * inv(typical))) + sum(log(total));
+  vector[K] rate = steadiness ./ typical;
+  target += N * (lgamma(sum(steadiness)) - sum(lgamma(steadiness)) + dot_product(steadiness, log(rate)));
+  target += log(amount) * (steadiness - 1) - sum(steadiness) * log(amount * rate) + log(total);
   target += log_jacobian;
   for (j in 1:P) measured[:, j] ~ normal(amount * ratios[:, j], tau / weight[j]);
 }

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from lacewing.analyses.names import position
 from lacewing.data import Table
 from lacewing.data.headings import folded
-from lacewing.errors import ModelError, did_you_mean
+from lacewing.errors import ModelError
 from lacewing.posterior.draws import Floats
 
 BIOMASS = "(biomass)"
@@ -56,7 +57,8 @@ def read_beliefs(
 def reference_of(mean: pd.DataFrame, samples: Table, named: str | None) -> str:
     """The pigment that the ratios are relative to."""
     if named:
-        return _among(named, list(mean.columns)) or samples.name(named)
+        own = (each for each in mean.columns if folded(each) == folded(named))
+        return next(own, None) or samples.name(named)
     for candidates in (
         [each for each in mean.columns if _CHLOROPHYLL.fullmatch(each)],
         list(mean.columns[(mean == 1).all()]),
@@ -76,8 +78,8 @@ def chosen_ratios(
     omit: Sequence[str],
     origin: str,
 ) -> Ratios:
-    rows = _chosen(taxa, list(mean.index), "--taxa") or list(mean.index)
-    omitted = _chosen(omit, list(mean.columns), "--omit")
+    rows = _chosen(taxa, list(mean.index), "taxon", "--taxa") or list(mean.index)
+    omitted = _chosen(omit, list(mean.columns), "pigment", "--omit")
     if reference in omitted:
         raise ModelError("--omit", f"{reference} is needed: the ratios are relative to it.")
     mean, sd = mean.loc[rows], sd.loc[rows]
@@ -159,13 +161,5 @@ def _laid_out(frame: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(found.to_numpy(), like.index, like.columns)
 
 
-def _among(wanted: str, names: list[str]) -> str | None:
-    return next((name for name in names if folded(name) == folded(wanted)), None)
-
-
-def _chosen(wanted: Sequence[str], names: list[str], option: str) -> list[str]:
-    found = [_among(each, names) for each in wanted]
-    if None in found:
-        name = wanted[found.index(None)]
-        raise ModelError(option, f"the ratios have no {name}.", did_you_mean(name, names))
-    return [name for name in names if name in found]
+def _chosen(wanted: Sequence[str], names: list[str], kind: str, option: str) -> list[str]:
+    return [names[k] for k in sorted({position(each, names, kind, option) for each in wanted})]

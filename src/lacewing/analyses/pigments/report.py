@@ -30,13 +30,13 @@ def sections(
     each = "means, with 95% intervals" if found.fit else "by least squares"
     shares: list[Block] = [
         Plot(partial(_composition, found), "The make-up of each sample, in the table's order."),
-        Grid(condensed(tables["taxa"]), f"Each taxon's share over all samples: {each}."),
+        Grid(_shown(tables["taxa"]), f"Each taxon's share over all samples: {each}."),
     ]
     if found.fit:
         caption = "Each taxon's share of each sample, with its 95% interval."
         shares.append(Plot(partial(_by_taxon, found, tables["shares"]), caption))
-    shares.append(Grid(condensed(tables["shares"]), f"Each sample: {each}."))
-    ratios: list[Block] = [Grid(condensed(tables["ratios"]))]
+    shares.append(Grid(_shown(tables["shares"]), f"Each sample: {each}."))
+    ratios: list[Block] = [Grid(_shown(tables["ratios"]))]
     if len(free := tables["ratios"].query("prior_sd > 0")):
         caption = "How far the samples move each ratio from its prior."
         ratios.insert(0, Plot(partial(_moves, free), caption))
@@ -61,6 +61,11 @@ def sections(
         Section("Telling taxa apart", apart),
         Section("Starts and priors", method),
     ]
+
+
+def _shown(table: pd.DataFrame) -> pd.DataFrame:
+    names = table.columns.str.replace("_lower", "_q2.5").str.replace("_upper", "_q97.5")
+    return condensed(table.set_axis(names, axis=1))
 
 
 def _name_samples(axes: Axes, names: list[str]) -> None:
@@ -106,7 +111,7 @@ def _by_taxon(found: Estimates, shares: pd.DataFrame) -> Figure:
     drawing, grid = panels(taxa, 3, 1.5)
     for k, (axes, colour) in enumerate(zip(grid, _colours(len(taxa)), strict=True)):
         rows = shares[k :: len(taxa)]
-        axes.vlines(places, rows["share_q2.5"], rows["share_q97.5"], colour, lw=1, alpha=0.6)
+        axes.vlines(places, rows["share_lower"], rows["share_upper"], colour, lw=1, alpha=0.6)
         axes.plot(places, rows["share"], ".", color=colour)
         axes.set_ylim(bottom=0)
     drawing.supxlabel("Row of the samples", fontsize="medium")
@@ -119,7 +124,7 @@ def _moves(ratios: pd.DataFrame) -> Figure:
     drawing, axes = figure(height=forest_height(len(ratios)))
     centre, low, high = (
         (ratios.get(name, ratios["ratio"]) - ratios["prior"]) / ratios["prior_sd"]
-        for name in ("ratio", "ratio_q2.5", "ratio_q97.5")
+        for name in ("ratio", "ratio_lower", "ratio_upper")
     )
     axes.axvspan(-2, 2, color=FAINT, alpha=0.6, lw=0, zorder=0)
     forest(axes, list(ratios["taxon"] + ": " + ratios["pigment"]), centre, low, high, reference=0)
