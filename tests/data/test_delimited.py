@@ -52,7 +52,11 @@ def test_one_table_written_many_ways(read, text):
         ("#,x\n1,5\n#2,6\n", [5, 6]),
         ("x;y\n1,500;2\n2,250;3\n", [1.5, 2.25]),
         ("x,1990,1991\n1,2,3\n", [1]),
+        ("x,2.5\n1,0.3\n", [1]),
+        ("Soil water\nx;2,5;7,5\n1;0,3;0,2\n", [1]),
+        ("x,shape\n1," + "a" * 200_000 + "\n2,b\n", [1, 2]),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_narrow_tables(read, text, expected):
     assert_array_equal(read(text).arrays["x"], expected)
@@ -82,6 +86,13 @@ def test_doubtful_columns_stay_text(read, text, reason):
     assert read(text).why_text("x").startswith(f"In a.txt, {reason}")
 
 
+@pytest.mark.parametrize("first", ["plot", ""])
+def test_depths_are_headings(read, first):
+    data = read(f"{first},2.5,5,10\nA,0.31,0.35,0.3\nB,0.28,0.27,0.33\n")
+    assert list(data.arrays) == ["X2.5", "X5", "X10"]
+    assert_array_equal(data.arrays["X2.5"], [0.31, 0.28])
+
+
 def test_headings_become_names_as_in_r(read):
     data = read("birth weight,2nd\n1,2\n")
     assert list(data.arrays) == ["birth.weight", "X2nd"]
@@ -95,6 +106,7 @@ def test_headings_become_names_as_in_r(read):
         ("x,y\n1,2,9\n3,4\n4,5\n", 2, "has 3 values"),
         ("1,2\n3,4\n", 1, "no headings"),
         ("a,1.5\nb,2.5\n", 1, "no headings"),
+        ("a,1.5,7,2\nb,2.5,8,1\n", 1, "no headings"),
         ("x,y\n", 1, "no rows follow"),
         ("x,x\n1,2\n", 1, "Columns 1 and 2 are both called x"),
         ("x,y\n1,2\nx,y\n3,4\n", 3, "repeated"),

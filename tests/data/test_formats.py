@@ -14,7 +14,7 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from lacewing.data import number_levels, packing, read_data, read_table
+from lacewing.data import limits, number_levels, read_data, read_table
 from lacewing.errors import ModelError
 
 FRAME = pd.DataFrame(
@@ -155,7 +155,7 @@ def test_dates_and_identifiers(path, write, padded):
 @pytest.mark.parametrize("kind", ["gzip", "bzip2", "xz", "zip", "xlsx"])
 def test_the_limit_on_unpacked_size(path, monkeypatch, kind):
     WRITERS[kind](path)
-    monkeypatch.setattr(packing, "MOST_BYTES", len(CSV) - 1)
+    monkeypatch.setattr(limits, "MOST_BYTES", len(CSV) - 1)
     assert "unpacks to more than the limit" in refusal(path)
 
 

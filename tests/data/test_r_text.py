@@ -100,7 +100,7 @@ def test_files_may_supply_different_slices(read, refusal):
         ("x <- 1/3", 1, "No R is run"),
         ("x <- rnorm(3)", 1, "rnorm() cannot be used"),
         ("x <- y", 1, "y is not a number"),
-        ("x <- 1:1e12", 1, "more than 100,000,000 values"),
+        ("x <- 1:1e12", 1, "more than 50,000,000 values"),
         ("x <- " + "c(" * 999, 1, "nested more than"),
         ("list(list(a = 1), list(a = 2))", 1, "a file for each chain"),
         ("Data\nlist(N = 1)", 1, "Start a title or a remark with #"),

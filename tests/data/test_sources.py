@@ -13,6 +13,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from lacewing.data import Data, number_levels, read_data, read_source
+from lacewing.data.source import decode
 from lacewing.errors import ModelError
 
 
@@ -22,6 +23,12 @@ def test_text_is_decoded_and_newlines_are_normalised(tmp_path, encoding):
     path.write_bytes("# caf\u00e9 \u2013 a\r\nmodel {\r}\n".encode(encoding))
     source = read_source(path)
     assert (source.name, source.text) == (str(path), "# caf\u00e9 \u2013 a\nmodel {\n}\n")
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.text(st.characters(codec="utf-8", min_codepoint=1, exclude_characters="\ufeff")))
+def test_valid_utf8_is_never_taken_for_anything_else(text):
+    assert decode(f"# coding: latin-1 {text}".encode()) == f"# coding: latin-1 {text}"
 
 
 def test_paths_that_are_not_files(tmp_path):
@@ -141,7 +148,7 @@ def test_plain_input_imports_nothing_heavy(tmp_path):
     (tmp_path / "a.csv").write_text("x,g\n1,\u00e9\n", encoding="utf-8")
     script = (
         "import sys; from lacewing.data import read_data; read_data(['a.csv', {'N': [1, None]}]); "
-        "assert not {'pandas', 'scipy', 'charset_normalizer'} & set(sys.modules)"
+        "assert not {'pandas', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lacewing.data.cells import Numbers, Text, first_non_number
-from lacewing.errors import ModelError, element_name, listed, show_number
+from lacewing.errors import ModelError, Span, element_name, listed, show_number
 
 _GENERATOR_SETTINGS = (".RNG.name", ".RNG.seed", ".RNG.state")
 
@@ -66,7 +66,7 @@ class Variable:
     is_column: bool = False
     levels: tuple[str, ...] = ()  # of a factor; numeric values are then its codes
     given: NDArray[np.bool_] | None = None  # for `Y[,2]`: which slices of a row are supplied
-    line: int | None = None
+    span: Span | None = None
     spellings: Text | None = None  # where the numbers are identifiers or have value labels
 
 
@@ -116,7 +116,7 @@ def _merge(old: Variable, old_origin: str, new: Variable, new_origin: str) -> Va
 
     def conflict(subject: str, first: str, second: str) -> ModelError:
         old_place, new_place = (
-            f"{origin} (line {variable.line})" if variable.line else origin
+            f"{origin} (line {variable.span.line})" if variable.span else origin
             for origin, variable in [(old_origin, old), (new_origin, new)]
         )
         return ModelError(

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from lacewing.data.dataset import Contents
+from lacewing.data.limits import verify_cells
 from lacewing.data.objects import read_columns, read_mapping
 from lacewing.data.table import Table
 from lacewing.errors import ModelError, Source, Span
@@ -40,5 +41,6 @@ def read_json(source: Source) -> Contents | Table:
         )
     # jsonlite leaves a missing value out of its record, and keeps row names under "_row".
     names = dict.fromkeys(name for record in document for name in record if name != "_row")
+    verify_cells(source.name, len(names) * len(document) - sum(map(len, document)))  # the gaps
     columns = [(name, [record.get(name) for record in document]) for name in names]
     return read_columns(columns, source.name)

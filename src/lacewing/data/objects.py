@@ -98,8 +98,9 @@ def _array(name: str, value: Any, origin: str) -> NDArray[Any]:
             return np.array(np.ma.filled(value.astype(np.float64), np.nan), order="C")
         data = _dates_as_text(value.data)
         value = np.where(np.ma.getmaskarray(value), np.array(None), data.astype(object))
-    try:
-        array = np.asarray(value)
+    kinds = set(map(type, value)) if isinstance(value, list) else set()
+    try:  # NumPy would pad every string to the longest
+        array = np.asarray(value, object if str in kinds and kinds.isdisjoint(_ROWS) else None)
     except ValueError:
         raise _ragged(name, value, origin) from None
     if array.dtype.kind in "iu" and np.any(np.abs(array) > LARGEST_EXACT):
@@ -109,6 +110,8 @@ def _array(name: str, value: Any, origin: str) -> NDArray[Any]:
     if array.dtype.kind == "O" and set(map(type, array.flat)) <= {float, int, bool, type(None)}:
         with suppress(OverflowError):
             return np.array(array, np.float64, order="C")
+    if array.dtype.kind == "U":
+        return array.astype(object)
     items = _dates_as_text(array).ravel().tolist()
     if any(isinstance(item, _ROWS) for item in items):
         return _array(name, array.tolist(), origin)

@@ -1,4 +1,4 @@
-"""Unpacks compressed files, within limits that keep a small file from filling the memory."""
+"""Unpacks compressed files, and explains a library's failure to read a file."""
 
 import bz2
 import gzip
@@ -9,17 +9,14 @@ from contextlib import contextmanager
 from io import BufferedIOBase, BytesIO
 from zipfile import ZipFile
 
+from lacewing.data.limits import MOST_BYTES, verify_bytes
 from lacewing.errors import ModelError, listed
-
-MOST_BYTES = 500_000_000
-MOST_CELLS = 50_000_000
 
 _OPENERS: dict[bytes, Callable[[BytesIO], BufferedIOBase]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-_SMALLER = "Save the rows and columns that you need as plain CSV."
 
 
 @contextmanager
@@ -36,18 +33,6 @@ def reading_as(name: str, kind: str) -> Iterator[None]:
         reason = str(error).partition("\n")[0].rstrip(".")[:200] or "it is damaged or cut short"
         problem = f"This looks like {kind}, but cannot be read: {reason}."
         raise ModelError(name, problem, "Save the table as CSV, or copy the file again.") from None
-
-
-def verify_cells(name: str, cells: float) -> None:
-    if cells > MOST_CELLS:
-        problem = f"This spans {cells:,.0f} cells, and the limit is {MOST_CELLS:,}."
-        raise ModelError(name, problem, _SMALLER)
-
-
-def verify_bytes(name: str, size: int) -> None:
-    if size > MOST_BYTES:
-        problem = f"This unpacks to more than the limit of {MOST_BYTES // 10**6:,} MB."
-        raise ModelError(name, problem, _SMALLER)
 
 
 def unpacked(name: str, content: bytes) -> bytes:

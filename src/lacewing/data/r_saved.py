@@ -12,7 +12,8 @@ import numpy as np
 from lacewing.data.cells import Numbers, date_label
 from lacewing.data.columns import ROW_NAMES, Column, factor_column
 from lacewing.data.dataset import Contents
-from lacewing.data.packing import reading_as, verify_cells
+from lacewing.data.limits import verify_cells
+from lacewing.data.packing import reading_as
 from lacewing.data.parts import choose_part, refuse_part
 from lacewing.data.table import Table
 from lacewing.data.variables import add_variable, as_contents

@@ -10,7 +10,7 @@ import numpy as np
 from lacewing.data.cells import Numbers
 from lacewing.data.columns import Column, factor_column
 from lacewing.data.dataset import Contents
-from lacewing.data.r_values import FUNCTIONS, Call, Value, sequence, settle_order
+from lacewing.data.r_values import FUNCTIONS, Call, Tally, Value, sequence, settle_order
 from lacewing.data.rectangular import HEADING, read_rectangular
 from lacewing.data.variables import add_variable
 from lacewing.errors import ModelError, Source, Span
@@ -46,6 +46,7 @@ class _Reader:
         self.result = Contents(source.name)
         self.defined: dict[str, Value] = {}
         self.open_brackets: list[int] = []
+        self.tally = Tally()
         self.no_run_before = 0
         self.saw_r_only_syntax = False
 
@@ -104,7 +105,7 @@ class _Reader:
                 column = factor_column(name, cells, value.levels)
             else:
                 column = Column(name, cells if cells.dtype.kind == "f" else cells.tolist())
-            add_variable(self.result, name, column, values.shape, is_column, span.line)
+            add_variable(self.result, name, column, values.shape, is_column, span)
 
     def _skip_blank(self) -> int:
         if blank := _BLANK.match(self.text, self.position):
@@ -146,7 +147,8 @@ class _Reader:
         if self._accept(":"):
             self.saw_r_only_syntax = True
             last = self._signed()
-            value = sequence(Call(":", Span(self.source, start, self.position), [value, last]))
+            span = Span(self.source, start, self.position)
+            value = sequence(Call(":", span, [value, last], self.tally))
         return value
 
     def _signed(self) -> Value:
@@ -155,7 +157,7 @@ class _Reader:
             self._accept("+")
         start = self._skip_blank()
         value = self._atom()
-        if negative and (value.array.dtype.kind == "U" or value.members is not None):
+        if negative and (value.is_text or value.members is not None):
             raise ModelError(Span(self.source, start, self.position), "This is not a number.")
         return replace(value, array=np.asarray(-value.array)) if negative else value
 
@@ -165,15 +167,16 @@ class _Reader:
             self.saw_r_only_syntax |= is_integer
             return Value(np.array(float(number[0].rstrip("L"))), is_integer=is_integer)
         if string := self._match(_STRING):
-            return Value(np.array(re.sub(r"\\([\\\"'])", r"\1", string[0][1:-1])))
+            return Value(np.array(re.sub(r"\\([\\\"'])", r"\1", string[0][1:-1]), object))
         if not (word := self._match(_WORD)):
             raise self._unexpected("a value", "Write NA for a missing value.")
         name, span = word[0], Span(self.source, *word.span())
         if self._accept("("):
             if name not in FUNCTIONS:
                 raise ModelError(span, f"{name}() cannot be used in a data file.", _ONLY_VALUES)
-            return FUNCTIONS[name](Call(name, span, self._arguments(name)))
+            return FUNCTIONS[name](Call(name, span, self._arguments(name), self.tally))
         if name in self.defined:
+            self.tally.add(span, self.defined[name].weight)
             return replace(self.defined[name])
         if name == "NULL":
             return Value(np.empty(0), is_null=True)

@@ -11,9 +11,23 @@ from numpy.typing import NDArray
 from lacewing.data.cells import number_label
 from lacewing.data.columns import Column
 from lacewing.data.levels import number_texts
+from lacewing.data.limits import MOST_CELLS, verify_dimensions
 from lacewing.errors import ModelError, Span
 
-_LONGEST_GENERATED = 100_000_000
+_LETTERS_IN_A_CELL = 8
+
+
+@dataclass
+class Tally:
+    """The values that a file has made, beyond those that it spells out."""
+
+    made: float = 0
+
+    def add(self, span: Span, count: float) -> None:
+        self.made += count
+        if self.made > MOST_CELLS:
+            problem = f"With this, the file would make more than {MOST_CELLS:,} values."
+            raise ModelError(span, problem)
 
 
 @dataclass(eq=False, slots=True)
@@ -32,12 +46,25 @@ class Value:
     def flat(self) -> NDArray[Any]:
         return self.array.ravel(order="F")
 
+    @property
+    def is_text(self) -> bool:
+        """Text is held as objects, since NumPy would pad every string to the longest."""
+        return self.array.dtype.kind == "O"
+
+    @property
+    def weight(self) -> int:
+        """What a copy counts for in a `Tally`."""
+        letters = sum(map(len, self.array.flat)) if self.is_text else 0
+        members = sum(member.weight + 1 for member in self.members or ())
+        return self.array.size + letters // _LETTERS_IN_A_CELL + members
+
 
 @dataclass(frozen=True)
 class Call:
     function: str
     span: Span
     arguments: list[Value]
+    tally: Tally
 
     def error(self, problem: str, advice: str = "") -> ModelError:
         return ModelError(self.span, problem, advice)
@@ -61,14 +88,22 @@ class Call:
         return float(value.flat[0])
 
     def sizes(self, value: Value) -> list[int]:
-        sizes = [self.number(Value(np.array(size))) for size in value.flat]
-        if not sizes or any(size < 0 or size % 1 for size in sizes):
+        sizes = value.flat
+        if value.is_text or not (sizes.size and ((sizes >= 0) & (sizes == np.trunc(sizes))).all()):
             raise self.error(f"The sizes in {self.function}() must be whole numbers.")
-        return [self.limited(size) for size in sizes]
+        Tally().add(self.span, sizes.max())
+        return list(sizes.astype(int).tolist())
 
-    def limited(self, length: float) -> int:
-        if length > _LONGEST_GENERATED:
-            raise self.error(f"This would make more than {_LONGEST_GENERATED:,} values.")
+    def shape(self, value: Value) -> list[int]:
+        verify_dimensions(self.span, value.array.size)
+        shape = self.sizes(value)
+        if 0 in shape:  # NumPy refuses an empty array whose other sizes are huge
+            Tally().add(self.span, math.prod(filter(None, shape)))
+        return shape
+
+    def making(self, length: float, like: Value | None = None) -> int:
+        each = max(like.weight / like.array.size, 1) if like and like.array.size else 1
+        self.tally.add(self.span, length * each)
         return int(length)
 
 
@@ -98,7 +133,7 @@ def settle_order(
 
 
 def _strings(array: NDArray[Any]) -> list[str]:
-    if array.dtype.kind == "U":
+    if array.dtype.kind == "O":
         return list(array.tolist())
     return ["" if math.isnan(number) else number_label(number) for number in array.tolist()]
 
@@ -107,8 +142,8 @@ def _concatenate(call: Call) -> Value:
     if any(value.members is not None for value in call.arguments):
         raise call.error("c() cannot hold a list in a data file.")
     parts = [value.flat for value in call.arguments]
-    if any(part.dtype.kind == "U" for part in parts):
-        return Value(np.array([cell for part in parts for cell in _strings(part)], np.str_))
+    if any(value.is_text for value in call.arguments):
+        return Value(np.array([cell for part in parts for cell in _strings(part)], object))
     is_integer = any(value.is_integer for value in call.arguments)
     return Value(np.concatenate([np.empty(0), *parts]), is_integer=is_integer)
 
@@ -138,7 +173,7 @@ def _structure(call: Call) -> Value:
             value.members = [replace(member, name=name) for member, name in pairs]
         value.is_frame = "data.frame" in classes
     elif sizes := attributes.get(".Dim") or attributes.get("dim"):
-        shape = call.sizes(sizes)
+        shape = call.shape(sizes)
         if math.prod(shape) != value.array.size:
             raise call.error(
                 f"This array has {value.array.size} values, but its dimensions "
@@ -165,7 +200,7 @@ def _factor(call: Call) -> Value:
     values = bound["x"].flat
     if "levels" in bound:
         levels = _strings(bound["levels"].flat)
-    elif values.dtype.kind == "U":
+    elif bound["x"].is_text:
         levels = number_texts(Column("", values.tolist()).labels, [])[1]
     else:
         levels = _strings(np.unique(values[~np.isnan(values)]))
@@ -178,7 +213,8 @@ def _factor(call: Call) -> Value:
 
 
 def _recycle(call: Call, value: Value, shape: list[int]) -> NDArray[Any]:
-    size, count = call.limited(math.prod(shape)), value.array.size
+    size, count = math.prod(shape), value.array.size
+    call.making(max(size - count, 0), like=value)
     if size != count and (count == 0 or size % count):
         raise call.error(
             f"{count} values do not fit {' x '.join(map(str, shape))} places in {call.function}()."
@@ -201,11 +237,13 @@ def _matrix(call: Call) -> Value:
 
 def _array(call: Call) -> Value:
     bound = call.bind("data", "dim", "dimnames", required=2)
-    return Value(_recycle(call, bound["data"], call.sizes(bound["dim"])))
+    return Value(_recycle(call, bound["data"], call.shape(bound["dim"])))
 
 
 def _bind(call: Call) -> Value:
     parts = [value.array for value in call.arguments]
+    if any(value.is_text for value in call.arguments):
+        parts = [np.array(_strings(part.ravel()), object).reshape(part.shape) for part in parts]
     try:
         return Value(np.vstack(parts) if call.function == "rbind" else np.column_stack(parts))
     except ValueError:
@@ -216,10 +254,11 @@ def _repeat(call: Call) -> Value:
     bound = call.bind("x", "times", "length.out", "each")
     each = call.sizes(bound["each"])[0] if "each" in bound else 1
     times = call.sizes(bound["times"]) if "times" in bound else [1]
-    call.limited(bound["x"].array.size * each * sum(times) / len(times))
+    call.making(bound["x"].array.size * each * max(sum(times) / len(times), 1), like=bound["x"])
     values = np.repeat(bound["x"].flat, each)
     if "length.out" in bound:
-        return Value(np.resize(values, call.sizes(bound["length.out"])[0]))
+        length = call.making(call.sizes(bound["length.out"])[0], like=bound["x"])
+        return Value(np.resize(values if values.size else np.nan, length))
     if len(times) not in (1, len(values)):
         raise call.error(f"rep() has {len(values)} values but {len(times)} counts.")
     return Value(np.tile(values, times[0]) if len(times) == 1 else np.repeat(values, times))
@@ -231,20 +270,20 @@ def sequence(call: Call) -> Value:
     step = call.number(bound["by"]) if "by" in bound else math.copysign(1, last - first)
     if step == 0 or (last - first) / step < 0:
         raise call.error("This sequence never reaches its end.")
-    length = call.limited((last - first) / step + 1 + 1e-10)  # R's allowance for rounding
+    length = call.making((last - first) / step + 1 + 1e-10)  # R's allowance for rounding
     return Value(first + step * np.arange(length), is_integer=True)
 
 
 def _as_numbers(call: Call) -> Value:
     values = call.bind("x")["x"].array
-    if values.dtype.kind == "U":
+    if values.dtype.kind != "f":
         raise call.error(f"In a data file, {call.function}() takes numbers, not text.")
     values = values.ravel(order="F") if values.ndim else values
     return Value(np.asarray(np.trunc(values)) if call.function == "as.integer" else values)
 
 
 def _zeros(call: Call) -> Value:
-    return Value(np.zeros(call.sizes(call.bind("length")["length"])[0]))
+    return Value(np.zeros(call.making(call.sizes(call.bind("length")["length"])[0])))
 
 
 def _length(call: Call) -> Value:

@@ -1,16 +1,16 @@
 """BUGS rectangular text: headings such as `age[] Y[,1] Y[,2]`, rows of numbers, then END."""
 
+import math
 import re
 
 import numpy as np
 
 from lacewing.data.cells import Numbers, cell_number, interpret_cells
 from lacewing.data.dataset import Variable
+from lacewing.data.limits import verify_cells, verify_dimensions
 from lacewing.errors import ModelError, Source, Span
 
-HEADING = r"([A-Za-z][\w.]*)[ \t]*\[[ \t]*((?:,[ \t]*\d+[ \t]*)*)\]"
-
-_WIDEST_ROW = 1_000_000
+HEADING = r"([A-Za-z][\w.]*)[ \t]*\[[ \t]*((?:,[ \t]*\d{1,20}[ \t]*)*)\]"
 
 
 def read_rectangular(source: Source, start: int) -> tuple[list[Variable], int]:
@@ -25,16 +25,19 @@ def read_rectangular(source: Source, start: int) -> tuple[list[Variable], int]:
         span = Span(source, heading.start(1), heading.end())
         if index in slices:
             raise ModelError(span, f"The heading {span.text} appears twice.")
-        if any(len(other) != len(index) for other in list(slices)[:1]):
+        if len(next(iter(slices), index)) != len(index):
             raise ModelError(span, f"{heading[1]} has a different number of subscripts here.")
-        if not 0 < np.prod(np.add(index, 1.0)) <= _WIDEST_ROW:
-            raise ModelError(span, f"Subscripts count from 1, up to {_WIDEST_ROW:,} in all.")
+        verify_dimensions(span, len(index) + 1)
+        if -1 in index:
+            raise ModelError(span, "Subscripts count from 1.")
         slices[index], width, position = width, width + 1, heading.end()
     end = re.compile(r"#[^\n]*|\b(END)\b|\Z")
     closing = next(match for match in end.finditer(text, position) if not match[0].startswith("#"))
     table = _read_rows(source, position, closing.start(), width)
-    line = Span(source, start, start).line
-    return [_gather(name, slices, table, line) for name, slices in columns.items()], closing.end()
+    span = Span(source, start, start + 1)
+    unfilled = sum(math.prod(_row_shape(slices)) for slices in columns.values()) - width
+    verify_cells(span, unfilled * len(table) if unfilled < 1e100 else math.inf)
+    return [_gather(name, slices, table, span) for name, slices in columns.items()], closing.end()
 
 
 def _read_rows(source: Source, start: int, end: int, width: int) -> Numbers:
@@ -74,9 +77,13 @@ def _wrong_length(source: Source, start: int, count: int, width: int) -> ModelEr
     )
 
 
-def _gather(name: str, slices: dict[tuple[int, ...], int], table: Numbers, line: int) -> Variable:
-    row_shape = tuple(max(axis) + 1 for axis in zip(*slices, strict=True))
+def _row_shape(slices: dict[tuple[int, ...], int]) -> tuple[int, ...]:
+    return tuple(max(axis) + 1 for axis in zip(*slices, strict=True))
+
+
+def _gather(name: str, slices: dict[tuple[int, ...], int], table: Numbers, span: Span) -> Variable:
+    row_shape = _row_shape(slices)
     values, given = np.full((len(table), *row_shape), np.nan), np.zeros(row_shape, np.bool_)
     for index, column in slices.items():
         np.moveaxis(values, 0, -1)[index], given[index] = table[:, column], True
-    return Variable(name, values, is_column=True, given=given if row_shape else None, line=line)
+    return Variable(name, values, is_column=True, given=given if row_shape else None, span=span)

@@ -1,7 +1,6 @@
 """From a file's bytes to its text."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from lacewing.errors import ModelError, Source
@@ -18,7 +17,6 @@ _BINARY_FORMATS = {
     ),
     (b"%PDF",): ("a PDF", "Copy the text into a plain text file."),
 }
-# Left to choose among every code page, detection reads a short Western file as something exotic.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
@@ -47,16 +45,15 @@ def as_source(name: str, content: bytes) -> Source:
     text = decode(content)
     if text is None or "\0" in text:
         raise ModelError(name, "This is not a text file.", "Save it as plain text, in UTF-8.")
-    text = text.removeprefix("\ufeff").removesuffix("\x1a")
+    text = text.removesuffix("\x1a")
     return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def decode(content: bytes) -> str | None:
-    if b"\0" not in content:
-        with suppress(UnicodeDecodeError):
-            return content.decode()
+    """With no sample to judge as prose, the first of the encodings that fits is taken."""
     from charset_normalizer import from_bytes
 
-    # Code and numbers look like noise to its measure of prose, so no threshold is applied.
-    best = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
+    best = from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     return None if best is None else str(best)

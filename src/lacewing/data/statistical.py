@@ -1,15 +1,18 @@
 """The data files of Stata, SPSS and SAS."""
 
+import pickle
 import re
-from functools import partial
-from io import BytesIO
+import subprocess
+import sys
 from typing import Any
 
 import numpy as np
 
+from lacewing.data import readstat_process
 from lacewing.data.cells import Numbers, date_label, number_label
 from lacewing.data.columns import Column
-from lacewing.data.packing import MOST_CELLS, reading_as, verify_cells
+from lacewing.data.limits import MOST_CELLS, verify_cells
+from lacewing.data.packing import reading_as
 from lacewing.data.table import Table
 
 # Each format's first bytes, what to call it, and pyreadstat's name for it.
@@ -25,22 +28,20 @@ _ZERO_PADDED = re.compile(r"(?:%0|N|Z)(\d{1,2})(?:\.0?[fg]?)?")  # %05.0f, N5 an
 def read_statistical(name: str, content: bytes, kind: str, suffix: str) -> Table:
     """User-defined and special missing values, such as Stata's .a, are all missing."""
     with reading_as(name, kind):
-        import pyreadstat
-
-        read = partial(getattr(pyreadstat, f"read_{suffix}"), output_format="dict")
-        _, about = read(BytesIO(content), metadataonly=True)
-        width = max(about.number_columns, 1)
-        verify_cells(name, (about.number_rows or 0) * width)
-        # Some files do not declare their length.
-        stored, about = read(BytesIO(content), row_limit=MOST_CELLS // width + 1)
-        verify_cells(name, sum(map(len, stored.values())))
+        command = [sys.executable, "-P", readstat_process.__file__, suffix, str(MOST_CELLS)]
+        child = subprocess.run(command, input=content, capture_output=True)
+        if child.returncode:
+            said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise ValueError(said if child.returncode == 1 else "")
+        cells, stored, about = pickle.loads(child.stdout)
+        verify_cells(name, cells)
         return Table(
             name, [_column(each, stored.pop(each), about) for each in list(stored) if each]
         )
 
 
 def _column(heading: str, stored: Any, about: Any) -> Column:
-    storage = about.readstat_variable_types[heading]
+    storage = about["readstat_variable_types"][heading]
     if storage == "string":
         return Column(heading, [cell or "" for cell in stored], is_typed=True)
     if hasattr(next((cell for cell in stored if cell is not None), None), "isoformat"):
@@ -50,10 +51,10 @@ def _column(heading: str, stored: Any, about: Any) -> Column:
         values = _as_typed(values)
     labels = {
         float(code): label.strip()
-        for code, label in about.variable_value_labels.get(heading, {}).items()
+        for code, label in about["variable_value_labels"].get(heading, {}).items()
         if not isinstance(code, str)
     }
-    if padded := _ZERO_PADDED.fullmatch(about.original_variable_types[heading] or ""):
+    if padded := _ZERO_PADDED.fullmatch(about["original_variable_types"][heading] or ""):
         codes = np.unique(values[~np.isnan(values)]).tolist()
         cells = {code: number_label(code).zfill(int(padded[1])) for code in codes}
         if not labels:

@@ -15,6 +15,7 @@ from lacewing.errors import ModelError, Source, Span
 _DELIMITERS = "\t;,| "  # in order of preference: a comma may also be a decimal point
 _SAMPLED_ROWS = 60
 _BLOCK = 1 << 18
+_LONGEST_CELL = 2**31 - 1
 
 Row = tuple[int, list[str]]  # the line on which a row ends, and its cells
 
@@ -35,6 +36,7 @@ class Layout:
         lines = self.body()
         if self.delimiter == " ":
             lines = (_trimmed(line) for line in lines)
+        csv.field_size_limit(_LONGEST_CELL)  # a boundary written as text passes the usual limit
         reader = csv.reader(chain(lines, ["\n"]), delimiter=self.delimiter, skipinitialspace=True)
         line = self.line
         with suppress(csv.Error):
@@ -77,8 +79,7 @@ def find_layout(source: Source, notes: list[str], known: str | None = None) -> L
             headings = ["", *headings]
             notes.append("the first column has no heading and was taken for row names.")
     layout = Layout(source, delimiter, headings, line)
-    # A heading may be a year, but not a fraction.
-    if all(map(_is_number, headings)) or any(re.fullmatch(r"-?\d*[.,]\d+", h) for h in headings):
+    if _looks_like_data(headings, below):
         raise ModelError(
             layout.span(line),
             "This table has no headings.",
@@ -153,6 +154,20 @@ def _plausibility(rows: list[Row], delimiter: str) -> tuple[bool, bool, float]:
 
 def _is_number(cell: str) -> bool:
     return cell_number(cell) is not None or bool(DECIMAL_COMMA.fullmatch(cell.strip()))
+
+
+def _looks_like_data(headings: list[str], below: list[list[str]]) -> bool:
+    """Numbers are headings if they are whole, rise or fall as doses do, or have words beside them
+    that stand over numbers."""
+    written = [heading for heading in headings if _is_number(heading) and not is_missing(heading)]
+    numbers = [cell_number(each.replace(",", ".")) or 0.0 for each in written]
+    is_scale = len(numbers) > 1 and sorted(set(numbers)) in (numbers, numbers[::-1])
+    if all(map(_is_number, headings)):
+        return bool(headings[0]) or not is_scale
+    if is_scale or not any(re.fullmatch(r"-?\d*[.,]\d+", each) for each in written):
+        return False
+    pairs = zip(headings, below[0] if below else [], strict=False)
+    return not any(_is_number(b) and not (is_missing(b) or _is_number(h)) for h, b in pairs)
 
 
 def _starts_with_units(rows: list[list[str]]) -> bool:

@@ -9,7 +9,7 @@ from lacewing.data.columns import ROW_NAMES, Column, factor_column
 from lacewing.data.dataset import Contents, Data, Variable
 from lacewing.data.headings import folded, model_names
 from lacewing.data.table import Table
-from lacewing.errors import ModelError
+from lacewing.errors import ModelError, Span
 
 
 def as_contents(table: Table) -> Contents:
@@ -29,7 +29,7 @@ def add_variable(
     column: Column,
     shape: tuple[int, ...],
     is_column: bool = False,
-    line: int | None = None,
+    span: Span | None = None,
 ) -> None:
     """`column` has the variable's values with the last index running fastest."""
     values, levels, spellings = column.values, column.order, None
@@ -43,7 +43,7 @@ def add_variable(
         levels = ()
         spellings = column.labels.reshape(shape) if column.is_spelt_out else None
     contents.variables.append(
-        Variable(name, values.reshape(shape), is_column, levels, line=line, spellings=spellings)
+        Variable(name, values.reshape(shape), is_column, levels, span=span, spellings=spellings)
     )
 
 

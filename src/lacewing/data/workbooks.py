@@ -11,7 +11,8 @@ from zipfile import ZipFile
 
 from lacewing.data.cells import date_label, interpret_cells, number_label
 from lacewing.data.delimited import read_delimited
-from lacewing.data.packing import member, open_zip, reading_as, verify_bytes, verify_cells
+from lacewing.data.limits import verify_bytes, verify_cells
+from lacewing.data.packing import member, open_zip, reading_as
 from lacewing.data.parts import choose_part
 from lacewing.data.table import Table
 from lacewing.errors import ModelError, Source
@@ -77,7 +78,9 @@ def _as_text(origin: str, sheet: Any) -> str:
     text.write("\n" * sheet.start[0])
     rows = sheet.to_python(preserve_errors=True)
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerows(map(_cell_text, row) for row in rows)
+    blank = [""] * sheet.width
+    for row in rows:  # one stray cell may lie a million rows below the table
+        writer.writerow(() if row == blank and sheet.width > 1 else map(_cell_text, row))
     return text.getvalue()
 
 
