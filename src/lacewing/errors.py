@@ -2,8 +2,11 @@
 
 import difflib
 import math
+import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 _WIDEST_EXCERPT = 120
 
@@ -14,6 +17,10 @@ class Source:
 
     name: str
     text: str = field(repr=False)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *[newline.end() for newline in re.finditer("\n", self.text)]]
 
 
 @dataclass(frozen=True)
@@ -26,11 +33,11 @@ class Span:
 
     @property
     def line(self) -> int:
-        return self.source.text.count("\n", 0, self.start) + 1
+        return bisect_right(self.source.line_starts, self.start)
 
     @property
     def column(self) -> int:
-        return self.start - self.source.text.rfind("\n", 0, self.start)
+        return self.start - self.source.line_starts[self.line - 1] + 1
 
     @property
     def text(self) -> str:

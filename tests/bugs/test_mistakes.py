@@ -246,11 +246,27 @@ def test_declared_size_must_match_the_data():
     assert_mentions(caught.value, "line 1|y|3|2")
 
 
-def test_response_under_another_name_is_pointed_out():
-    model = lw.Model("model { for (i in 1:2) { y[i] ~ dnorm(0, 1) } }", {"Y": [1, 2]})
+def test_response_under_another_name_is_refused():
+    error = refusal([MU, *each("y[i] ~ dnorm(mu, 1)")], {"Y": [1, 2, 3]})
+    assert_mentions(error, "line 4|y has no data|hold Y")
+
+
+def test_unused_data_of_a_like_name_and_another_size_are_pointed_out():
+    model = lw.Model("model { for (i in 1:2) { y[i] ~ dnorm(0, 1) } }", {"Y": [1, 2, 3]})
     assert model.notes == [
         "y (line 1) has no data, so it is treated as unknown. The data hold Y, which is not used."
     ]
+
+
+def test_loop_that_would_drop_all_rows_but_the_last_is_refused():
+    error = refusal([MU, "for (i in N) { y[i] ~ dnorm(mu, 1) }"], {"N": 3, "y": [1, 2, 3]})
+    assert_mentions(error, "line 3|1:N")
+
+
+@pytest.mark.parametrize("first", ["1:m", "1:(2 * m)"])
+def test_a_bound_that_divides_the_rows_is_not_taken_for_their_count(first):
+    loops = [f"for (i in {rows}) {{ y[i] ~ dnorm(mu, 1) }}" for rows in (first, "(m + 1):3")]
+    assert_mentions(refusal([MU, *loops], {"y": [1, 2, 3]}), "m is not in the data")
 
 
 def test_loop_without_a_range_is_pointed_out():

@@ -106,7 +106,7 @@ AT_LOAD = [
     ("derived", "int i = N / k[2];", "divides by zero"),
     ("derived", "vector[k[3]] v;", "v cannot have size -1"),
     ("derived", "matrix[100000, 100000] m;", "m cannot have size"),
-    ("derived", "real z = sum(rep_matrix(1, 100000, 100000));", "too large"),
+    ("derived", "real z = sum(rep_matrix(1, 100000, 100000));", "10,000,000,000 elements"),
     ("derived", "vector<lower=0>[N] v = y;", "v[2] is -1.5"),
     ("derived", "real<lower=0> v;", "v is not a number"),
     ("derived", "simplex[N] p = se;", "declared as simplex"),

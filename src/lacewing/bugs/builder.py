@@ -25,6 +25,7 @@ from lacewing.distributions.base import Vector
 from lacewing.distributions.graph import Graph
 from lacewing.errors import ModelError
 from lacewing.ir.knots import CycleError
+from lacewing.ir.limits import within_limits
 from lacewing.ir.plates import Memory, Step, in_groups
 from lacewing.ir.schedule import Dependencies, strongly_connected
 from lacewing.ir.tensor import Tensor
@@ -68,11 +69,12 @@ class Builder:
         defining = self.variables.defining
         needs = {name: [n for n in self._needs(name) if n in defining] for name in defining}
         for names in strongly_connected(needs):
-            self._create(names)
-            for relation in [r for name in names for r in defining[name]]:
-                if isinstance(relation.statement, Logical):
-                    self.pending.extend(self.each_group(relation, self._definition))
-            self._settle()
+            with within_limits(defining[names[0]][0].statement.span):
+                self._create(names)
+                for relation in [r for name in names for r in defining[name]]:
+                    if isinstance(relation.statement, Logical):
+                        self.pending.extend(self.each_group(relation, self._definition))
+                self._settle()
         for relation in self.variables.relations:
             if isinstance(relation.statement, Stochastic):
                 for draws in self.each_group(relation, partial(draws_of, self)):
@@ -107,9 +109,12 @@ class Builder:
                     needed += self.node_functions.parents_needed(relation)
         # The size of data is known from the start, whatever else the model says about them.
         everywhere = (part for r in self.variables.defining[name] for part in r.placing + r.right)
-        arrays = self.variables.data.arrays.keys() - self.declarations.keys()
-        sized = {measured(part) for part in parts_of(everywhere)}
-        return [each.name for each in needed if each not in sized or each.name not in arrays]
+        arrays, sized = self.variables.data.arrays, set(map(measured, parts_of(everywhere)))
+        return [
+            each.name
+            for each in needed
+            if each not in sized or each.name not in arrays or each.name in self.declarations
+        ]
 
     def _create(self, names: list[str]) -> None:
         """Where shapes wait on each other, the names are single numbers or the model is wrong."""
@@ -190,14 +195,13 @@ class Builder:
         self, relation: Relation, build: Callable[[Relation, Scope, Tensor], _Result]
     ) -> list[_Result]:
         results: list[_Result] = []
-        for scope, target in self.targets(relation):
 
-            def attempt(rows: Scope, scope: Scope = scope, target: Tensor = target) -> _Result:
-                return build(
-                    relation, rows, target if rows is scope else self.target(relation, rows)
-                )
+        def attempt(scope: Scope, target: Tensor, rows: Scope) -> _Result:
+            return build(relation, rows, target if rows is scope else self.target(relation, rows))
 
-            results += in_groups(scope, attempt)
+        with within_limits(relation.statement.span):
+            for scope, target in self.targets(relation):
+                results += in_groups(scope, partial(attempt, scope, target))
         return results
 
     def advice_on_shape(self, target: Name) -> str:

@@ -26,7 +26,6 @@ _FOREIGN = {
     "binomial": "dbin(p, n)",
     "cauchy": "dt(location, precision, 1)",
     "dcauchy": "dt(location, precision, 1)",
-    "dinvgamma": "dgamma for its reciprocal",
     "dmultinom": "dmulti(p[], n)",
     "dmvnorm": "dmnorm(mean[], precision[,])",
     "dpoisson": "dpois(mean)",
@@ -132,9 +131,6 @@ def invoke(entry: Entry, call: Call, arguments: Sequence[Tensor], elementwise: b
         raise ModelError(call.span, str(error)) from None
     except NotImplementedError:
         raise without_cdf(call.span, call.function, "its family") from None
-    except MemoryError:
-        problem = f"the result of {call.span.text} is too large to hold."
-        raise ModelError(call.span, problem, "Check the sizes in the data.") from None
     return result if template is None else Tensor(template.axes, real(result), template.length)
 
 

@@ -8,7 +8,7 @@ from lacewing.text.r_strings import COMMENT_OR_STRING, only_program, programs_in
 from lacewing.text.tokens import Token, tokenize, words
 
 _R_PIECE = rf"""{COMMENT_OR_STRING}
-    | (?P<function>\bfunction\s*\([^()]*\)\s*(?:\#[^\n]*\s*)*\{{)
+    | (?P<function>\bfunction\s*\([^()]*\)\s*(?:\#[^\n]*\s*)*+\{{)
     | (?P<open>\{{) | (?P<close>\}})
     | (?P<draw>~\s*(?:d|car\.|mv\.|spatial\.)[\w.]*\s*\()
 """
@@ -31,7 +31,7 @@ def _opens_program(tokens: list[Token]) -> bool:
 
 
 def _is_program(text: str, tokens: list[Token]) -> bool:
-    return _opens_program(tokens) or bool(re.search(r"(?m)(^|\})\s*model\s*\{", text))
+    return _opens_program(tokens) or bool(re.search(r"(?m)(^|\})[^\S\n]*model\s*\{", text))
 
 
 def _programs_in_functions(source: Source) -> list[list[Token]]:

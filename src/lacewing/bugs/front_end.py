@@ -128,7 +128,7 @@ def _translate(program: Program, data: Data, dialect: Dialect | None, seed: int)
         data, simulates = _run_data_block(block, data, seed)
     builder = Builder(program.model, program.declarations, data, dialect, block)
     graph = builder.build()
-    notes = [*data.notes, *builder.notes, *unobserved_namesakes(program, data)]
+    notes = [*data.notes, *builder.notes, *unobserved_namesakes(program, data, graph)]
     data = dataclasses.replace(data, notes=notes)
     labels = labels_of(program, data)
     return Translation(graph, data, "bugs", dialect, labels, names_of(program), simulates, program)

@@ -13,14 +13,16 @@ from lacewing.bugs.builder import Builder
 from lacewing.bugs.known import is_known, with_gaps
 from lacewing.bugs.parser import parse_expression
 from lacewing.bugs.scope import Scope, first_value
-from lacewing.bugs.syntax import Call, Expression, Name, Program, Stochastic
+from lacewing.bugs.syntax import Call, Expression, Loop, Name, Program, Stochastic
 from lacewing.bugs.tree import Relation, names_in, names_of, relations
 from lacewing.data import Data, number_levels
 from lacewing.data.variables import with_namesakes
+from lacewing.distributions.graph import Graph
 from lacewing.errors import ModelError, Source, element_name, listed, show_number, show_result
 from lacewing.ir.expr import Expr
 from lacewing.ir.forms import subscript, transform, walk
 from lacewing.ir.functions import equal, where
+from lacewing.ir.limits import within_limits
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import Memory, reads
 from lacewing.ir.tensor import Tensor
@@ -69,7 +71,8 @@ def apply_setting(data: Data, setting: str) -> Data:
         return Tensor(result.axes, memory.load(elements))
 
     builder.translator.special = index
-    value = builder.translator.value(expression, Scope(()))
+    with within_limits(expression.span):
+        value = builder.translator.value(expression, Scope(()))
     subscripts = [part for part in walk([value.body]) if part.op is Op.SUBSCRIPT]
     resolved = transform(value.body, partial(_any_position, memory))
     body, present = (
@@ -140,16 +143,24 @@ def with_columns_in_any_case(program: Program, data: Data) -> Data:
     return with_namesakes(data, wanted - own, taken=names_of(program))
 
 
+def _ends(loop: Loop) -> Sequence[Expression]:
+    written = loop.values
+    return written.arguments if isinstance(written, Call) and written.function == ":" else ()
+
+
 def with_missing_sizes(program: Program, data: Data) -> Data:
     """Take a loop's bound, where nothing gives it, from the data that the loop indexes."""
     every = list(relations([*program.data, *program.model]))
     given = {*data.arrays, *data.text, *(relation.target.name for relation in every)}
+    for ends in [_ends(loop) for relation in every for loop in relation.loops]:
+        starting, ending = ({each.name for each in names_in(part)} for part in (ends[:1], ends[1:]))
+        given |= starting - ending  # such a name divides the rows, so it is not their count
     lengths: dict[str, dict[str, int]] = {}
     grouped: dict[str, set[tuple[str, int]]] = {}
     places: dict[str, Name] = {}
     for relation in every:
         for loop in relation.loops:
-            last = loop.values.arguments[-1] if isinstance(loop.values, Call) else None
+            last = next(iter(_ends(loop)[1:]), None)
             counters = {each.counter for each in relation.loops}
             if not isinstance(last, Name) or last.subscripts or last.name in given | counters:
                 continue
@@ -203,17 +214,26 @@ def labels_of(program: Program, data: Data) -> dict[str, dict[int, list[str]]]:
     return labels
 
 
-def unobserved_namesakes(program: Program, data: Data) -> list[str]:
-    """Notes on data that may have been meant for a node, which is otherwise fitted to nothing."""
+def unobserved_namesakes(program: Program, data: Data, graph: Graph) -> list[str]:
+    """Notes on data that may have been meant for a node. It is an error if they clearly were."""
     unused = {name.casefold(): name for name in data.arrays.keys() - names_of(program)}
+    every = list(relations(program.model))
     nodes = {
-        relation.target.name: relation.target.span.line
-        for relation in relations(program.model)
+        relation.target.name: relation.target.span
+        for relation in every
         if isinstance(relation.statement, Stochastic) and relation.target.name not in data.arrays
     }
-    return [
-        f"{name} (line {line}) has no data, so it is treated as unknown. "
-        f"The data hold {unused[name.casefold()]}, which is not used."
-        for name, line in nodes.items()
-        if name.casefold() in unused
-    ]
+    is_fitted, notes = any(draw.given for draw in graph.draws), []
+    for name, span in nodes.items():
+        if (other := unused.get(name.casefold())) is None or name not in graph.variables:
+            continue
+        fact = f"The data hold {other}, which is not used."
+        is_response = all(each.name != name for r in every for each in r.variables_in(r.right))
+        size = graph.variables[name].size
+        if size == data.arrays[other].size and (is_response or not is_fitted):
+            advice = (
+                f"To fit those values, spell both alike. If {name} is something else, rename it."
+            )
+            raise ModelError(span, f"{name} has no data. {fact}", advice)
+        notes.append(f"{name} (line {span.line}) has no data, so it is treated as unknown. {fact}")
+    return notes

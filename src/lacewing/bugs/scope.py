@@ -11,31 +11,20 @@ from typing import Self
 import numpy as np
 
 from lacewing.bugs.syntax import Loop
-from lacewing.errors import ModelError, Span, show_number
+from lacewing.errors import Span, show_number
 from lacewing.ir.expr import Axis, Expr, axes_of, real, table
 from lacewing.ir.forms import substitute
 from lacewing.ir.knots import expand_ranges
+from lacewing.ir.limits import MOST_ELEMENTS, TooLarge
 from lacewing.ir.plates import Plate, Rows, any_within, count, gather_rows, in_groups, row_numbers
 from lacewing.ir.tensor import Ragged
 
-MOST_ELEMENTS = 200_000_000
 LONGEST_AXIS = 50_000_000
-
-
-class TooLarge(Exception):
-    """Whoever catches this knows what was being made, and so can word the message."""
-
-    def __init__(self, size: float, limit: int) -> None:
-        self.size, self.limit = size, limit
-
-    def error(self, where: Span, what: str, clause: str = "") -> ModelError:
-        problem = f"{what} would have {self.size:,.0f} elements{clause}."
-        return ModelError(where, problem, f"The limit is {self.limit:,}. Check the data's sizes.")
 
 
 def verify_size(size: float, where: Span, what: str) -> None:
     if size > MOST_ELEMENTS:
-        raise TooLarge(size, MOST_ELEMENTS).error(where, what)
+        raise TooLarge(size).error(where, what)
 
 
 def first_value(values: Expr, mask: Expr) -> float:
@@ -66,7 +55,7 @@ class Scope(Rows):
         if (longest := np.max(length.payload)) > LONGEST_AXIS:
             raise TooLarge(longest, LONGEST_AXIS)
         if (rows := np.mean(length.payload) * count(self.plate)) > MOST_ELEMENTS:
-            raise TooLarge(rows, MOST_ELEMENTS)
+            raise TooLarge(rows)
         if not length.axes:
             axis = Axis(int(length.payload))
             return self.inside(loop, (axis,), first + axis.index) if axis.size else None

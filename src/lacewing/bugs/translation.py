@@ -11,15 +11,16 @@ import numpy as np
 from lacewing.bugs.calls import describe_shape, invoke, meanings, without_unit_axes
 from lacewing.bugs.dialects import DialectNeeded
 from lacewing.bugs.registry import FUNCTIONS
-from lacewing.bugs.scope import Scope, TooLarge, first_value, verify_size
+from lacewing.bugs.scope import Scope, first_value, verify_size
 from lacewing.bugs.subscript_errors import verify_inside
 from lacewing.bugs.syntax import Call, Dialect, Expression, Loop, Name, Number
-from lacewing.bugs.tree import measured
+from lacewing.bugs.tree import measured, relations
 from lacewing.distributions.graph import Variable
 from lacewing.errors import ModelError, show_result
 from lacewing.ir.expr import Axis, Expr, axes_of, lift, real, table
 from lacewing.ir.forms import Subscript, pick, subscript, substitute
 from lacewing.ir.functions import floor, integer, log, maximum, where
+from lacewing.ir.limits import MOST_DIMENSIONS, TooLarge
 from lacewing.ir.plates import count
 from lacewing.ir.tensor import Ragged, Tensor
 
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from lacewing.bugs.variables import Variables
 
 _ROUNDING = 1e-9  # how far arithmetic may carry a subscript from a whole number
-_OPERATORS = ("+", "-", "*", "/", "&&", "||")
+_OPERATORS = ("+", "-", "*", "/", "&&", "||", "%%", "%/%")
 _LONGEST_CHAIN = 32  # of + and -, beyond which a sum is built as a balanced tree
 
 
@@ -188,6 +189,8 @@ class Translator:
     def enter(self, loop: Loop, scope: Scope) -> Scope | None:
         """The rows inside a loop, or None if there are none."""
         written = loop.values
+        if len(scope.loops) == MOST_DIMENSIONS:
+            raise ModelError(written.span, f"loops are nested more than {MOST_DIMENSIONS} deep.")
         if isinstance(written, Call) and written.function == ":":
             first, length = self._range(written, scope)
             try:
@@ -198,6 +201,7 @@ class Translator:
                 raise error.error(written.span, "this loop", clause) from None
         length = scope.in_every_row(lambda rows: self._loop_values(written, rows).count)
         if length.is_constant(1):
+            self._verify_not_a_size(loop)
             self.notes.append(
                 f"The loop on line {loop.span.line} runs once, since {written.span.text} is one "
                 f"number. To count up to it, write 1:{written.span.text}."
@@ -213,6 +217,24 @@ class Translator:
         return inner and Scope(inner.plate, inner.counters, scope.loops).inside(
             loop, (), inner.in_every_row(counter)
         )
+
+    def _verify_not_a_size(self, loop: Loop) -> None:
+        """`for (i in N)` is valid, but over N data it would drop all except the last."""
+        written, arrays = loop.values, self.variables.data.arrays
+        if not isinstance(written, Name) or written.subscripts or written.name not in arrays:
+            return
+        for relation in relations(loop.body):
+            name, size = relation.target.name, arrays[written.name].item()
+            pairs = zip(relation.target.subscripts, np.shape(arrays.get(name, 0)), strict=False)
+            if any(
+                isinstance(s, Name) and s.name == loop.counter and 1 < n == size for s, n in pairs
+            ):
+                raise ModelError(
+                    written.span,
+                    f"this loop runs once, so it drops all but row {size:.0f} of {name}.",
+                    f"Write 1:{written.name} for all of them, "
+                    f"or {written.name}:{written.name} for the last alone.",
+                )
 
     def _loop_values(self, node: Expression, scope: Scope) -> Tensor:
         values = self.value(node, scope)

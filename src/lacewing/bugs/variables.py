@@ -10,7 +10,7 @@ import numpy as np
 
 from lacewing.bugs.calls import show_sizes
 from lacewing.bugs.evidence import Evidence
-from lacewing.bugs.scope import LONGEST_AXIS, Scope, TooLarge, first_value, verify_size
+from lacewing.bugs.scope import LONGEST_AXIS, Scope, first_value, verify_size
 from lacewing.bugs.syntax import Logical, Name
 from lacewing.bugs.translation import Translator
 from lacewing.bugs.tree import Relation, names_in
@@ -18,6 +18,7 @@ from lacewing.data import Data
 from lacewing.distributions.graph import Graph, Variable
 from lacewing.errors import ModelError, did_you_mean, listed
 from lacewing.ir.expr import table
+from lacewing.ir.limits import TooLarge, verify_dimensions
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import count, in_groups
 from lacewing.ir.tensor import Tensor
@@ -39,6 +40,7 @@ class Variables:
     def __init__(self, graph: Graph, data: Data, relations: Sequence[Relation]) -> None:
         self.graph, self.data = graph, data
         self.relations = list(relations)
+        self._numbers = {relation: number for number, relation in enumerate(relations)}
         self.defining: dict[str, list[Relation]] = {}
         for relation in relations:
             self.defining.setdefault(relation.target.name, []).append(relation)
@@ -87,9 +89,10 @@ class Variables:
         return f"as defined on {self.lines(name)}"
 
     def create(self, name: Name, shape: tuple[int, ...]) -> Variable:
-        size = math.prod(shape)
+        size, memory = math.prod(shape), self.graph.memory
+        verify_dimensions(len(shape), name.span, name.name)
         verify_size(size, name.span, name.name)
-        memory = self.graph.memory
+        verify_size(memory.size + size, name.span, f"with {name.name}, the model's arrays")
         variable = self.graph.variables[name.name] = Variable(
             name.name, shape, memory.reserve(size)
         )
@@ -167,7 +170,7 @@ class Variables:
             raise self._repeated(
                 relation.target, scope.row_where(again), evidence, first_value(target.body, again)
             )
-        definers[elements] = self.relations.index(relation)
+        definers[elements] = self._numbers[relation]
 
     def _repeated(self, target: Name, row: Scope, evidence: Evidence, element: float) -> ModelError:
         used = {part.name for part in names_in([target])}

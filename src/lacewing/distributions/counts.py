@@ -27,6 +27,7 @@ from lacewing.ir.functions import (
     log1m,
     log_beta,
     log_choose,
+    log_rising,
     logit,
     maximum,
     minimum,
@@ -131,7 +132,7 @@ class NegativeBinomial(Discrete):
 
     def log_density(self, x: Expr) -> Expr:
         r, p = self.successes, self.probability
-        rising = where(x > 0, lgamma(x + r) - lgamma(r), 0)  # finite when both are zero
+        rising = where(x > 0, log_rising(r, x), 0)  # finite when both are zero
         return rising - lgamma(x + 1) + r * log(p) + times(x, log1m(p))
 
     def log_cdf(self, x: Expr) -> Expr:
@@ -185,8 +186,7 @@ class BetaBinomial(Discrete):
 
     def log_density(self, x: Expr) -> Expr:
         n, a, b = self.trials, self.successes, self.failures
-        ratio = lgamma(a + x) + lgamma(b + (n - x)) - lgamma(a + b + n) - log_beta(a, b)
-        return log_choose(n, x) + ratio
+        return log_choose(n, x) + log_rising(a, x) + log_rising(b, n - x) - log_rising(a + b, n)
 
     def _log_between(self, lowest: Operand, highest: Operand) -> Expr:
         a, b = self.successes, self.failures

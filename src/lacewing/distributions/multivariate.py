@@ -12,7 +12,7 @@ from lacewing.ir import linalg
 from lacewing.ir.expr import Expr, lift
 from lacewing.ir.factorisations import LOWER, solve
 from lacewing.ir.forms import total
-from lacewing.ir.functions import lgamma, log, log1p, sqrt, square
+from lacewing.ir.functions import log, log1p, log_rising, sqrt, square
 from lacewing.ir.random import Random
 from lacewing.ir.tensor import Tensor
 
@@ -95,7 +95,7 @@ class _Student(_Elliptical):
         distance, log_scale = self._distance_and_log_scale(residuals(x, self.mean))
         size, power = self.mean.size, (self.degrees + self.mean.size) / 2
         volume = log_scale + 0.5 * size * log(math.pi * self.degrees)
-        constant = lgamma(power) - lgamma(self.degrees / 2) - volume
+        constant = log_rising(self.degrees / 2, size / 2) - volume
         return constant - power * log1p(distance / self.degrees)
 
     def draw(self, random: Random) -> Tensor:

@@ -7,13 +7,13 @@ from lacewing.distributions.counts import Discrete, Geometric
 from lacewing.distributions.intervals import Beta
 from lacewing.distributions.tails import log_complement
 from lacewing.ir.expr import Expr
-from lacewing.ir.functions import fixed, lgamma, log, log_beta, softplus
+from lacewing.ir.functions import fixed, lgamma, log, log_beta, log_rising, softplus
 from lacewing.ir.random import Random
 from lacewing.ir.special import log_beta_binomial_sum, log_beta_cdf
 
 
 def _log_multisets(kinds: Expr, size: Expr) -> Expr:
-    return lgamma(size + kinds) - lgamma(kinds) - lgamma(size + 1)
+    return log_rising(kinds, size) - lgamma(size + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class BetaNegativeBinomial(Discrete):
 
     def log_density(self, x: Expr) -> Expr:
         r, a, b = self.wanted, self.successes, self.failures
-        return _log_multisets(r, x) + log_beta(a + r, b + x) - log_beta(a, b)
+        return _log_multisets(r, x) + log_rising(a, r) + log_rising(b, x) - log_rising(a + b, r + x)
 
     def log_cdf(self, x: Expr) -> Expr:
         def at_most(r: Expr, a: Expr, b: Expr) -> Expr:

@@ -20,7 +20,17 @@ from lacewing.distributions.spaces import as_given, on_simplex
 from lacewing.distributions.sum_to_zero import SumToZero, part
 from lacewing.ir.expr import Axis, Expr, lift
 from lacewing.ir.forms import every, log_sum_exp, total
-from lacewing.ir.functions import equal, exp, lgamma, log, maximum, minimum, times, where
+from lacewing.ir.functions import (
+    equal,
+    exp,
+    lgamma,
+    log,
+    log_rising,
+    maximum,
+    minimum,
+    times,
+    where,
+)
 from lacewing.ir.linalg import cumulative_sum, log_subset_sums
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.random import Random
@@ -107,8 +117,8 @@ class DirichletMultinomial(Multinomial):
 
     def log_density(self, x: Tensor) -> Expr:
         weights, weight = self.weights, self.weights.sum()
-        rising = total(x.size, lambda k: lgamma(weights[k] + x[k]) - lgamma(weights[k]))
-        return self._log_arrangements(x) + rising + lgamma(weight) - lgamma(weight + self.trials)
+        rising = total(x.size, lambda k: log_rising(weights[k], x[k]))
+        return self._log_arrangements(x) + rising - log_rising(weight, self.trials)
 
     def draw(self, random: Random) -> Tensor:
         shares = StrictDirichlet.of(self.weights).draw(random)

@@ -9,6 +9,7 @@ from lacewing.explanation.census import Role, Tally, totals
 
 Kind = Literal["observed", "partly observed", "unknown", "simulated", "derived", "data"]
 _MOST_WITH_DATA = 40  # nodes; a larger picture leaves out the covariates
+_MOST_NODES, _MOST_ARROWS = 100, 250  # beyond which nobody could read it
 _LONGEST_LIST = 26  # letters in the label of covariates that share a node
 
 
@@ -46,6 +47,8 @@ def diagram_of(tallies: Sequence[Tally]) -> Diagram:
                         each.name, Node(each.general_label, "", "data", each.nest)
                     )
                     arrows[each.name, child] = None
+    if len(nodes) > _MOST_NODES or sum(parent in nodes for parent, _ in arrows) > _MOST_ARROWS:
+        return Diagram({"": Node(f"{len(nodes):,} variables", "too many to draw", "data", ())})
     covariates = _merged(covariates, list(arrows))
     if len(nodes) + len(covariates) <= _MOST_WITH_DATA:
         nodes |= covariates
@@ -55,9 +58,11 @@ def diagram_of(tallies: Sequence[Tally]) -> Diagram:
 def _merged(covariates: dict[str, Node], arrows: list[tuple[str, str]]) -> dict[str, Node]:
     """Covariates in one plate that have the same children become one node."""
     alike: dict[tuple[Nest, frozenset[str]], list[str]] = {}
+    children: dict[str, set[str]] = {}
+    for parent, child in arrows:
+        children.setdefault(parent, set()).add(child)
     for name, node in covariates.items():
-        children = frozenset(child for parent, child in arrows if parent == name)
-        alike.setdefault((node.nest, children), []).append(name)
+        alike.setdefault((node.nest, frozenset(children[name])), []).append(name)
     merged = {}
     for (nest, _), names in alike.items():
         labels = [covariates[name].label for name in names]

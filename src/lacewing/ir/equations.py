@@ -128,7 +128,7 @@ def solve_algebraic(
 ) -> Tensor:
     """States at which the system, with t = 0, gives zeros.
 
-    The search ends at a step below `relative`, and fails if the residual is then above `absolute`.
+    The search ends at a step below `relative` that leaves a residual below `absolute`.
     """
     problem = Problem(system, Method.NEWTON, 0, relative, absolute, most_steps)
     parts = [_single(0), guess, parameters]

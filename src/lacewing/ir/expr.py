@@ -7,6 +7,7 @@ building an expression is also how data-only code is evaluated.
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -15,6 +16,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from lacewing.ir.limits import allowed
 from lacewing.ir.ops import NUMPY, Op, Type, Values
 
 _serials = itertools.count()
@@ -30,7 +32,7 @@ class Axis:
     @property
     def index(self) -> Expr:
         """0, 1, 2, ... along the axis."""
-        return table(np.arange(self.size), (self,))
+        return table(np.arange(allowed(self.size)), (self,))
 
     @property
     def counter(self) -> Expr:
@@ -285,7 +287,8 @@ def arithmetic(op: Op, *operands: Operand) -> Expr:
 def apply(op: Op, *args: Expr, payload: Any = None) -> Expr:
     """An elementwise operation, worked out where its arguments are data."""
     if all(arg.is_data for arg in args):
-        axes = axes_of(args)
+        if len(axes := axes_of(args)) > 1:
+            allowed(math.prod(axis.size for axis in axes))
         with np.errstate(all="ignore"):
             evaluate = payload.evaluate if op is Op.CALL else NUMPY[op]
             return table(evaluate(*[arg.along(axes) for arg in args]), axes)

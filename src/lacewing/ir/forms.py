@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
@@ -23,6 +24,7 @@ from lacewing.ir.expr import (
     table,
 )
 from lacewing.ir.functions import exp, log, shift_for_exp
+from lacewing.ir.limits import allowed
 from lacewing.ir.ops import Op, Type, Values
 
 
@@ -215,6 +217,8 @@ def transform(root: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
 
 def replace(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
     """Swap whole subexpressions, outermost first."""
+    if not replacements:
+        return root
     done = dict(replacements)
     for expr in walk([root], lambda expr: expr not in replacements):
         if expr not in done:
@@ -263,4 +267,5 @@ def _gather(data: Expr, positions: Mapping[Axis, Expr]) -> Expr:
         for old, new, index in zip(data.axes, renamed, indices, strict=True)
     ):
         return table(data.payload, renamed)
+    allowed(math.prod(axis.size for axis in axes))
     return table(data.payload[tuple(index.along(axes) for index in indices)], axes)

@@ -110,6 +110,16 @@ def shift_for_exp(largest: Expr) -> Expr:
     return fixed(maximum(largest, -1e300))
 
 
+def log_rising(start: Expr, steps: Operand) -> Expr:
+    """lgamma(start + steps) - lgamma(start), for steps that are not negative.
+
+    From a large start it is Stirling's series, with the parts that would cancel taken out.
+    """
+    end = start + steps
+    series = (end - 0.5) * log1p(steps / start) + steps * (log(start) - 1 - 1 / (12 * start) / end)
+    return where(fixed(start) > 1e3, series, lgamma(end) - lgamma(start))
+
+
 def log_beta(a: Operand, b: Operand) -> Expr:
     return lgamma(a) + lgamma(b) - lgamma(real(a) + b)
 

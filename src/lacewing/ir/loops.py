@@ -23,13 +23,14 @@ from lacewing.ir.statements import (
     While,
     add_to_target,
     assign,
+    expressions_in,
     scalar,
 )
 
 At = Mapping[Axis, Expr]  # the run-time position along each axis
 Ranges = Mapping[Axis, tuple[Expr, Expr, float]]  # start, stop and the usual number of rows
 
-_FEWEST_LANES = 2.5
+_FEWEST_LANES, _FEWEST_CHEAP_LANES, _CHEAP_ROW = 2.5, 4.5, 20
 _TERMS_PER_PASS, _CHEAP_TERM = 8, 8
 
 
@@ -60,6 +61,13 @@ def lower(stages: Sequence[Stage], memory: Memory) -> list[Statement]:
     body = [statement for stage in stages for statement in loops.stage(stage)]
     loops.layout.close()
     return body
+
+
+def _fills_lanes(rows: float, body: list[Statement]) -> bool:
+    """A load waits long for a masked store, so a few rows share a vector only if they are dear."""
+    if not _FEWEST_LANES <= rows < _FEWEST_CHEAP_LANES:
+        return rows >= _FEWEST_CHEAP_LANES
+    return sum(cost_of(expr) for each in body for expr in expressions_in(each)) >= _CHEAP_ROW
 
 
 class Loops:
@@ -147,7 +155,7 @@ class Loops:
         statements = body({**at, **{axis: axis.counter for axis in order}})
         for axis in reversed(order):
             start, stop, usual = spans[axis]
-            across = lanes and axis is order[-1] and usual >= _FEWEST_LANES
+            across = lanes and axis is order[-1] and _fills_lanes(usual, statements)
             statements = [For(axis, start, stop, statements, across)]
         return statements
 

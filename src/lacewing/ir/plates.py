@@ -13,6 +13,7 @@ import numpy as np
 from lacewing.errors import Span
 from lacewing.ir.expr import Array, Axis, Expr, Storage, axes_of, table
 from lacewing.ir.forms import substitute, transform, walk
+from lacewing.ir.limits import allowed
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.tensor import Ragged
 
@@ -44,7 +45,7 @@ class Memory:
         return table(numbers.reshape([axis.size for axis in axes]), axes)
 
     def reserve(self, size: int) -> int:
-        self.size += size
+        self.size += allowed(size)
         return self.size - size
 
     def known(self, elements: Values) -> Values:
@@ -197,7 +198,7 @@ def flat_rows(plate: Plate, rows: Values) -> tuple[Plate, Positions]:
 
 
 def row_numbers(plate: Plate) -> Expr:
-    return table(np.arange(count(plate)).reshape([axis.size for axis in plate]), plate)
+    return table(np.arange(allowed(count(plate))).reshape([axis.size for axis in plate]), plate)
 
 
 def distinct(columns: Sequence[Values]) -> tuple[Values, Values]:

@@ -11,7 +11,17 @@ import numpy as np
 from lacewing.ir import series_values
 from lacewing.ir import special_values as values
 from lacewing.ir.expr import Expr, Function, Operand
-from lacewing.ir.functions import exp, lgamma, log, log1p, log_beta, softplus, square, times
+from lacewing.ir.functions import (
+    exp,
+    lgamma,
+    log,
+    log1p,
+    log_beta,
+    log_rising,
+    softplus,
+    square,
+    times,
+)
 
 LOG_2 = math.log(2)
 LOG_PI = math.log(math.pi)
@@ -82,7 +92,7 @@ log_beta_cdf = Function(
 
 
 def log_t_density(degrees: Expr, z: Expr) -> Expr:
-    constant = lgamma(0.5 * (degrees + 1)) - lgamma(0.5 * degrees) - 0.5 * (log(degrees) + LOG_PI)
+    constant = log_rising(0.5 * degrees, 0.5) - 0.5 * (log(degrees) + LOG_PI)
     return constant - 0.5 * (degrees + 1) * log1p(square(z) / degrees)
 
 

@@ -13,14 +13,14 @@ from lacewing.distributions.base import Vector
 from lacewing.errors import ModelError, element_name, show_number, show_result
 from lacewing.ir.expr import Axis, Expr
 from lacewing.ir.functions import guard
+from lacewing.ir.limits import MOST_ELEMENTS, verify_dimensions
 from lacewing.ir.ops import Values
 from lacewing.ir.tensor import Tensor
 from lacewing.stan import syntax
 from lacewing.stan.constrained import CONSTRAINED
 from lacewing.stan.registry import SizeError
-from lacewing.stan.types import INT, Type
+from lacewing.stan.types import Type
 from lacewing.stan.values import (
-    MOST_ELEMENTS,
     Frame,
     Getter,
     Value,
@@ -57,9 +57,8 @@ class Declared:
         members = tuple(member.type for member in self.members)
         self.type: Type = Type(base, len(sized.dimensions), members)
         self.written, self.outer = (*dimensions, *sized.sizes), len(dimensions)
-        for size in self.written:
-            expressions.expecting(size, INT, "a size")
-        self._sizes = [expressions.known(expressions.typed(size)).get for size in self.written]
+        verify_dimensions(len(self.written), self.span, self.name)
+        self._sizes = [expressions.known_integer(size, "a size") for size in self.written]
         self._limits: dict[str, Getter] = {}
         for name in _LIMITS:
             if (limit := getattr(sized, name)) is None:
@@ -79,13 +78,15 @@ class Declared:
 
     def shape(self, frame: Frame) -> tuple[int, ...]:
         shape = tuple([size(frame) for size in self._sizes])
-        if min(shape, default=0) < 0 or math.prod(shape) > MOST_ELEMENTS:
+        shape += shape[-1:] * self._is_square
+        most = MOST_ELEMENTS if all(shape) else MOST_ELEMENTS**2  # NumPy counts even if it is empty
+        if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > most:
             raise ModelError(
                 self.span,
                 f"{self.name} cannot have {describe_shape(shape)}.",
                 f"Sizes run from 0, to {MOST_ELEMENTS:,} elements in all.",
             )
-        return shape + shape[-1:] if self._is_square else shape
+        return shape
 
     def blank(self, frame: Frame) -> Value:
         if self.members:

@@ -5,7 +5,7 @@ import re
 from lacewing.errors import ModelError, Source
 from lacewing.stan.tokens import BLOCKS, STAN, TYPE_WORDS
 from lacewing.text.r_strings import only_program, programs_in_strings
-from lacewing.text.tokens import Token, tokenize, words
+from lacewing.text.tokens import Token, tokenize, verify_length, words
 
 # These match tokens joined by spaces.
 _OPENING = re.compile(rf"(?:{'|'.join(BLOCKS)}) \{{|#include")
@@ -13,13 +13,15 @@ _OWN_BLOCKS = "|".join(block for block in BLOCKS if block not in ("data", "model
 _NOT_BUGS = re.compile(
     rf"(?:^|[;{{}}] )(?:{_OWN_BLOCKS}) \{{"
     rf"|[;{{}}] (?:{'|'.join(sorted(TYPE_WORDS))}) "
-    r"(?:< (?:lower|upper|offset|multiplier)\b|(?:\[ [^;~=<]*? \] |\( [^;~]*? \) )?[A-Za-z])"
+    r"(?:< (?:lower|upper|offset|multiplier)\b|"
+    r"(?:\[ [^;~=<]{,999}? \] |\( [^;~]{,999}? \) )?[A-Za-z])"
     r'|\btarget \+=|\bincrement_log_prob \(|[;{}] (?:print|reject) \( "|#include\s*\S+\.stan'
 )
 
 
 def is_stan(source: Source) -> bool:
     """Whether the text has something that Stan has and BUGS lacks. It need not be correct."""
+    verify_length(len(source.text), source.name)
     try:
         return _looks_like_stan(program_tokens(source))
     except ModelError:

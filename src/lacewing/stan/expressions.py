@@ -6,8 +6,11 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from lacewing.errors import ModelError, Span, did_you_mean
 from lacewing.ir.expr import Expr
+from lacewing.ir.limits import allowed, verify_dimensions
 from lacewing.ir.random import Random
 from lacewing.stan import syntax
 from lacewing.stan.columns import Column, Varies
@@ -81,12 +84,18 @@ class Expressions:
         return self.as_leaf(self.typed(node))
 
     def expecting(self, node: syntax.Expression, wanted: Type, role: str) -> Getter:
-        found = self.leaf(node)
+        return self.tracer.getter(self._of_type(node, wanted, role))
+
+    def _of_type(self, node: syntax.Expression, wanted: Type, role: str) -> Typed:
+        found = self.typed(node)
         if not wanted.accepts(found.type):
             raise ModelError(
                 node.span, f"{role} must be of type {wanted}, but {node.span.text} is {found.type}."
             )
-        return found.get
+        return found
+
+    def known_integer(self, node: syntax.Expression, role: str) -> Getter:
+        return self.known(self._of_type(node, INT, role), role).get
 
     def known(self, typed: Typed, role: str = "a size") -> Leaf:
         get = self.tracer.getter(typed)
@@ -128,6 +137,7 @@ class Expressions:
         raise ModelError(span, f"there is no function called {name}.", advice)
 
     def _builtin(self, span: Span, builtin: Builtin, result: Type, given: Sequence[Typed]) -> Typed:
+        verify_dimensions(result.rank, span, "this")
         kinds = [kind for kind in builtin.annotations if kind is not Random]
         arguments = [
             self.known(argument) if kinds[min(k, len(kinds) - 1)] is int else argument
@@ -156,6 +166,8 @@ class Expressions:
                 value = _rearranged(build, values) if result.members else build(*values)
             except SizeError as error:
                 raise Forbidden(span, str(error)) from None
+            if isinstance(value, np.ndarray):
+                self.tracer.numbers += allowed(value.size)
             return as_scalar(float(value), is_int) if is_scalar else value
 
         return Leaf(span, result, rearranged)
@@ -182,11 +194,8 @@ class Expressions:
         return getters, is_single
 
     def _range(self, node: syntax.Range) -> Getter:
-        def end_of(end: syntax.Expression) -> Getter:
-            self.expecting(end, INT, role := "the end of a range")
-            return self.known(self.typed(end), role).get
-
-        first, last = (None if end is None else end_of(end) for end in (node.first, node.last))
+        role = "the end of a range"
+        first, last = (end and self.known_integer(end, role) for end in (node.first, node.last))
         return lambda frame: slice(first(frame) if first else 1, last(frame) if last else None)
 
     def _index(self, node: syntax.Index) -> Leaf:

@@ -13,6 +13,7 @@ from lacewing.data import Data, translation
 from lacewing.distributions.graph import Graph, Variable
 from lacewing.errors import ModelError, Source
 from lacewing.ir.expr import Axis, table
+from lacewing.ir.limits import within_limits
 from lacewing.ir.plates import Memory, Step
 from lacewing.stan import solvers, syntax  # noqa: F401 (importing solvers registers them)
 from lacewing.stan.declarations import Declared
@@ -90,30 +91,29 @@ class Tracing:
         wanted = [node.name for node in self.program.data]
         data = self.data
         for node in self.program.data:
-            declared = Declared(self.expressions, node)
-            is_absent = declared.type == INT and node.name not in {*data.arrays, *data.text}
-            if is_absent and (size := missing_size(node.name, self.program, data)) is not None:
-                data.arrays[node.name] = size
-            self._declare(declared, read_variable(declared, self.frame, data, wanted))
+            with within_limits(node.span):
+                declared = Declared(self.expressions, node)
+                is_absent = declared.type == INT and node.name not in {*data.arrays, *data.text}
+                if is_absent and (size := missing_size(node.name, self.program, data)) is not None:
+                    data.arrays[node.name] = size
+                self._declare(declared, read_variable(declared, self.frame, data, wanted))
 
     def _block(self, name: str, body: Sequence[syntax.Statement]) -> _Own:
         """Trace a block, and return its own variables with their slots."""
         self.scope.block = self.tracer.block = name
         statements, steps, own = Statements(self.expressions), [], []
         for node in body:
-            if isinstance(node, syntax.Declaration):
-                own.append((Declared(self.expressions, node), self.scope.slots))
-                steps.append(statements.declaration(node, own[-1][0]))
-            else:
-                steps.append(statements.step(node))
+            with within_limits(node.span):
+                if isinstance(node, syntax.Declaration):
+                    own.append((Declared(self.expressions, node), self.scope.slots))
+                    steps.append(statements.declaration(node, own[-1][0]))
+                else:
+                    steps.append(statements.step(node))
         self.frame += [None] * (self.scope.slots - len(self.frame))
         for node, step in zip(body, steps, strict=True):
-            try:
-                stops = step(self.frame)
-            except (MemoryError, RecursionError):
-                raise ModelError(node.span, "this is too large to work out.") from None
-            if stops:
-                raise ModelError(node.span, "the program stops here, whichever way it goes.")
+            with within_limits(node.span):
+                if step(self.frame):
+                    raise ModelError(node.span, "the program stops here, whichever way it goes.")
         return own
 
     def _verify(self, own: _Own) -> None:
@@ -141,8 +141,9 @@ class Tracing:
         self.scope.block = self.tracer.block = "parameters"
         order = [np.empty(0, np.int64)]
         for node in program.parameters:
-            declared = Declared(self.expressions, node)
-            self._declare(declared, parameter(declared, self.frame))
+            with within_limits(node.span):
+                declared = Declared(self.expressions, node)
+                self._declare(declared, parameter(declared, self.frame))
             if declared.sized.kind == declared.type.base:
                 self.scope.unconstrained.add(node.name)
             order.append(listing(declared, self.frame, recorder.graph))

@@ -9,7 +9,9 @@ from lacewing.data import read_source
 from lacewing.errors import ModelError, Source
 from lacewing.stan.embedding import is_stan, program_tokens
 from lacewing.stan.tokens import STAN
-from lacewing.text.tokens import Token, tokenize
+from lacewing.text.tokens import Token, tokenize, verify_length
+
+_MOST_INCLUDED = 200
 
 
 @dataclass(frozen=True)
@@ -23,27 +25,38 @@ def bundled(source: Source) -> Source:
     """The source with its includes as they are now, if it has any."""
     if isinstance(source, Bundle) or "#include" not in source.text or not is_stan(source):
         return source
-    return _bundle(program_tokens(source), (source,))
+    return _bundle(program_tokens(source), (source,), [source])
 
 
-def _bundle(tokens: list[Token], includers: tuple[Source, ...]) -> Bundle:
+def _bundle(tokens: list[Token], includers: tuple[Source, ...], seen: list[Source]) -> Bundle:
     included = {}
     for token in (token for token in tokens if token.kind == "include"):
-        inner = _read(token, includers)
-        included[_name(token)] = _bundle(tokenize(STAN, inner), (*includers, inner))
+        inner = _counted(_read(token, includers), token, seen)
+        included[_name(token)] = _bundle(tokenize(STAN, inner), (*includers, inner), seen)
     return Bundle(includers[-1].name, includers[-1].text, included)
 
 
-def with_includes(tokens: list[Token], includers: tuple[Source, ...]) -> list[Token]:
+def with_includes(
+    tokens: list[Token], includers: tuple[Source, ...], seen: list[Source]
+) -> list[Token]:
     """`includers` runs from the main program to the file that `tokens` came from."""
     expanded = []
     for token in tokens:
         if token.kind == "include":
-            included = _read(token, includers)
-            expanded += with_includes(tokenize(STAN, included)[:-1], (*includers, included))
+            included = _counted(_read(token, includers), token, seen)
+            expanded += with_includes(tokenize(STAN, included)[:-1], (*includers, included), seen)
         else:
             expanded.append(token)
     return expanded
+
+
+def _counted(included: Source, directive: Token, seen: list[Source]) -> Source:
+    """`seen` holds the main program, and each file as often as it has been included."""
+    if len(seen) > _MOST_INCLUDED:
+        raise ModelError(directive.span, f"Files are included more than {_MOST_INCLUDED} times.")
+    seen.append(included)
+    verify_length(sum(len(source.text) for source in seen), directive.span)
+    return included
 
 
 def _name(directive: Token) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from lacewing.errors import ModelError, Span
 from lacewing.ir.expr import Expr, real
 from lacewing.ir.forms import Subscript, subscript
 from lacewing.ir.functions import equal, where
+from lacewing.ir.limits import allowed
 from lacewing.ir.ops import Values
 from lacewing.ir.tensor import Tensor
 from lacewing.stan import syntax
@@ -99,7 +101,9 @@ class Place:
         if not any(isinstance(s, np.ndarray) for s in kept):
             return view, ...
         pairs = zip(kept, view.shape, strict=False)
-        return view, np.ix_(*[s if isinstance(s, np.ndarray) else np.arange(n) for s, n in pairs])
+        index = [s if isinstance(s, np.ndarray) else np.arange(n) for s, n in pairs]
+        allowed(math.prod([*map(len, index), *view.shape[len(index) :]]))
+        return view, np.ix_(*index)
 
     def read(self, array: Value, subscripts: Sequence[Value]) -> Value:
         if isinstance(array, list):
@@ -155,15 +159,19 @@ class Place:
         others = [*subscripts[:k], slice(1, None), *subscripts[k + 1 :]]
         return others, sum(isinstance(s, slice | np.ndarray) for s in subscripts[:k])
 
+    def _on_this_path(self, given: Value) -> Value:
+        """On other paths it may be anything, so there it is 1, for reading and writing alike."""
+        mask = self.tracer.mask
+        return given if mask is None else self.tracer.chosen(self.span, mask, given, 1)
+
     def _read_unknown(self, array: Values, subscripts: Sequence[Value], k: int) -> Value:
-        tracer, (others, dimension), given = self.tracer, self._opened(subscripts, k), subscripts[k]
+        tracer, (others, dimension) = self.tracer, self._opened(subscripts, k)
+        given = self._on_this_path(subscripts[k])
         candidates = array  # as the same object, instances share its table
         if len(subscripts) > 1:
             candidates = np.moveaxis(self.read(array, others), dimension, 0)
         if not len(candidates):
             raise self._outside(1, 0, k)
-        if tracer.mask is not None:
-            given = tracer.chosen(self.span, tracer.mask, given, 1)
         kind = MATRIX if candidates.ndim > 1 or shape_of(given) else REAL
         picked = tracer.apply(self.span, kind, self._picker, candidates, given, kind=Tensor)
         return np.moveaxis(picked, 0, dimension) if shape_of(given) else picked
@@ -191,7 +199,7 @@ class Place:
         self, array: Values, subscripts: Sequence[Value], k: int, value: Value
     ) -> None:
         """Every element that it could mean chooses between the new value and its old one."""
-        tracer, span, given = self.tracer, self.span, subscripts[k]
+        tracer, span, given = self.tracer, self.span, self._on_this_path(subscripts[k])
         others, dimension = self._opened(subscripts, k)
         if shape_of(given):
             verify_fits(span, span.text, self.read(array, subscripts), value)

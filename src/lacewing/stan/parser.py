@@ -14,7 +14,8 @@ __all__ = ["is_stan", "parse_program"]
 
 def parse_program(source: Source) -> Program:
     """The program that `source` is, or holds as an R string."""
-    return _ProgramParser(with_includes(program_tokens(source), (source,))).program(source)
+    tokens = with_includes(program_tokens(source), (source,), [source])
+    return _ProgramParser(tokens).program(source)
 
 
 class _ProgramParser(StatementParser):

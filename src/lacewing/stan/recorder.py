@@ -14,6 +14,7 @@ from lacewing.distributions.graph import Draw, Graph, stream_of
 from lacewing.distributions.location_scale import LogLikelihood
 from lacewing.errors import ModelError, Span
 from lacewing.ir.expr import Axis, Expr, lift
+from lacewing.ir.limits import MOST_ELEMENTS, within_limits
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import Plate, Step, count, in_groups, row_numbers
 from lacewing.ir.tensor import Tensor
@@ -24,7 +25,7 @@ from lacewing.stan.instances import Batches, Group, Instances, Tables
 from lacewing.stan.ragged import Parts
 from lacewing.stan.registry import Rows as Observed
 from lacewing.stan.sums import Additions
-from lacewing.stan.values import MOST_ELEMENTS, Value, describe_shape, shape_of, unknown, unknowns
+from lacewing.stan.values import Value, describe_shape, shape_of, unknown, unknowns
 
 _SHORTEST_PADDED = 4
 _MOST_SHAPES = 3  # that a formula is built for whole
@@ -173,8 +174,8 @@ class Recorder(Tables):
             group.instances.append(values)
             group.starts.append(starts)
         for group in [*self._groups.values(), *batched.values()]:
-            for _ in in_groups(group.stacked(self), partial(self._add, group.formula)):
-                pass
+            with within_limits(group.formula.span):
+                list(in_groups(group.stacked(self), partial(self._add, group.formula)))
         self.graph.definitions += self.additions.steps(self.read, self.expression)
 
     def _add(self, formula: Formula, instances: Instances) -> None:

@@ -46,9 +46,10 @@ class Scope:
 
     @contextmanager
     def nested(self) -> Iterator[None]:
-        outer = dict(self.bindings)
+        outer = len(self.bindings)
         yield
-        self.bindings = outer
+        while len(self.bindings) > outer:
+            self.bindings.popitem()
 
     def allows(self, suffix: str) -> bool:
         """Whether this may draw (`_rng`) or add to the log density (`_lp`)."""

@@ -192,8 +192,7 @@ def _algebraic(expressions: Expressions, call: syntax.Call) -> Leaf:
     def get(frame: Frame) -> Value:
         first = guess.get(frame)
         options = _options(frame, controls, defaults)
-        # Stan's first control is for scaling. Steps must get small enough to meet its second.
-        options["relative"] = min(defaults["relative"], 1e-4 * options["absolute"])
+        options["relative"] = defaults["relative"]  # Stan's first control is for scaling
         solver, parameters = systems.solver(frame, len(first), solve_algebraic, **options)
         return tracer.apply(span, VECTOR, solver, first, parameters, kind=Tensor)
 

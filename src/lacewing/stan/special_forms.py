@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lacewing.errors import ModelError, Span
+from lacewing.ir.limits import verify_dimensions
 from lacewing.stan import syntax
 from lacewing.stan.formulas import Leaf
 from lacewing.stan.indexing import Forbidden
@@ -88,6 +89,7 @@ def _container(expressions: Expressions, node: syntax.Call) -> Leaf:
         return np.array(values, float)
 
     result = kind.array() if node.function == "{}" else ROW_VECTOR if kind.is_scalar else MATRIX
+    verify_dimensions(result.rank, node.span, "this array")
     if not items:
         return Leaf(node.span, result, lambda frame: np.empty(0))
     return Leaf(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 
@@ -16,11 +17,14 @@ from lacewing.stan.control import Step, branch, loop, sequence
 from lacewing.stan.declarations import Declared
 from lacewing.stan.densities import increment, sampling
 from lacewing.stan.expressions import Expressions
+from lacewing.stan.forecast import inner_passes
 from lacewing.stan.indexing import Forbidden, Place, indexed_type
 from lacewing.stan.scopes import COUNTER
 from lacewing.stan.tracer import Tracer
 from lacewing.stan.types import INT, REAL, VOID, Type
-from lacewing.stan.values import Frame, Value, copied, is_unknown
+from lacewing.stan.values import Frame, Value, copied, is_unknown, shape_of
+
+_MOST_NUMBERS_IN_WHILE = 1_000_000_000
 
 _Items = Iterable[tuple[Value, Value]]  # each value of a counter, and the condition for reaching it
 
@@ -149,11 +153,14 @@ class Statements:
             body, singly = self._counted(node, INT)
             at_once = sweeps.independent(node, self.scope, tracer, body)
 
+        inside = inner_passes(self.scope, node)
+
         def run(frame: Frame) -> bool:
             first, last = start(frame), end(frame)
             if first != first or last != last:
                 return singly(frame, _counting(tracer, node.span, first, last))
-            tracer.count_passes(node.span, max(0, last - first + 1))
+            if (length := last - first + 1) > 0:
+                tracer.count_passes(node.span, length, length * inside(frame))
             is_long = last - first >= sweeps.SHORTEST
             if not (at_once and is_long and tracer.mask is None and not tracer.recorder.sweep):
                 return singly(frame, zip(range(first, last + 1), itertools.repeat(1)))
@@ -174,7 +181,16 @@ class Statements:
         place = Place(self.tracer, span, span.text, kind)
         with self.scope.nested():
             _, run = self._counted(node, kind)
-        return lambda frame: run(frame, _each(place, container.get(frame), depth))
+        inside = inner_passes(self.scope, node)
+
+        def each(frame: Frame) -> bool:
+            values = copied(container.get(frame))
+            length = math.prod(shape := _leading_shape(values, depth))
+            self.tracer.count_passes(node.span, length, length and length * inside(frame))
+            indices = np.ndindex(shape[::-1])  # a matrix goes column by column
+            return run(frame, ((place.read(values, [k + 1 for k in i[::-1]]), 1) for i in indices))
+
+        return each
 
     def _while(self, node: syntax.While) -> Step:
         test, tracer = self.expressions.expecting(node.condition, REAL, "a condition"), self.tracer
@@ -188,14 +204,17 @@ class Statements:
         )
 
         def passes(frame: Frame) -> Iterator[Value]:
-            for number in range(tracer.longest_while):
+            most_numbers = tracer.numbers + _MOST_NUMBERS_IN_WHILE
+            for number in itertools.count():
+                if number == tracer.longest_while or tracer.numbers > most_numbers:
+                    problem = f"this loop has not ended after {number:,} passes."
+                    advice = "If it does need more, write it as a for loop."
+                    raise ModelError(condition, problem, advice)
                 if number and never_ends:
                     problem = f"this loop never ends, since nothing in it changes {condition.text}."
                     raise ModelError(condition, problem)
                 tracer.count_passes(node.span)
                 yield test(frame)
-            problem = f"this loop has not ended after {tracer.longest_while:,} passes."
-            raise ModelError(condition, problem, "If it does need more, write it as a for loop.")
 
         return lambda frame: loop(tracer, node.span, frame, passes(frame), body, bounded=False)
 
@@ -234,13 +253,10 @@ def _counting(tracer: Tracer, span: Span, first: Value, last: Value) -> _Items:
         yield counter, tracer.apply(span, INT, Expr.__le__, counter, last)
 
 
-def _each(place: Place, container: Value, depth: int) -> _Items:
-    """The elements of a container; those of a matrix column by column."""
-    some = container = copied(container)
-    while isinstance(some, list):
-        some = some[0]
-    for index in np.ndindex(np.asarray(some).shape[:depth][::-1]):
-        yield place.read(container, [k + 1 for k in index[::-1]]), 1
+def _leading_shape(container: Value, depth: int) -> tuple[int, ...]:
+    while isinstance(container, list):
+        container = container[0]
+    return shape_of(container)[:depth]
 
 
 def _shown(value: Value) -> str:

@@ -42,6 +42,7 @@ class Tracer:
         self.mask: Mask = None
         self.exits: list[tuple[str, Mask, Value]] = []  # breaks, continues and returns under way
         self.passes = 0
+        self.numbers = 0  # in the arrays that have been worked out from data
         self.uncertain_passes = 0  # of loops that unknowns end
         self.printed: list[str] = []
         self.settle: Callable[[Value], Value] = lambda value: value  # works out an unknown size
@@ -83,6 +84,7 @@ class Tracer:
         for member, kind in zip(members, formula.type.members or [formula.type], strict=True):
             array = np.array(member.values(), float) if member.size else np.empty(member.shape)
             _verify_integers(formula.span, kind, array)
+            self.numbers += array.size
             found.append(array if array.ndim else as_scalar(float(array), kind.base == "int"))
         return found if formula.type.members else found[0]
 
@@ -126,7 +128,7 @@ class Tracer:
     ) -> Value:
         """Record a function of values. Calls from one place with one function share their code."""
         self.singly()
-        key = span, function, result
+        key = span, function, result, *[isinstance(value, np.ndarray) for value in values]
         if (formula := self._formulas.get(key)) is None:
             leaves = [Leaf(span, REAL, list) for _ in values]
             formula = self._formulas[key] = Formula(
@@ -169,12 +171,14 @@ class Tracer:
             element = self.recorder.expression(np.array(mask), ()).args[0]
             self.recorder.graph.alarms.append(Alarm(int(element.payload), error))
 
-    def count_passes(self, span: Span, passes: int = 1) -> None:
-        self.passes += passes * (self.recorder.sweep.width if self.recorder.sweep else 1)
-        if self.passes > MOST_PASSES:
+    def count_passes(self, span: Span, passes: int = 1, ahead: int = 0) -> None:
+        """`ahead` is how many more are sure to follow."""
+        width = self.recorder.sweep.width if self.recorder.sweep else 1
+        self.passes += passes * width
+        if self.passes + ahead * width > MOST_PASSES:
             raise ModelError(
                 span,
-                f"the program's loops make more than {MOST_PASSES:,} passes.",
+                f"the program's loops and calls make more than {MOST_PASSES:,} passes.",
                 "Check this one's bounds. Vectorised statements have no such limit.",
             )
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from lacewing.distributions.graph import UnrollMore
 from lacewing.errors import ModelError, Span
+from lacewing.ir.limits import within_limits
 from lacewing.stan import syntax
 from lacewing.stan.control import Step, attempt
 from lacewing.stan.expressions import Expressions
@@ -53,6 +54,7 @@ class UserFunction:
     def call(self, span: Span, arguments: Sequence[Value]) -> Value:
         tracer, callers = self.tracer, self._callers
         outer, first = tracer.mask, len(tracer.exits)
+        tracer.count_passes(span)
         if callers:
             self._recur(span)
         else:
@@ -93,7 +95,8 @@ class UserFunctions:
                 self._named.setdefault(node.name, []).append(new)
         for overloads in self._named.values():
             for function in overloads:
-                function.check(self)
+                with within_limits(function.node.span):
+                    function.check(self)
 
     def __contains__(self, name: str) -> bool:
         return _normalised(name) in self._named

@@ -18,8 +18,6 @@ Value: TypeAlias = Any
 Frame: TypeAlias = list[Value]
 Getter: TypeAlias = Callable[[Frame], Value]
 
-MOST_ELEMENTS = 200_000_000
-
 _SHAPED = (np.ndarray, Column)
 _TAG = 0x7FFC << 48
 _REAL, _BITS = struct.Struct("d"), struct.Struct("q")

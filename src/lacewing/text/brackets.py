@@ -4,6 +4,7 @@ from lacewing.errors import ModelError
 from lacewing.text.tokens import Language, Token
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_WIDEST_INDENT = 200
 
 
 def unpaired_bracket(language: Language, tokens: list[Token], position: int) -> ModelError | None:
@@ -68,8 +69,8 @@ def _misindented_brace(tokens: list[Token], opener: Token) -> Token:
 
 
 def _indent(token: Token) -> int:
-    text = token.source.text
-    line = text[text.rfind("\n", 0, token.start) + 1 : token.end].expandtabs(4)
+    first = token.start - token.span.column + 1
+    line = token.source.text[first : min(token.end, first + _WIDEST_INDENT)].expandtabs(4)
     return len(line) - len(line.lstrip())
 
 

@@ -7,8 +7,8 @@ from lacewing.errors import ModelError, Source, Span, listed
 from lacewing.text.tokens import Language, Token, tokenize
 
 _STRING = r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'"""
-COMMENT_OR_STRING = rf"""(?sx) \#[^\n]* | /\*.*?\*/
-    | \b[rR]["'](?P<dashes>-*)\((?P<raw>.*?)\)(?P=dashes)["']
+COMMENT_OR_STRING = rf"""(?sx) \#[^\n]* | /\*.*?(?:\*/|\Z) | \\.
+    | \b[rR]["'](?P<dashes>-*)\((?P<raw>.*?)(?:\)(?P=dashes)["']|\Z)
     | (?P<string>{_STRING})
     | (?P<unclosed>["'])
 """

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lacewing.errors import Source, Span
+from lacewing.errors import ModelError, Source, Span
+
+LONGEST_TEXT = 5_000_000
 
 _INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 
@@ -36,8 +38,9 @@ def tokenize(
 ) -> list[Token]:
     """The tokens of `region`, which stands at `start` in the source, then an "end" token.
 
-    Never fails: see the kind "stray".
+    Any text within the limit has tokens: see the kind "stray".
     """
+    verify_length(len(source.text), source.name)
     region = source.text[start:] if region is None else region
     # Zero-width characters may sit inside a name, so they go first and offsets are corrected.
     gaps = [match.start() - count for count, match in enumerate(_INVISIBLE.finditer(region))]
@@ -49,8 +52,16 @@ def tokenize(
                 first, last = first + bisect_right(gaps, first), last + bisect_left(gaps, last)
             kind = text if kind == "symbol" else kind
             tokens.append(Token(kind, text, start + first, start + last, source))
+            if kind == "/*":  # never closed, so the rest is all comment
+                break
     stop = tokens[-1].end if tokens else start
     return [*tokens, Token("end", "", stop, stop, source)]
+
+
+def verify_length(characters: int, where: Span | str) -> None:
+    if characters > LONGEST_TEXT:
+        problem = f"The program has more than {LONGEST_TEXT:,} characters."
+        raise ModelError(where, problem, "Use loops, and put numbers in a data file.")
 
 
 def words(tokens: Iterable[Token]) -> str:

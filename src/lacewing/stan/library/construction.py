@@ -6,13 +6,13 @@ import numpy as np
 
 from lacewing.ir.expr import Expr, real
 from lacewing.ir.functions import floor, where
+from lacewing.ir.limits import MOST_ELEMENTS, allowed
 from lacewing.ir.ops import Values
 from lacewing.ir.tensor import Tensor
 from lacewing.stan.library.signatures import Rule
 from lacewing.stan.library.sizes import count, order_of, position, require
 from lacewing.stan.registry import SizeError, function
 from lacewing.stan.types import INT, Type
-from lacewing.stan.values import MOST_ELEMENTS
 
 _SEQUENCES = {
     "int_array": "int[]",
@@ -24,8 +24,7 @@ _SEQUENCES = {
 
 def _repeated(x: Values | float, name: str, *sizes: int) -> Values:
     shape = (*[count(size, name) for size in sizes], *np.shape(x))
-    if math.prod(shape) > MOST_ELEMENTS:
-        raise SizeError(f"The result of {name} is too large: {math.prod(shape):,} elements.")
+    allowed(math.prod(shape) or math.prod(filter(None, shape)) // MOST_ELEMENTS)
     result = np.empty(shape)
     result[...] = x
     return result
@@ -123,12 +122,13 @@ def append_array(x: Values, y: Values) -> Values:
 
 @function("diag_matrix", "vector -> matrix", rearranges=True)
 def diag_matrix(x: Values) -> Values:
+    allowed(len(x) ** 2)
     return np.diag(x)
 
 
 @function("identity_matrix", "int -> matrix", rearranges=True)
 def identity_matrix(n: int) -> Values:
-    return np.eye(count(n, "identity_matrix"))
+    return diag_matrix(np.ones(count(n, "identity_matrix")))
 
 
 @function("symmetrize_from_lower_tri", "matrix -> matrix", rearranges=True)
@@ -140,7 +140,7 @@ def symmetrize_from_lower_tri(x: Values) -> Values:
 def uniform_simplex(n: int) -> Values:
     if n < 1:
         raise SizeError(f"A simplex needs at least one element, but uniform_simplex is given {n}.")
-    return np.full(n, 1 / n)
+    return np.full(allowed(n), 1 / n)
 
 
 def _patterns(suffix: str, result: str) -> None:
@@ -154,7 +154,7 @@ def _patterns(suffix: str, result: str) -> None:
 
     @function(f"one_hot_{suffix}", f"int int -> {result}", rearranges=True)
     def one_hot(n: int, k: int) -> Values:
-        return np.eye(1, n, position(k, n, f"one_hot_{suffix}")).ravel()
+        return np.eye(1, allowed(n), position(k, n, f"one_hot_{suffix}")).ravel()
 
 
 for _suffix, _result in _SEQUENCES.items():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lacewing.ir.expr import Expr
 from lacewing.ir.functions import equal
+from lacewing.ir.limits import allowed
 from lacewing.ir.tensor import Tensor
 from lacewing.stan.registry import SizeError
 
@@ -41,7 +42,7 @@ def side_by_side(x: Tensor, y: Tensor, name: str) -> tuple[Tensor, Expr]:
 def count(n: int, name: str) -> int:
     if n < 0:
         raise SizeError(f"A size given to {name} cannot be negative, but it is {n}.")
-    return n
+    return allowed(n)
 
 
 def position(at: int, size: int, name: str, unit: str = "element") -> int:

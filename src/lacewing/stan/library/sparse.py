@@ -13,7 +13,9 @@ _PARTS = Type("tuple", members=(VECTOR, INT.array(), INT.array()))
 
 
 def _data(x: Tensor, what: str) -> Values:
-    if x.size and not x.body.is_data:
+    if not x.size:
+        return np.empty(x.shape)
+    if not x.body.is_data:
         raise SizeError(f"{what} must be known before sampling.")
     return x.values()
 

@@ -14,9 +14,8 @@ from lacewing.ir.functions import (
     floor,
     lgamma,
     log,
-    log1p,
-    log_beta,
     log_choose,
+    log_rising,
     logistic,
     logit,
     minimum,
@@ -66,19 +65,20 @@ vectorised("lambert_w0", lambda x: classical.lambert_w(0, x))
 vectorised("lambert_wm1", lambda x: classical.lambert_w(-1, x))
 
 
+def _log_rising_factorial(x: Expr, n: Expr) -> Expr:
+    return where(fixed(n) < 0, -log_rising(x + n, -n), log_rising(x, n))
+
+
 def _precise_log_beta(a: Expr, b: Expr) -> Expr:
-    """Where one is large, by Stirling's series with the parts that would cancel taken out."""
     small, large = where(a < b, a, b), where(a < b, b, a)
-    rise = (large - 0.5) * log1p(small / large) + small * (log(a + b) - 1)
-    series = lgamma(small) - rise + small / (a + b) / (12 * large)
-    return where(large < 1e3, log_beta(a, b), series)
+    return lgamma(small) - log_rising(large, small)
 
 
 _of_two("lbeta", _precise_log_beta)
 _of_two("beta", lambda a, b: exp(_precise_log_beta(a, b)))
 _of_two("lchoose binomial_coefficient_log", log_choose)
-_of_two("log_rising_factorial", lambda x, n: lgamma(x + n) - lgamma(x))
-_of_two("log_falling_factorial", lambda x, n: lgamma(x + 1) - lgamma(x - n + 1))
+_of_two("log_rising_factorial", _log_rising_factorial)
+_of_two("log_falling_factorial", lambda x, n: -_log_rising_factorial(x + 1, -n))
 _of_two("gamma_p", lambda shape, x: _share(special.log_gamma_cdf(shape, x), x > 0))
 _of_two("gamma_q", lambda shape, x: _share(special.log_gamma_ccdf(shape, x), x > 0))
 _of_two("owens_t", classical.owens_t)
