@@ -97,6 +97,10 @@ class User:
         self.browser.get(self.server.address + path)
         eventually(lambda: self.browser.execute_script("return window.did_handshake"))
 
+    def reload(self):
+        self.browser.refresh()
+        eventually(lambda: self.browser.execute_script("return window.did_handshake"))
+
     def all(self, selector):
         return self.browser.find_elements("css selector", selector)
 

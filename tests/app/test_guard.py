@@ -94,6 +94,11 @@ def test_a_token_is_exchanged_for_a_cookie(tmp_path):
         assert server.ask(SOCKET, UPGRADE | {"Cookie": cookie.split(";")[0]}).status == 101
 
 
+def test_a_token_is_needed_where_accounts_cannot_be_told_apart(monkeypatch):
+    monkeypatch.setattr(guard, "_socket_owner", lambda *_: None)
+    assert guard.Guard(None, 8765, needs_token=False).tokens is not None
+
+
 def test_a_port_in_use_is_explained(server):
     command = [sys.executable, "-m", "lacewing", "serve", "--port", str(server.port)]
     ended = subprocess.run([*command, "--no-browser"], capture_output=True, text=True)

@@ -6,6 +6,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from browser import console_errors, requests
 from scipy import special
@@ -115,8 +116,11 @@ def test_a_bad_file_is_explained_beside_its_field_and_can_be_corrected(user, tmp
     priors.write_text("test,quantity,a,b\nstool,specificity,71.25,3.75\n")
     user.upload("priors", priors)
     user.reads('[data-field="specificity[stool]"] .rule', "Beta(71.25, 3.75)")
+    user.reload()
+    user.reads(".preview", MARKUP)
     user.run()
-    assert "5% to 45%" in user.text(".command")
+    user.reload()
+    assert "5% to 45%" in user.reads(".command", "--priors priors.csv")
     assert MARKUP in user.report()
     assert not user.all("img")
 
@@ -193,6 +197,18 @@ def test_the_browser_asks_before_it_discards_an_edited_form(user):
     assert user.browser.execute_script(asks)
 
 
+def test_a_reload_keeps_the_run(user):
+    working = workers_of_a_long_run(user)
+    assert working[0].rlimit(psutil.RLIMIT_DATA)[0] in range(psutil.virtual_memory().total)
+    user.reload()
+    user.reads(".status", "Sampling")
+    assert user.boxes("program")[0].get_attribute("value") == COIN
+    assert user.boxes("draws")[0].get_attribute("value") == "1000"
+    user.press("Cancel")
+    user.reads(".status", "Cancelled")
+    assert not any(map(is_running, working))
+
+
 def test_leaving_the_page_kills_the_process(user):
     working = workers_of_a_long_run(user)
     user.open("/cluster")
@@ -261,7 +277,7 @@ def test_an_analysis_that_misbehaves_harms_nothing_else(user, tmp_path):
     user.problem("run", "ended unexpectedly")
     user.pick("fault", "extra")
     user.press("Run")
-    user.problem("run", "pip install")
+    user.problem("run", "is not installed")
 
     (private := tmp_path / "private.txt").write_text("confidential")
     user.open("/inventory")

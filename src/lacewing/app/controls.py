@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 from nicegui import ui
 
@@ -40,11 +40,17 @@ def typed(box: ui.input, place: str) -> str:
     return text
 
 
+class Box(ui.element):
+    def __init__(self, control: "Control") -> None:
+        super().__init__()
+        self.control = control
+
+
 class Control:
     """A box on the page. A subclass fills it, then calls `end`."""
 
     def __init__(self, name: str) -> None:
-        self.box = ui.element().classes("control")
+        self.box = Box(self).classes("control")
         self.box.props["data-field"] = name
         self.has_problem = False
 
@@ -60,6 +66,9 @@ class Control:
 
     def add_to(self, submission: Submission) -> None:
         """Raises Problem."""
+
+    def take_over(self, old: Self) -> None:
+        """After a reload, whatever it held that was not typed or picked."""
 
     def owns(self, problem: Problem) -> bool:
         return False

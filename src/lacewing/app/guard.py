@@ -44,11 +44,14 @@ class Tokens:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, port: int, tokens: Tokens | None) -> None:
-        self.app, self.port, self.tokens = app, port, tokens
+    """Where the system does not tell whose a connection is, a token is always needed."""
+
+    def __init__(self, app: ASGIApp, port: int, needs_token: bool) -> None:
+        self.app, self.port = app, port
         self.hosts = {f"{name}:{port}".removesuffix(":80") for name in (LOOPBACK, "localhost")}
         self.cookie_name = f"lacewing-{port}"
         self.owner = _socket_owner(port, 0, _LISTENING)
+        self.tokens = Tokens() if needs_token or self.owner is None else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -81,7 +84,7 @@ class Guard:
             return _too_large()
         if self.tokens is not None:
             return self._ask_for_token(request, self.tokens)
-        if self.owner is not None and not self._is_owner(request):
+        if not self._is_owner(request):
             return PlainTextResponse("Another user started this. Run lacewing serve yourself.", 403)
         return None
 

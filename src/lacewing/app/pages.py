@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from fastapi import HTTPException
+from fastapi import HTTPException, Request, Response
 from nicegui import app, run, ui
 
 from lacewing.analyses.registry import ANALYSES, function_of
@@ -34,14 +34,14 @@ def add_pages(workers: Workers) -> None:
     app.colors(primary="#1b7f66", negative="#b3261e")
 
     @ui.page("/", **_PATIENCE)
-    async def home() -> None:
-        await _page(_HOME, workers)
+    async def home(request: Request) -> Response | None:
+        return await _page(_HOME, workers, request)
 
     @ui.page("/{name}", **_PATIENCE)
-    async def named(name: str) -> None:
+    async def named(name: str, request: Request) -> Response | None:
         if name != _PROGRAM and name not in ANALYSES:
             raise HTTPException(404, "There is no such analysis.")
-        await _page(name, workers)
+        return await _page(name, workers, request)
 
 
 def _function(name: str) -> Callable[..., Any]:
@@ -52,26 +52,30 @@ def _function(name: str) -> Callable[..., Any]:
         return function_of(name)
 
 
-async def _page(name: str, workers: Workers) -> None:
+async def _page(name: str, workers: Workers, request: Request) -> Response | None:
+    if "nicegui-check" in request.headers:  # a page that has lost its connection, and is still open
+        return Response()
+    is_prefetch = "sec-purpose" in request.headers  # which may never be shown
     with _frame(name):
         try:
             function = await run.io_bound(_function, name)
             assert function is not None
-            form = Form(function, Visit(workers, name))
+            key = "" if is_prefetch else request.query_params.get("form", "")
+            form = Form(function, Visit.of(key, workers, name))
         except Exception as error:
             _explain_absence(error)
-            return
+            return None
         ui.label(_introduction(function)).classes("introduction")
         if name == _PROGRAM:
             program_form(form)
-            Runner(form, "run_program")
-            return
-        if name == _HOME:
+        elif name == _HOME:
             prevalence_form(form)
         else:
             with ui.element().classes("card"):
                 form.add_rest()
-        Runner(form, "run_analysis", name)
+        Runner(form, *(["run_program"] if name == _PROGRAM else ["run_analysis", name]))
+        form.visit.move_here()
+    return None
 
 
 def _introduction(function: Callable[..., Any]) -> str:

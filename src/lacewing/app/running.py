@@ -1,9 +1,8 @@
 """The end of every page: Run, progress, Cancel, and then the report."""
 
 import asyncio
-from typing import Any
 
-from nicegui import ui
+from nicegui import background_tasks, ui
 
 from lacewing.app.controls import Control, scroll_to
 from lacewing.app.form import Form
@@ -16,7 +15,6 @@ class Runner:
 
     def __init__(self, form: Form, task: str, *leading: str) -> None:
         self.form, self.visit, self.task, self.leading = form, form.visit, task, leading
-        self._job: asyncio.Task[Any] | None = None
         self._elsewhere = Control("run")
         self._elsewhere.end()
         with ui.element().classes("actions"):
@@ -29,6 +27,10 @@ class Runner:
             self._bar.props("rounded instant-feedback")
         self._result = ui.element().classes("result")
         self._set_running(False)
+        self.visit.listener = self._progress
+        if self.visit.job is not None:  # the page was reloaded
+            self._present()
+            background_tasks.create(self._follow(self.visit.job))
 
     def _set_running(self, is_running: bool) -> None:
         self._run.set_enabled(not is_running)
@@ -42,47 +44,56 @@ class Runner:
         self._bar.value = done / total if total else 0
 
     def _stop(self) -> None:
-        if self._job is not None and not self._job.cancelling():
-            self._job.cancel()
+        if self.visit.job is not None and not self.visit.job.cancelling():
+            self.visit.job.cancel()
 
     async def _submit(self) -> None:
-        if self._job is not None:
+        if self.visit.job is not None and not self.visit.job.done():
             return
         self._elsewhere.show(None)
         self._result.classes("stale")
         self._status.text = "Nothing was run. See the message in red."
-        if (submission := self.form.submit()) is None:
-            return
+        if (submission := self.form.submit()) is not None:
+            self.visit.job = self.visit.start(self._perform(submission))
+            await self._follow(self.visit.job)
+
+    async def _follow(self, job: asyncio.Task[None]) -> None:
+        self._result.classes("stale")
         self._set_running(True)
-        job = self._job = self.visit.start(self._outcome_of(submission))
+        self._progress("Working", 0, None)
         await asyncio.wait([job])
-        self._job = None
-        if self._run.client.is_deleted:
+        if self._run.is_deleted:
             return
         self._set_running(False)
         try:
-            self._present(job.result())
+            job.result()
+            self._present()
         except asyncio.CancelledError:
             self._status.text = "Cancelled."
         except Problem as problem:
             self._status.text = "The run stopped. See the message in red."
             self.form.show(problem, self._elsewhere)
 
-    async def _outcome_of(self, submission: Submission) -> Outcome:
+    async def _perform(self, submission: Submission) -> None:
+        visit = self.visit
         try:
-            folder = self.visit.workspace.stage(submission)
+            folder = visit.workspace.stage(submission)
         except OSError as error:
             raise Problem("", f"The inputs could not be kept: {error.strerror}.") from None
         arguments = [*self.leading, submission.arguments]
         try:
-            answer = await self.visit.workers.run(self.task, folder, arguments, self._progress)
+            answer = await visit.workers.run(
+                self.task, folder, arguments, lambda *progress: visit.listener(*progress)
+            )
         except BaseException:
             discard(folder)
             raise
-        return Outcome(folder, list(submission.files), **answer)
+        visit.workspace.keep(Outcome(folder, list(submission.files), **answer))
 
-    def _present(self, outcome: Outcome) -> None:
-        address, name = f"/results/{self.visit.workspace.keep(outcome)}", self.visit.name
+    def _present(self) -> None:
+        if (outcome := self.visit.workspace.outcome) is None:
+            return
+        address, name = f"/results/{outcome.key}", self.visit.name
         doubt = "Finished, but do not rely on the results. The report says why."
         self._status.text = "Finished." if outcome.trusted else doubt
         with self._result.clear().classes("unsaved", remove="stale"):

@@ -14,7 +14,7 @@ import uvicorn
 from fastapi import FastAPI
 from nicegui import app, ui
 
-from lacewing.app.guard import LOOPBACK, Guard, Tokens
+from lacewing.app.guard import LOOPBACK, Guard
 from lacewing.app.pages import add_pages
 from lacewing.app.workers import Workers
 from lacewing.errors import ModelError
@@ -35,9 +35,9 @@ def serve(port: int | None, opens_browser: bool, needs_token: bool) -> None:
         tempfile.TemporaryDirectory(prefix="lacewing-", ignore_cleanup_errors=True) as root,
     ):
         tempfile.tempdir = root  # uploads are spooled there too
-        port, tokens = listener.getsockname()[1], Tokens() if needs_token else None
-        guarded = Guard(_site(Path(root).resolve()), port, tokens)
-        address = f"http://{LOOPBACK}:{port}/"
+        port = listener.getsockname()[1]
+        guarded = Guard(_site(Path(root).resolve()), port, needs_token)
+        address, tokens = f"http://{LOOPBACK}:{port}/", guarded.tokens
         printed = f"{address}?token={tokens.printed}" if tokens else address
         opened = f"{address}?token={tokens.opening}" if tokens else address
         app.on_startup(lambda: print(f"Lacewing is at {printed}\nCtrl-C stops it.", flush=True))

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from nicegui import events, ui
+from nicegui import background_tasks, events, ui
 
 from lacewing.analyses.fields import TableFile
 from lacewing.analyses.signature import Parameter
@@ -53,6 +53,13 @@ class Uploaded(Argument):
             self._part.on_value_change(self._read).set_visibility(False)
             self._preview = ui.element()
         self.end()
+
+    def take_over(self, old: Self) -> None:
+        old._clear()
+        self.paths = old.paths
+        self._part.set_visibility(old._part.visible)
+        self._list()
+        background_tasks.create(self._read())
 
     def _count_arriving(self, change: int) -> None:
         self._arriving = max(0, self._arriving + change)

@@ -27,6 +27,7 @@ _PRELOADED = (
     "lacewing.report.svg",
 )
 _SECONDS_BETWEEN_REPORTS = 0.1
+_SHARE_OF_MEMORY = 0.9
 
 
 class Answers:
@@ -69,6 +70,19 @@ def _without_folder(value: Any, folder: str) -> Any:
     return value.replace(folder + os.sep, "") if isinstance(value, str) else value
 
 
+def _limit_memory() -> None:
+    """A job that is too large must fail alone, and not take the server or the browser with it."""
+    if sys.platform == "linux":
+        import resource
+
+        most = int(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * _SHARE_OF_MEMORY)
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        if soft == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_DATA, (most, hard))
+        with contextlib.suppress(OSError):  # if memory runs out all the same, end this first
+            Path("/proc/self/oom_score_adj").write_text("1000")
+
+
 def main(root: Path) -> None:
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     listener = threading.Thread(target=_listen, args=(requests, os.dup(0), root), daemon=True)
@@ -77,8 +91,7 @@ def main(root: Path) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)  # a program may print
-    with contextlib.suppress(OSError):  # when memory runs out, Linux is to end this first
-        Path("/proc/self/oom_score_adj").write_text("1000")
+    _limit_memory()
     warnings.simplefilter("ignore")  # doubts go in the report
 
     from lacewing.app import tasks

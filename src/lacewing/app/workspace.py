@@ -15,7 +15,8 @@ from lacewing.app.problems import Problem
 RESULTS, COMMAND, README = "results", "command.txt", "README.txt"
 TYPED_TABLE, PASTED_DATA = "typed-table.csv", "pasted-data.txt"
 PASTED_PROGRAMS = ("pasted-model.bug", "pasted-model.stan")
-_RESERVED = (RESULTS, COMMAND, README, TYPED_TABLE, PASTED_DATA, *PASTED_PROGRAMS)
+_PRIVATE = f"{RESULTS}-private"  # where some analyses put a fit that holds their data
+_RESERVED = (RESULTS, _PRIVATE, COMMAND, README, TYPED_TABLE, PASTED_DATA, *PASTED_PROGRAMS)
 _MOST_BYTES, _MOST_FILES, _LONGEST_NAME = 500_000_000, 1_000, 200
 _DEVICES = r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))"  # of Windows
 _HOW_TO_REPEAT = f"""\
@@ -47,6 +48,7 @@ class Outcome:
     inputs: list[str]
     command: str
     trusted: bool
+    key: str = field(default_factory=secrets.token_urlsafe)  # by which the browser asks for it
 
     @property
     def report(self) -> Path:
@@ -55,7 +57,9 @@ class Outcome:
     def archive(self) -> Path:
         """A new zip file of the inputs, the results and the command."""
         path = self.folder / f".{secrets.token_hex()}.zip"
-        results = sorted((self.folder / RESULTS).rglob("[!.]*"))
+        results = sorted(
+            p for each in (RESULTS, _PRIVATE) for p in (self.folder / each).rglob("[!.]*")
+        )
         with zipfile.ZipFile(path, "x", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.writestr(COMMAND, f"{self.command}\n")
             archive.writestr(README, f"{_HOW_TO_REPEAT}{self.command}\n")
@@ -70,7 +74,7 @@ class Workspace:
     def __init__(self, root: Path) -> None:
         self._folder = root / secrets.token_hex()
         self.uploads = self._folder / "uploads"
-        self.outcomes: dict[str, Outcome] = {}
+        self.outcome: Outcome | None = None
 
     def place_for(self, name: str, size: int) -> Path:
         """A new, empty file for an upload."""
@@ -99,13 +103,10 @@ class Workspace:
                 (folder / name).write_text(content, encoding="utf-8", errors="replace", newline="")
         return folder
 
-    def keep(self, outcome: Outcome) -> str:
-        """Replaces the last outcome. The browser asks for this one by the secret returned."""
-        for earlier in self.outcomes.values():
-            discard(earlier.folder)
-        key = secrets.token_urlsafe()
-        self.outcomes = {key: outcome}
-        return key
+    def keep(self, outcome: Outcome) -> None:
+        if self.outcome is not None:
+            discard(self.outcome.folder)
+        self.outcome = outcome
 
     def close(self) -> None:
         discard(self._folder)
