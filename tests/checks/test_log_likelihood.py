@@ -105,6 +105,15 @@ def test_the_zeros_trick_is_scored_as_written_and_never_replicated():
         lw.compare({"a": fit, "b": other})
 
 
+def test_a_lone_trick_is_a_prior_unless_it_reads_data():
+    program = """model { m ~ dflat(); for (i in 1:6) { y[i] ~ dnorm(m, 1); d[i] <- m - x[i] }
+        zero ~ dpois(phi); phi <- %s + 100 }"""
+    fit = fit_of(program % "m * m", y=Y, x=COUNTS, zero=0)
+    assert_terms(fit, stats.norm.logpdf(Y, fit["m"][..., None]))
+    with pytest.raises(lw.ModelError, match="may hold many observations"):
+        lw.loo(fit_of(program % "inprod(d[], d[])", y=Y, x=COUNTS, zero=0))
+
+
 def test_real_counts_may_all_be_zero():
     fit = fit_of("model { r ~ dgamma(1, 1); for (i in 1:3) { y[i] ~ dpois(2 * r) } }", y=[0, 0, 0])
     assert lw.predict(fit)["y"].max() > 0

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from scipy.special import expit
+from scipy.stats import binom
 
 import lacewing as lw
 
@@ -15,6 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::lacewing.ConvergenceWarning")
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FIRST_FORMAT = Path(__file__).parent / "format_1"  # written by the release that had that format
+SECOND_FORMAT = Path(__file__).parent / "format_2"
 QUICK = {"chains": 2, "draws": 80, "seed": 3, "progress": False}
 
 
@@ -168,6 +170,41 @@ def test_format_1_in_stan_extends_to_the_same_posterior(tmp_path):
     np.testing.assert_array_equal(longer["share"][:, :60], fit["share"])
     np.testing.assert_allclose(longer["theta"], expit(longer["eta"]), rtol=1e-9)
     np.testing.assert_allclose(longer["share"].mean((0, 1)), np.array([2, 3, 4]) / 9, atol=0.015)
+
+
+def second_format(name):
+    """All are of the example's hospitals."""
+    deaths, operations = np.loadtxt(EXAMPLES / "hospitals.csv", delimiter=",", skiprows=1).T
+    return lw.open(SECOND_FORMAT / name), deaths, operations
+
+
+def test_format_2_with_discrete_states_labels_and_derived_data():
+    fit, deaths, operations = second_format("states.nc")
+    assert (fit.keys(), fit.seed, fit["high"].shape) == (["rate", "high"], 5, (2, 40, 12))
+    assert list(fit.summary().index[:3]) == ["rate[usual]", "rate[élevé]", "high[1]"]
+    theta = np.take_along_axis(fit["rate"], fit["high"].astype(int), axis=2)
+    np.testing.assert_allclose(fit["theta"], theta, rtol=1e-9)
+    np.testing.assert_allclose(lw.log_likelihood(fit), binom.logpmf(deaths, operations, theta))
+    longer = fit.extend(draws=50, progress=False)
+    np.testing.assert_array_equal(longer["high"][:, :40], fit["high"])
+
+
+def test_format_2_in_stan_with_an_include():
+    fit, deaths, operations = second_format("stan.nc")
+    theta = expit(fit["mu"][..., None] + fit["sigma"][..., None] * fit["z"])
+    np.testing.assert_allclose(fit["theta"], theta, rtol=1e-9)
+    np.testing.assert_allclose(lw.log_likelihood(fit), binom.logpmf(deaths, operations, theta))
+    longer = fit.extend(ess=400, progress=False)
+    assert longer.summary()["ess_bulk"].min() >= 400 > fit.summary()["ess_bulk"].min()
+    np.testing.assert_array_equal(longer["z"][:, :40], fit["z"])
+
+
+def test_format_2_shared_without_its_data():
+    shared, whole = (second_format(name)[0] for name in ("shareable.nc", "stan.nc"))
+    assert not shared.has_model and not shared.converged
+    assert shared.summary().equals(whole.summary().loc[["mu", "sigma"]])
+    with pytest.raises(lw.ModelError, match="without its data"):
+        lw.loo(shared)
 
 
 @pytest.mark.parametrize(

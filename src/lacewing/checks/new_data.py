@@ -17,6 +17,7 @@ from lacewing.checks.other_data import retranslated, settled, verify_rows_are_ap
 from lacewing.checks.terms import Terms, terms_of
 from lacewing.data import Data, number_levels, read_data
 from lacewing.data.variables import with_namesakes
+from lacewing.distributions.graph import Variable
 from lacewing.errors import ModelError, did_you_mean, element_name, listed
 from lacewing.ir.ops import Values
 from lacewing.ir.plates import written_by
@@ -42,6 +43,7 @@ class NewData:
             )
         self.terms, self.old, new = terms_of(run.program), settled(run.program), read_data(sources)
         self.notes, self.filled = list(new.notes), list[str]()
+        self.kept: dict[str, Variable] = {}  # effects of single rows, taken for the same units
         for name in keep:
             if name not in self.terms.graph.variables:
                 advice = did_you_mean(name, self.terms.graph.variables)
@@ -70,9 +72,9 @@ class NewData:
             if before and before[0] != after[0]:
                 self.resized[before[0]] = after[0]
         self.outcomes = self._outcome_names()
-        lengths = {size for name in self.outcomes for size in self.old.arrays[name].shape}
+        self._lengths = {size for name in self.outcomes for size in self.old.arrays[name].shape}
         for name in (n for n in self.given if n in new.arrays and self._is_size(n)):
-            if (rows := int(known[name])) in lengths and new.arrays[name].size == 1:
+            if (rows := int(known[name])) in self._lengths and new.arrays[name].size == 1:
                 self.resized.setdefault(rows, int(np.nan_to_num(new.arrays[name].item())))
         self.resized = {before: after for before, after in self.resized.items() if before != after}
         self.is_scenario = not self.resized
@@ -284,6 +286,8 @@ class NewData:
                 continue
             both = tuple(slice(min(pair)) for pair in pairs)
             drawn = is_sampled[self.terms.graph.variables[name].elements[both]]
+            if self.is_scenario and drawn.any() and self._lengths.intersection(old.shape):
+                self.kept[name] = variable
             sources[variable.elements[both]] = np.where(drawn, old.elements[both], -1)
         return sources
 

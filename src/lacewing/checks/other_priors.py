@@ -101,8 +101,8 @@ def _side_by_side(fits: Mapping[str, Fit], names: Sequence[str] | None) -> pd.Da
 
     tables = []
     for priors, fit in fits.items():
-        quantities = fit.quantities(names)
-        found = quantities.diagnose()
+        quantities, summary = fit.quantities(names), fit.verdict.summary
+        found = summary.figures if summary.names == quantities.names else quantities.diagnose()
         columns = {"mean": found.mean, "sd": found.sd, "mcse": found.mcse}
         columns |= {"q2.5": found.q2_5, "q97.5": found.q97_5}
         table = pd.DataFrame({"name": quantities.names, "priors": priors, **columns})

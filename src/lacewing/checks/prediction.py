@@ -177,6 +177,11 @@ def predict(
             if name not in new.given:
                 result.observed[name] = np.full_like(result.observed[name], np.nan)
         result.notes += new.notes
+        if kept := [n for n, v in new.kept.items() if not simulation.fresh[v.elements].any()]:
+            result.notes.append(
+                f"The rows are taken for the fitted ones, and keep their {listed(kept)}. For new "
+                "units, draw that afresh (--fresh)."
+            )
     result.notes += simulation.notes(terms)
     result.cautions += cautions_of(fit)
     return result

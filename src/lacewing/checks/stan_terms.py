@@ -7,7 +7,14 @@ import re
 
 import numpy as np
 
-from lacewing.checks.terms import OWN_ADVICE, Terms, first_cell, is_given_as_it_is, variable_of
+from lacewing.checks.terms import (
+    OWN_ADVICE,
+    Terms,
+    first_cell,
+    is_given_as_it_is,
+    reads_data,
+    variable_of,
+)
 from lacewing.distributions.base import Scalar
 from lacewing.distributions.bounded import Censored, Truncated
 from lacewing.distributions.graph import Draw, Graph, Variable
@@ -16,8 +23,8 @@ from lacewing.errors import ModelError, Span
 from lacewing.ir.expr import real, table
 from lacewing.ir.forms import substitute
 from lacewing.ir.functions import equal
-from lacewing.ir.ops import Type, Values
-from lacewing.ir.plates import any_within, count, is_node, lookup, reads, tables_in, written_by
+from lacewing.ir.ops import Values
+from lacewing.ir.plates import any_within, count, is_node, lookup, reads, written_by
 from lacewing.ir.schedule import Dependencies
 from lacewing.ir.tensor import Tensor
 from lacewing.model.program import Program
@@ -41,7 +48,7 @@ def stan_terms(program: Program) -> Terms:
             tagged.append((draw, role is Role.OWN))
         elif all(part.is_data for part in draw.expressions()):
             continue
-        elif role is Role.DOUBTFUL or (role is None and is_bare and _reads_data(draw)):
+        elif role is Role.DOUBTFUL or (role is None and is_bare and reads_data([draw])):
             terms.refusal = terms.refusal or _unidentified(draw.span)
             terms.doubtful.append(draw)
         elif role is Role.PRIOR or draw.given.body.is_constant(0):
@@ -120,10 +127,6 @@ def _adopt_if_censored(terms: Terms, draw: Draw) -> None:
     if not any(touched[r.payload].any() for each in others for r in reads(each.expressions())):
         terms.priors = [prior for prior in terms.priors if prior not in (draw, *declared)]
         terms.observed.append(Draw(draw.plate, Tensor((), cells), censored, span=draw.span))
-
-
-def _reads_data(draw: Draw) -> bool:
-    return any(each.type is Type.REAL for each in tables_in(draw.expressions()))
 
 
 def _unidentified(span: Span | None) -> ModelError:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -22,8 +23,9 @@ from lacewing.errors import ModelError
 from lacewing.ir.expr import Expr, real, table
 from lacewing.ir.functions import equal, where
 from lacewing.ir.knots import CycleError
-from lacewing.ir.plates import lookup, reads
-from lacewing.ir.schedule import Dependencies
+from lacewing.ir.ops import Type
+from lacewing.ir.plates import Rows, Step, lookup, reads, tables_in
+from lacewing.ir.schedule import Dependencies, only_needed
 from lacewing.ir.tensor import Tensor
 from lacewing.model.program import Program
 from lacewing.structure.roles import assign_roles, mass_of
@@ -117,7 +119,16 @@ def _bugs_terms(program: Program) -> Terms:
             terms.observed.remove(draw)
             terms.priors.append(draw)
             del terms.tricks[draw]
+            rate = Step((), draw.distribution.expressions()[0])
+            if reads_data(only_needed([*graph.definitions, rate], graph.memory.size)):
+                problem = "this one term reads arrays of data, so it may hold many observations."
+                terms.refusal = ModelError(draw.span, problem, "Give each its own dummy node.")
     return terms
+
+
+def reads_data(steps: Sequence[Rows]) -> bool:
+    tables = tables_in(expr for step in steps for expr in step.expressions())
+    return any(each.type is Type.REAL for each in tables)
 
 
 def variable_of(graph: Graph, draw: Draw) -> Variable:

@@ -211,7 +211,7 @@ class Fit:
 
     @property
     def converged(self) -> bool:
-        return self.verdict.converged
+        return bool(self._stored and self._stored.known_converged) or self.verdict.converged
 
     @property
     def divergences(self) -> int:

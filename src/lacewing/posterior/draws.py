@@ -53,6 +53,7 @@ class Posterior:
             the divergent transitions behind each draw.
         thin: The number of transitions behind each draw.
         titles: What a variable's elements are called, row by row, where not `variable[labels]`.
+        known_converged: Whether these very draws were found to have converged before being stored.
     """
 
     variables: dict[str, Floats]
@@ -64,6 +65,7 @@ class Posterior:
     thin: int = 1
     provenance: Provenance = field(default_factory=Provenance)
     titles: dict[str, list[str]] = field(default_factory=dict)
+    known_converged: bool = False
 
     @property
     def chains(self) -> int:

@@ -29,6 +29,7 @@ from lacewing.posterior.layout import (
 )
 from lacewing.posterior.seal import seal, verify_seal
 from lacewing.posterior.verdict import Verdict
+from lacewing.version import VERSION
 
 _WHAT_TO_GIVE = "Give the fit.nc that `lacewing run` wrote."
 _HDF5_FORMAT = ("v108", "v108")  # as the netCDF library writes it
@@ -103,12 +104,15 @@ def read_fit(path: str | os.PathLike[str]) -> Posterior:
         problem = "this is a folder." if Path(path).is_dir() else "there is no such file."
         raise ModelError(where, problem, _WHAT_TO_GIVE)
     try:
-        verify_seal(Path(path))
+        is_sealed = verify_seal(Path(path))
         with h5py.File(path, "r") as file:
             attributes = _read_attributes(file)
             _verify_format(where, attributes)
             groups = {name: _read_group(node) for name, node in _members(file)}
-        return _whole(restore(Layout(attributes, groups)))
+        posterior = _whole(restore(Layout(attributes, groups)))
+        is_ours = is_sealed and posterior.provenance.version == VERSION  # so by the same rules
+        posterior.known_converged = is_ours and bool(attributes.get("converged"))
+        return posterior
     except PermissionError as error:
         raise ModelError(where, "you do not have permission to read this file.") from error
     except (OSError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:

@@ -30,10 +30,11 @@ def seal(path: Path) -> None:
         file.write(ending)
 
 
-def verify_seal(path: Path) -> None:
-    """Raises ValueError if the file has a seal, and has changed since."""
+def verify_seal(path: Path) -> bool:
+    """Whether the file has a seal. Raises ValueError if it has changed since."""
     with path.open("rb") as file:
         length = file.seek(max(0, path.stat().st_size - _LENGTH))
         ending = file.read()
     if ending.startswith(_MARK) and ending != _seal_of(path, length):
         raise ValueError("The checksum does not match.")
+    return ending.startswith(_MARK)
