@@ -17,11 +17,11 @@ class TypedValues:
     """Only subscripts, sizes, and plain constants such as 2 or 0.001 are taken for structure."""
 
     def __init__(self, language: str) -> None:
-        self._embedding = stan_text if language == "stan" else bugs_text
+        self._read = stan_text.program_tokens if language == "stan" else bugs_text.program_tokens
         self._starts: dict[str, list[int]] = {}
 
     def _tokens(self, source: Source) -> list[Token]:
-        return self._embedding.program_tokens(source)[:-1]
+        return self._read(source)[:-1]
 
     def are_in(self, span: Span) -> bool:
         if (text := span.source.text) not in self._starts:
