@@ -13,7 +13,7 @@ from scipy import stats
 from shared_data import shared
 
 import lacewing as lw
-from lacewing.analyses.mapping.periods import read_periods
+from lacewing.analyses.areas.periods import read_periods
 from lacewing.data import read_table
 
 geopandas = pytest.importorskip("geopandas")
@@ -230,6 +230,7 @@ def test_linear_trends_and_covariates_in_any_units_are_recovered():
         ([201951, 201952, 202001], 7),
         ([20191230, 20191231, 20200101], 1),
         ([199899, 199900, 200001], 365.25),
+        (["25/12/2019", "01/01/2020", "08/01/2020"], 7),
     ],
 )
 def test_dates_that_are_run_together_do_not_leap_at_new_year(labels, days):

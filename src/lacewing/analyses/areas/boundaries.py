@@ -38,7 +38,8 @@ def read_boundaries(path: Path, layer: str | None = None) -> GeoDataFrame:
     require("maps", "geopandas", "pyogrio")
     if not path.is_file():
         raise ModelError(str(path), "There is no such file.")
-    suffix = path.suffix.lower()
+    if (suffix := path.suffix.lower()) not in SUFFIXES:
+        raise ModelError(str(path), f"Its name does not end in {', '.join(SUFFIXES)}.", _FORMATS)
     try:
         if suffix in (".geojson", ".json"):
             return _from_geojson(read_source(path).text, str(path))

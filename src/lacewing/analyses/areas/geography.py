@@ -84,6 +84,8 @@ def read_geography(
         # An edge list names no island. But if it also has ids to spare, the two may be misspelt.
         if (strays and (is_complete or absent)) or (absent and not allow_absent):
             raise mismatch(strays, absent, origin, "" if strays else absent_advice)
+        if strays:
+            notes.append(f"Ids in no pair are taken as islands: {some(in_natural_order(strays))}.")
         if absent:
             notes.append(
                 f"Areas with no rows in the table are estimated from the rest of the map: "

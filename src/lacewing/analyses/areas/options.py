@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any
 
-from lacewing.analyses.fields import File, Number, Text
+from lacewing.analyses.fields import Choice, File, Number, Text
+from lacewing.data.dates import ORDERS
 
 Areas = Annotated[
     Any, File("a shapefile (or a zip of one), GeoJSON, GeoPackage, edge list or GAL file")
@@ -10,6 +11,7 @@ Areas = Annotated[
 MinCount = Annotated[
     int | None, Number("mask every count below this", whole=True, least=2, most=1_000, private=True)
 ]
+DateOrder = Annotated[str | None, Choice("of dates such as 01/02/2003", ORDERS, advanced=True)]
 AreaId = Annotated[
     str | None, Text("the boundaries' column of ids, if its name differs", advanced=True)
 ]

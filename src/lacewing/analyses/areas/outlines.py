@@ -60,6 +60,8 @@ def read_outlines(source: Any, column: str, wanted: Set[str], layer: str | None 
     """From a path or a GeoDataFrame. `wanted` serves only to suggest another column of ids."""
     if isinstance(source, str | os.PathLike):
         origin, frame = os.fspath(source), read_boundaries(Path(source), layer)
+    elif not hasattr(source, "total_bounds"):
+        raise ModelError("the boundaries", "Give a path, or a GeoDataFrame.")
     else:
         origin, frame = "the boundaries", source.reset_index(drop=source.index.name is None)
     if not len(frame):

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Unpack
 import numpy as np
 import pandas as pd
 
+from lacewing.analyses.areas.options import DateOrder
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import (
     Choice,
@@ -34,7 +35,6 @@ from lacewing.analyses.priors import chosen_priors
 from lacewing.analyses.programs import fit_all
 from lacewing.analyses.result import Result
 from lacewing.data import read_table
-from lacewing.data.dates import ORDERS
 from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 from lacewing.model import Fit
@@ -100,9 +100,7 @@ def layers(
     rain_days: Annotated[
         int, Number("how many days of rain count", whole=True, least=1, most=366, advanced=True)
     ] = 7,
-    date_order: Annotated[
-        str | None, Choice("of dates such as 01/02/2003", ORDERS, advanced=True)
-    ] = None,
+    date_order: DateOrder = None,
     **options: Unpack[Sampling],
 ) -> Result:
     """Compare the treatments of a field trial by depth, on one day or over many."""

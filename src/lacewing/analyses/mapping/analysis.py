@@ -6,7 +6,16 @@ from typing import Annotated, Unpack
 
 from lacewing.analyses.areas import read_geography
 from lacewing.analyses.areas.effects import MODELS, PRIOR_SETS
-from lacewing.analyses.areas.options import AreaId, Areas, LayerName, MinCount, Neighbours, Snap
+from lacewing.analyses.areas.options import (
+    AreaId,
+    Areas,
+    DateOrder,
+    LayerName,
+    MinCount,
+    Neighbours,
+    Snap,
+)
+from lacewing.analyses.areas.periods import INTERACTION_ALIASES, INTERACTIONS
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import (
     Choice,
@@ -21,7 +30,7 @@ from lacewing.analyses.fields import (
 from lacewing.analyses.mapping import rows
 from lacewing.analyses.mapping.atlas import Atlas
 from lacewing.analyses.mapping.counts import FILL_GAPS, read_counts
-from lacewing.analyses.mapping.design import INTERACTION_ALIASES, INTERACTIONS, Design
+from lacewing.analyses.mapping.design import Design
 from lacewing.analyses.mapping.estimates import Estimates
 from lacewing.analyses.mapping.report import Writer
 from lacewing.analyses.mapping.rivals import rivals
@@ -69,6 +78,7 @@ def map(
         TableInput | None, TableFile("for direct rates: the strata, and population", advanced=True)
     ] = None,
     fill_gaps: Annotated[bool, Flag("estimate where a count is lacking", advanced=True)] = False,
+    date_order: DateOrder = None,
     area_id: AreaId = None,
     layer: LayerName = None,
     neighbours: Neighbours = None,
@@ -88,7 +98,7 @@ def map(
 ) -> Atlas:
     """Map the risk of a disease by area, over time, or for several outcomes together."""
     columns = rows.Columns(
-        id, observed, expected, population, trials, strata, covariates, time, outcome
+        id, observed, expected, population, trials, strata, covariates, time, outcome, date_order
     )
     if not time and (interaction or walk != 1 or period_noise):
         raise ModelError("--time", "this is needed for --interaction, --walk and --period-noise.")

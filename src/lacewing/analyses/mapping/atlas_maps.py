@@ -4,27 +4,14 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from lacewing.analyses.areas import PROBABILITIES, Canvas, Layer, Maps, Scale
+from lacewing.analyses.areas.columns import evenly, layer
 from lacewing.analyses.mapping.estimates import Estimates
 from lacewing.report.cells import number
 
 _MOST_PERIODS, _MOST_SHAPES = 6, 25_000  # in one set of maps
-
-
-def with_interval(table: pd.DataFrame, column: str) -> list[str]:
-    ends = (table[column + end].tolist() for end in ("", "_low", "_high"))
-    return [
-        f"{number(value)} ({number(low)} to {number(high)})" if value == value else "no value"
-        for value, low, high in zip(*ends, strict=True)
-    ]
-
-
-def layer(table: pd.DataFrame, column: str, title: str, scale: Scale) -> Layer:
-    details = with_interval(table, column) if f"{column}_low" in table else None
-    return Layer(title, table[column].to_numpy(float), scale, details)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +51,7 @@ class AtlasMaps:
         """For one outcome, in evenly spread periods."""
         labels = cells["period"].unique()
         most = _MOST_SHAPES // len(self.canvas.paths) // len(self.estimates.design.counts.outcomes)
-        count = min(len(labels), _MOST_PERIODS, max(2, most))
-        chosen = labels[np.linspace(0, len(labels) - 1, count).round().astype(int)]
+        chosen = labels[evenly(len(labels), min(_MOST_PERIODS, max(2, most)))]
         scale = Scale.of_ratios(cells["rr"])
         layers = [layer(cells[cells["period"] == each], "rr", each, scale) for each in chosen]
         return Maps(self.canvas, layers)

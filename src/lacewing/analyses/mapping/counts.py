@@ -6,9 +6,9 @@ import numpy as np
 
 from lacewing.analyses.areas import AreaGraph
 from lacewing.analyses.areas.graph import some
+from lacewing.analyses.areas.periods import Periods
 from lacewing.analyses.mapping.completeness import lacking_strata, refuse_totals
 from lacewing.analyses.mapping.covariates import Covariates, read_covariates
-from lacewing.analyses.mapping.periods import Periods
 from lacewing.analyses.mapping.rows import Rows
 from lacewing.analyses.mapping.standardising import (
     PER,

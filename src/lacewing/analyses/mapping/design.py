@@ -13,14 +13,13 @@ import numpy as np
 
 from lacewing.analyses.areas import AreaEffect, SpatialTerms, area_priors
 from lacewing.analyses.areas.effects import COEFFICIENT, NAMES, SD
+from lacewing.analyses.areas.periods import InTime
 from lacewing.analyses.mapping.counts import Counts
 from lacewing.analyses.priors import Prior
 from lacewing.analyses.programs import Specification, render
 from lacewing.errors import ModelError, listed
 from lacewing.ir.ops import Values
 
-INTERACTIONS = ("I", "II", "III", "IV", "linear", "additive")
-INTERACTION_ALIASES = {"1": "I", "2": "II", "3": "III", "4": "IV", "bernardinelli": "linear"}
 _MOST_MONITORED = 4_000  # cells of area and period; each area's own risk always is
 _LOG_WEIGHT_SD = 0.412  # puts delta^2 between 1/5 and 5 with probability 0.95
 
@@ -43,20 +42,6 @@ class _Reworded(Prior):
     @property
     def stan_bounds(self) -> str:
         return self.declaration
-
-
-class InTime:
-    """Which terms of time an interaction brings."""
-
-    interaction: str | None
-
-    @property
-    def has_walk(self) -> bool:
-        return self.interaction not in (None, "linear")
-
-    @property
-    def has_interaction(self) -> bool:
-        return self.interaction in ("I", "II", "III", "IV")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from lacewing.analyses.areas import Scale
-from lacewing.analyses.mapping.periods import Periods
+from lacewing.analyses.areas.columns import evenly
+from lacewing.analyses.areas.periods import Periods
 from lacewing.report.figures import COLOURS, GREY, INK, band, figure, shorten
 
 _MOST_CURVES = 120
@@ -86,7 +87,7 @@ def area_trends(cells: pd.DataFrame, periods: Periods, scale: Scale) -> Figure:
     made, axes = figure(height=3.4)
     curves = cells["rr"].to_numpy().reshape(-1, len(periods.times))
     order = np.argsort(curves.mean(axis=1))
-    curves = curves[order[np.unique(np.linspace(0, len(order) - 1, _MOST_CURVES).astype(int))]]
+    curves = curves[order[evenly(len(order), _MOST_CURVES)]]
     lines = [np.column_stack([periods.times, curve]) for curve in curves]
     axes.add_collection(LineCollection(lines, colors=GREY, linewidths=1.3, alpha=0.5))
     axes.add_collection(LineCollection(lines, colors=scale.colours(curves.mean(axis=1)), lw=0.8))

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from lacewing.analyses.areas import Canvas, Layer, Maps, Scale
+from lacewing.analyses.areas.columns import with_interval
 from lacewing.analyses.estimates import condensed, in_words, interval_columns, pooled
-from lacewing.analyses.mapping.atlas_maps import AtlasMaps, ratio_scale, with_interval
+from lacewing.analyses.mapping.atlas_maps import AtlasMaps, ratio_scale
 from lacewing.analyses.mapping.design import Design
 from lacewing.analyses.mapping.estimates import LIKELY, Estimates
 from lacewing.checks.power_scaling import power_scaling

@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Sequence
 
 from lacewing.analyses.areas.effects import MODELS
+from lacewing.analyses.areas.periods import INTERACTION_ALIASES, INTERACTIONS
 from lacewing.analyses.fields import Choice
-from lacewing.analyses.mapping.design import INTERACTION_ALIASES, INTERACTIONS, Design
+from lacewing.analyses.mapping.design import Design
 from lacewing.errors import ModelError
 
 _MOST_CELLS_UNASKED = 4_000  # beyond this, another fit would noticeably slow the command

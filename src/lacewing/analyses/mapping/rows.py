@@ -7,7 +7,7 @@ import numpy as np
 
 from lacewing.analyses.areas import AreaGraph
 from lacewing.analyses.areas.graph import some
-from lacewing.analyses.mapping.periods import Periods, read_periods
+from lacewing.analyses.areas.periods import Periods, read_periods
 from lacewing.data import Table
 from lacewing.errors import ModelError, listed
 from lacewing.ir.ops import Values
@@ -28,6 +28,7 @@ class Columns:
     covariates: Sequence[str]
     time: str | None
     outcome: str | None
+    date_order: str | None
 
     def __post_init__(self) -> None:
         if not self.observed:
@@ -89,7 +90,9 @@ class Rows:
 def read_rows(table: Table, columns: Columns, graph: AreaGraph) -> Rows:
     labels = table.labels(columns.id)
     area, zeros = graph.numbers(labels.tolist()), np.zeros(len(table), np.int64)
-    period, periods = read_periods(table, columns.time) if columns.time else (zeros, None)
+    period, periods = (
+        read_periods(table, columns.time, columns.date_order) if columns.time else (zeros, None)
+    )
     for column in filter(None, (*columns.strata, columns.outcome)):
         table.refuse_respelled(column, "Spell them alike.")
     outcome, outcomes = zeros, [table.name(each) for each in columns.observed]

@@ -8,12 +8,12 @@ import pandas as pd
 
 from lacewing.analyses.areas import PROBABILITIES, Canvas, Layer, Maps, Scale
 from lacewing.analyses.areas.boundaries import read_boundaries
+from lacewing.analyses.areas.columns import layer
 from lacewing.analyses.areas.geography import has_outlines
 from lacewing.analyses.areas.graph import in_natural_order, some
 from lacewing.analyses.areas.joining import mismatch
 from lacewing.analyses.areas.outlines import Outlines, read_outlines
 from lacewing.analyses.mapping.atlas import Atlas
-from lacewing.analyses.mapping.atlas_maps import layer
 from lacewing.analyses.options import PathInput, TableInput
 from lacewing.data import Table, read_table
 from lacewing.errors import ModelError, listed

@@ -8,7 +8,16 @@ import numpy as np
 
 from lacewing.analyses.areas import read_geography
 from lacewing.analyses.areas.effects import MODELS
-from lacewing.analyses.areas.options import AreaId, Areas, LayerName, MinCount, Neighbours, Snap
+from lacewing.analyses.areas.options import (
+    AreaId,
+    Areas,
+    DateOrder,
+    LayerName,
+    MinCount,
+    Neighbours,
+    Snap,
+)
+from lacewing.analyses.areas.periods import INTERACTION_ALIASES, INTERACTIONS
 from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import (
     Choice,
@@ -22,7 +31,6 @@ from lacewing.analyses.fields import (
     Text,
 )
 from lacewing.analyses.formulas import complete_rows
-from lacewing.analyses.mapping.design import INTERACTION_ALIASES, INTERACTIONS
 from lacewing.analyses.options import Sampling, TableInput
 from lacewing.analyses.result import Result
 from lacewing.analyses.survival import patients as rows
@@ -34,7 +42,6 @@ from lacewing.analyses.survival.intervals import refined
 from lacewing.analyses.survival.life_table import RATE_UNITS, Layout, read_background
 from lacewing.analyses.survival.report import Writer
 from lacewing.data import read_table
-from lacewing.data.dates import ORDERS
 from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 
@@ -98,9 +105,7 @@ def survival(
         ),
     ] = (55, 65, 75),
     death_codes: Annotated[Sequence[str], Names("the values that mean death", advanced=True)] = (),
-    date_order: Annotated[
-        str | None, Choice("of dates such as 01/02/2003", ORDERS, advanced=True)
-    ] = None,
+    date_order: DateOrder = None,
     rate: Annotated[
         str | None, Column("the life table's rates", of="life_table", advanced=True)
     ] = None,
@@ -183,7 +188,7 @@ def survival(
         area = geography.graph.numbers(labels)
         # To name the areas that have no patients would give away their counts.
         notes += [n for n in geography.notes if not (min_count and "with no rows" in n)]
-    codes, periods = periods_of(patients, period, period_years)
+    codes, periods = periods_of(patients, period, period_years, date_order)
     if interaction and not (periods and (geography or interaction in ("linear", "additive"))):
         raise ModelError("--interaction", "this needs --areas, and --period-years or --period.")
     if periods:

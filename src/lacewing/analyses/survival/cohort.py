@@ -11,10 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from lacewing.analyses.areas import AreaGraph
+from lacewing.analyses.areas.periods import Periods, read_periods
 from lacewing.analyses.formulas import Design, Terms, expand, parse_formula
 from lacewing.analyses.formulas.collinearity import spreads
 from lacewing.analyses.formulas.design import Matrix
-from lacewing.analyses.mapping.periods import Periods, read_periods
 from lacewing.analyses.survival.life_table import Background
 from lacewing.analyses.survival.patients import Patients
 from lacewing.data import Table
@@ -213,14 +213,14 @@ def _age_groups(ages: Numbers, cuts: list[float]) -> tuple[Codes, list[str]]:
 
 
 def periods_of(
-    patients: Patients, column: str | None, width: int | None
+    patients: Patients, column: str | None, width: int | None, date_order: str | None
 ) -> tuple[Codes, Periods | None]:
     if column and width:
         raise ModelError("--period", "give this or --period-years, not both.")
     if column:
         if len(np.unique(patients.table.labels(column))) < 2:
             raise ModelError("--period", f"{column} is the same for every patient.")
-        return read_periods(patients.table, column)
+        return read_periods(patients.table, column, date_order)
     if not width:
         return np.zeros(len(patients.exit), np.intp), None
     if patients.diagnosed is None:

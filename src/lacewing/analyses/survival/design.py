@@ -9,8 +9,8 @@ import numpy as np
 
 from lacewing.analyses.areas import AreaEffect, AreaGraph, SpatialTerms, area_priors
 from lacewing.analyses.areas.effects import COEFFICIENT, SD
+from lacewing.analyses.areas.periods import InTime
 from lacewing.analyses.estimates import pooled
-from lacewing.analyses.mapping.design import InTime
 from lacewing.analyses.priors import Prior
 from lacewing.analyses.programs import Specification, render
 from lacewing.analyses.survival.baseline import RisingSpline

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from lacewing.analyses.areas import PROBABILITIES, Canvas, Geography, Maps, Scale
+from lacewing.analyses.areas.columns import evenly, layer, with_interval
 from lacewing.analyses.areas.effects import NAMES
 from lacewing.analyses.estimates import in_words, interval
-from lacewing.analyses.mapping.atlas_maps import layer, with_interval
 from lacewing.analyses.survival.estimates import Estimates
 from lacewing.errors import listed
 from lacewing.report.document import Block, Caution, Grid, Plot, Section
@@ -107,7 +107,7 @@ class Writer:
         wide = _shown(tables["survival"]).pivot_table(
             "survival", ["by", "group"], "years", "first", sort=False
         )
-        wide = wide.iloc[:, _spread(wide.shape[1], 3)].rename(columns="year {:g}".format)
+        wide = wide.iloc[:, evenly(wide.shape[1], 3)].rename(columns="year {:g}".format)
         blocks.append(
             Grid(wide.rename_axis(columns=None).reset_index(), "Medians and 95% intervals.")
         )
@@ -134,11 +134,11 @@ class Writer:
             blocks.append(Maps(canvas, layers).markup("Above 1, survival is worse than average."))
             if (cells := tables.get("area_periods")) is not None:
                 labels, scale = cells["period"].unique(), Scale.of_ratios(cells["ehr"])
-                chosen = labels[_spread(len(labels), 4)]
+                chosen = labels[evenly(len(labels), 4)]
                 layers = [layer(cells[cells["period"] == p], "ehr", p, scale) for p in chosen]
                 caption = "Ratios by period of diagnosis, against the average area and period."
                 blocks.append(Maps(canvas, layers).markup(caption))
-        ranked = areas.sort_values("ehr", ascending=False).iloc[_spread(len(areas), _MOST_NAMED)]
+        ranked = areas.sort_values("ehr", ascending=False).iloc[evenly(len(areas), _MOST_NAMED)]
         some = (
             f"{_MOST_NAMED} areas, evenly spread by rank" if len(ranked) < len(areas) else "Areas"
         )
@@ -192,7 +192,7 @@ class Writer:
         groups = list(curves[curves["by"] == by].groupby("group", sort=False)) or [
             ("all", curves[curves["by"] == "all"])
         ]
-        for colour, k in zip(COLOURS, _spread(len(groups), _MOST_CURVES), strict=False):
+        for colour, k in zip(COLOURS, evenly(len(groups), _MOST_CURVES), strict=False):
             name, own = groups[k]
             ends = [np.append(1, own[f"survival{end}"]) for end in ("", "_low", "_high")]
             band(axes, np.append(0, own["years"]), *ends, colour=colour, label=shorten(name))
@@ -205,12 +205,8 @@ class Writer:
         return made
 
 
-def _spread(count: int, most: int) -> list[int]:
-    return list(np.linspace(0, count - 1, min(count, most)).round().astype(int))
-
-
 def _count(draws: np.ndarray) -> str:
-    return "{:,} ({:,} to {:,})".format(*map(round, interval(draws).tolist()))
+    return in_words(draws.round() + 0.0)
 
 
 def _shown(table: pd.DataFrame) -> pd.DataFrame:

@@ -7,11 +7,28 @@ from datetime import date
 import numpy as np
 
 from lacewing.data import Table
+from lacewing.data.dates import read_dates
 from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 
+INTERACTIONS = ("I", "II", "III", "IV", "linear", "additive")
+INTERACTION_ALIASES = {"1": "I", "2": "II", "3": "III", "4": "IV", "bernardinelli": "linear"}
 _MOST_PERIODS = 500
 _FORMS = "Write numbers, or years as in 2001-2005, 2001Q3, 2001-09 or 2001-09-30."
+
+
+class InTime:
+    """Which terms of time an interaction brings."""
+
+    interaction: str | None
+
+    @property
+    def has_walk(self) -> bool:
+        return self.interaction not in (None, "linear")
+
+    @property
+    def has_interaction(self) -> bool:
+        return self.interaction in ("I", "II", "III", "IV")
 
 
 @dataclass(frozen=True)
@@ -48,7 +65,9 @@ class Periods:
         return modes.T, 1 / (roots * np.exp(np.log(variances).mean() / 2))
 
 
-def read_periods(table: Table, column: str) -> tuple[Values, Periods]:
+def read_periods(
+    table: Table, column: str, date_order: str | None = None
+) -> tuple[Values, Periods]:
     """Each row's period, from 0."""
     name = table.name(column)
     labels, first, codes = np.unique(table.labels(column), return_index=True, return_inverse=True)
@@ -61,6 +80,8 @@ def read_periods(table: Table, column: str) -> tuple[Values, Periods]:
         times, unit = table.numbers(column)[first], f"unit of {name}"
     else:
         times, unit = _years(labels.tolist()), "year"
+    if np.isnan(times).any() and all(re.search(r"\d{4}", label) for label in labels):
+        times = 1970 + read_dates(table, column, date_order).days[first] / 365.2425
     if np.isnan(times).any():
         k = int(np.isnan(times).argmax())
         raise table.error(first[k], column, f'"{labels[k]}" is not a time.', _FORMS)
