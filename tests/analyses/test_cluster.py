@@ -80,6 +80,12 @@ def test_a_prior_from_comparable_areas():
     observed = random.poisson(expected * random.gamma(8, 1 / 10, len(expected)))
     result = lw.cluster(**TOOWONG, comparable={"observed": observed, "expected": expected})
     assert result.summary()["mean"]["sir"] == pytest.approx(18 / 11.6, rel=0.02)
+    with_a_city = {"observed": [3, 30, 9, 1200, 14], "expected": [8.5, 12.25, 9.1, 1000.5, 30]}
+    counts, sizes = map(np.array, with_a_city.values())
+    shapes, means = np.mgrid[1:6:0.01, 0.8:1.5:0.005].reshape(2, -1, 1)
+    best = stats.nbinom.logpmf(counts, shapes, shapes / (shapes + means * sizes)).sum(1).argmax()
+    found = lw.cluster(**TOOWONG, comparable=with_a_city).summary()["mean"]["sir"]
+    assert found == pytest.approx(((10 + shapes) / (1.6 + shapes / means))[best, 0], rel=0.01)
     with pytest.raises(lw.ModelError, match="no more than by chance"):
         lw.cluster(**TOOWONG, comparable={"observed": [5, 5, 5], "expected": [5, 5, 5]})
 

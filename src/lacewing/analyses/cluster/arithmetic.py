@@ -78,8 +78,7 @@ def gamma_with_range(lower: float, upper: float) -> tuple[float, float] | None:
 def gamma_of_areas(observed: Floats, expected: Floats) -> tuple[float, float] | None:
     """The most likely distribution of true ratios, or None if chance explains all their spread."""
     pooled = observed.sum() / expected.sum()
-    if np.sum((observed - pooled * expected) ** 2 - observed) <= 0:
-        return None
+    by_chance = np.sum(pooled * expected - observed * np.log(pooled * expected))
 
     def deviance(logs: Any) -> float:
         shape, means = math.exp(logs[0]), math.exp(logs[1]) * expected
@@ -88,6 +87,8 @@ def gamma_of_areas(observed: Floats, expected: Floats) -> tuple[float, float] | 
             np.sum(ways - shape * np.log1p(means / shape) - observed * np.log1p(shape / means))
         )
 
-    start = np.array([1, math.log(pooled)])
-    shape, mean = np.exp(optimize.minimize(deviance, start, method="Nelder-Mead", tol=1e-7).x)
-    return float(shape), float(shape / mean)
+    # Beyond a shape of a million the ratios are alike, and rounding would pass for a gain.
+    start, bounds = np.array([1, math.log(pooled)]), [(None, math.log(1e6)), (None, None)]
+    best = optimize.minimize(deviance, start, method="Nelder-Mead", tol=1e-7, bounds=bounds)
+    shape, mean = np.exp(best.x)
+    return (float(shape), float(shape / mean)) if best.fun < by_chance - 1e-3 else None
