@@ -8,7 +8,13 @@ import pandas as pd
 import pytest
 
 import lacewing as lw
+from lacewing.analyses.areas.outlines import read_outlines
+from lacewing.analyses.geostat.groups import Group
+from lacewing.analyses.geostat.inputs import MapInputs, read_inputs
+from lacewing.analyses.geostat.landscape import landscape_of, own_grid
+from lacewing.analyses.geostat.places import read_places
 from lacewing.analyses.geostat.rasters import read_bands
+from lacewing.data import read_table
 
 rasterio = pytest.importorskip("rasterio")
 geopandas = pytest.importorskip("geopandas")
@@ -93,6 +99,35 @@ def test_projected_sites_and_a_raster_for_each_group(schools):
     assert np.isnan(result.maps["prevalence_mean"]).sum() == 9
     assert any("no data in 16 pixels" in note for note in result.notes)
     assert result.trusted and "tau[high]" not in result.summary().index
+
+
+@pytest.mark.parametrize("formula", ["water + sex", "Water * sex"])
+def test_each_group_has_its_own_design_on_the_map(schools, formula):
+    table, shares = read_table(schools), read_table({"sex": ["boys", "girls"], "share": [0.5, 0.5]})
+    wanted = MapInputs(["water.tif"], ["people.tif"], shares, None, "", None, {}, None)
+    places = read_places(table, None, None, None, None, None)
+    counts = schools[["examined", "high"]].to_numpy()
+    _, terms, land, _ = read_inputs(table, places, ["high"], counts, formula, ["sex"], wanted)
+    x, additions = land.designs(terms, slice(None))
+    water = values_of("water.tif").ravel()
+    for is_girl, added in enumerate(additions):
+        columns = np.column_stack([water, is_girl + 0 * water, is_girl * water])[
+            :, : x.shape[1] - 1
+        ]
+        assert (x + added)[:, 1:] * terms.spread + terms.centre == pytest.approx(columns, abs=1e-4)
+
+
+def test_regions_on_both_sides_of_the_180th_meridian_are_mapped():
+    sides = geopandas.points_from_xy([179.5, -179.75], [-17.5, -17.5]).buffer(
+        np.array([0.5, 0.25]), cap_style="square"
+    )
+    regions = geopandas.GeoDataFrame({"name": ["west", "east"]}, geometry=sides, crs=4326)
+    outlines = read_outlines(regions, "name", set())
+    sites = read_table({"lon": [179.2, -179.7], "lat": [-17.2, -17.6]})
+    grid = own_grid(read_places(sites, None, None, None, None, None), outlines, 2)
+    land = landscape_of(grid, [Group({}, "all", 1, None)], {}, {}, outlines)
+    assert land.regions == ["east", "west"] and not land.notes
+    assert np.bincount(land.region) / np.prod(grid.shape) == pytest.approx([1 / 6, 2 / 3], abs=0.02)
 
 
 def test_people_with_egg_counts_are_the_same_survey_as_their_counts(schools):

@@ -102,7 +102,7 @@ def geostat(
         Assignments("the value to map a covariate at, if it has no raster: net=1", advanced=True),
     ] = None,
     pixel: Annotated[
-        float | None, Number("pixel size in km, if no raster is given", above=0, advanced=True)
+        float | None, Number("pixel size in km, if no raster is given", least=1e-6, advanced=True)
     ] = None,
     layer: Annotated[str | None, Text("of outlines that have several", advanced=True)] = None,
     covariance: Annotated[

@@ -104,7 +104,9 @@ def own_grid(places: Places, outlines: Outlines | None, pixel: float | None) -> 
     """Over the regions, or else around the sites, with square pixels of `pixel` km."""
     is_degrees = places.crs == DEGREES
     if outlines:
-        bounds = _in_crs(outlines, places.crs).total_bounds.reshape(2, 2)
+        bounds = _in_crs(
+            outlines, places.crs, places.x.mean() if is_degrees else None
+        ).total_bounds.reshape(2, 2)
     else:
         bounds = np.array([[places.x.min(), places.y.min()], [places.x.max(), places.y.max()]])
         bounds += _MARGIN * np.ptp(bounds, axis=0).max() * np.array([[-1], [1]])
@@ -127,9 +129,18 @@ def own_grid(places: Places, outlines: Outlines | None, pixel: float | None) -> 
     return grid
 
 
-def _in_crs(outlines: Outlines, crs: str | None) -> Any:
+def _in_crs(outlines: Outlines, crs: str | None, longitude: float | None) -> Any:
+    """In degrees, each part is put within 180 of that longitude, as a map may span the 180th."""
     shapes = outlines.shapes
-    return shapes.to_crs(crs) if crs and shapes.crs else shapes
+    shapes = shapes.to_crs(crs) if crs and shapes.crs else shapes
+    if longitude is None or not 180 < abs(shapes.total_bounds[::2] - longitude).max() < 540:
+        return shapes
+    from shapely import affinity, get_parts, union_all
+
+    def near(part: Any) -> Any:
+        return affinity.translate(part, 360 * round((longitude - part.centroid.x) / 360))
+
+    return shapes.apply(lambda shape: union_all([near(part) for part in get_parts(shape)]))
 
 
 def landscape_of(
@@ -146,7 +157,7 @@ def landscape_of(
         people = np.sum([share * np.nan_to_num(band.values) for share, band in bands], axis=0)
     shapes, region = None, np.zeros(grid.shape, np.int32)
     if outlines:
-        shapes = _in_crs(outlines, grid.crs)
+        shapes = _in_crs(outlines, grid.crs, grid.middle if grid.is_degrees else None)
         region = _burn(shapes, grid, outlines.origin, notes)
         if people is not None and (outside := people[region < 0].sum(dtype=float)) >= 1:
             notes.append(f"{outside:,.0f} people live outside every region, and are in no total.")

@@ -42,6 +42,11 @@ class Grid:
         return float(x), float(y)
 
     @property
+    def middle(self) -> float:
+        """Of x."""
+        return (self.corner[0] + self.far_corner[0]) / 2
+
+    @property
     def affine(self) -> Any:
         from rasterio import Affine
 
@@ -57,8 +62,7 @@ class Grid:
         """In the grid's own coordinates."""
         x, y = converted(places.x, places.y, places.crs, self.crs)
         if self.is_degrees:
-            middle = (self.corner[0] + self.far_corner[0]) / 2
-            x = x - 360 * np.round(np.nan_to_num(x - middle, posinf=0) / 360)
+            x = x - 360 * np.round(np.nan_to_num(x - self.middle, posinf=0) / 360)
         return x, y
 
     def pixels(self, places: Places) -> tuple[Values, Values, Values]:
@@ -95,6 +99,8 @@ class Band:
 
 
 def read_bands(paths: Sequence[Any]) -> list[Band]:
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise ModelError(None, "A raster is given by the path of its GeoTIFF.")
     return [band for path in paths for band in _read(os.fspath(path))]
 
 
