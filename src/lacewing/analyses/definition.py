@@ -20,6 +20,7 @@ from lacewing.data.parts import split_part
 from lacewing.errors import ConvergenceWarning, ModelError, did_you_mean
 from lacewing.model import resume
 from lacewing.model.folders import FIT, REPORT, checkpoints, prepare_folder
+from lacewing.text.terminal import show
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result", bound=Result)
@@ -113,8 +114,7 @@ def _result_of(function: Callable[..., Result], arguments: dict[str, Any]) -> Re
     try:
         result = function(**arguments | tables)
     except ModelShown as shown:
-        with contextlib.suppress(BrokenPipeError):
-            print(shown.specification.program.rstrip(), flush=True)
+        show(shown.specification.program.rstrip())
         result = Result("The model", [], specification=shown.specification, is_model_only=True)
     assumed = [note for table in tables.values() for note in table.notes]
     result.notes = list(dict.fromkeys([*assumed, *result.notes]))

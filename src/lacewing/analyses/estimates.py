@@ -29,7 +29,7 @@ def interval_columns(draws: Floats, name: str = "") -> dict[str, Floats]:
 
 
 def in_words(draws: Floats) -> str:
-    return _written(*interval(draws.ravel()))
+    return written(*interval(draws.ravel()))
 
 
 def condensed(table: pd.DataFrame) -> pd.DataFrame:
@@ -37,7 +37,7 @@ def condensed(table: pd.DataFrame) -> pd.DataFrame:
     shown = table.copy()
     for name in [name for name in table.columns if f"{name}_q2.5" in table.columns]:
         ends = shown.pop(f"{name}_q2.5"), shown.pop(f"{name}_q97.5")
-        shown[name] = list(map(_written, table[name], *ends))
+        shown[name] = list(map(written, table[name], *ends))
     return shown.rename(columns=_heading)
 
 
@@ -45,7 +45,12 @@ def _heading(name: str) -> str:
     return " ".join(word.upper() if word in ("auc", "sir") else word for word in name.split("_"))
 
 
-def _written(median: float, lower: float, upper: float) -> str:
-    is_whole = all(float(each).is_integer() for each in (median, lower, upper))
-    middle, low, high = (f"{x:,.0f}" if is_whole else number(x) for x in (median, lower, upper))
-    return f"{middle} ({low} to {high})"
+def written(median: float, lower: float, upper: float) -> str:
+    """With digits enough to tell the three apart, and the median from 1."""
+    figures = (median, lower, upper)
+    if all(float(each).is_integer() and abs(each) < 1e15 for each in figures):
+        return "{:,.0f} ({:,.0f} to {:,.0f})".format(*figures)
+    apart = {*figures, 1.0} if upper <= 1 else set(figures)
+    enough = (k for k in range(3, 7) if len({float(f"{x:.{k}g}") for x in apart}) == len(apart))
+    digits = next(enough, 3)
+    return "{} ({} to {})".format(*(number(x, digits) for x in figures))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from lacewing.analyses.programs import Specification
 from lacewing.data.atomic import replacing
-from lacewing.data.writing import write_table
+from lacewing.data.writing import write_results
 from lacewing.errors import ModelError
 from lacewing.model import Fit
 from lacewing.model.folders import (
@@ -137,7 +137,9 @@ class Result:
             writers.pop(_DATA, None)
             if self.fit is not None:
                 writers[SUMMARY] = self.fit.verdict.summary.write_csv
-        writers |= {f"{stem}.csv": partial(write_table, each) for stem, each in self.tables.items()}
+        writers |= {
+            f"{stem}.csv": partial(write_results, each) for stem, each in self.tables.items()
+        }
         writers |= self.files
         if not self.is_model_only:
             writers[REPORT] = partial(_write_text, lambda: self.report().html())
@@ -194,4 +196,4 @@ class Result:
 
 def _write_text(text: Callable[[], str], path: Path) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(text(), encoding="utf-8")
+        scratch.write_text(text(), encoding="utf-8", errors="replace")
