@@ -1,10 +1,11 @@
 """One transition of the No-U-Turn sampler.
 
 Hoffman and Gelman (2014), with the multinomial sampling of Betancourt (2017) and Stan's two extra
-checks across adjoining subtrees. It departs from Stan in three ways. U-turns are judged by
-differences of positions, so no sums of momenta are kept. Weights are not logarithms, so a point
-costs one `exp`. The tree is a loop over leaves with a stack of finished subtrees, and a point stays
-in the slot where it was computed until nothing refers to it.
+checks across adjoining subtrees. It departs from Stan in four ways. U-turns are judged by
+differences of positions, so no sums of momenta are kept. They are not looked for in the briefest
+subtrees. Weights are not logarithms, so a point costs one `exp`. The tree is a loop over leaves
+with a stack of finished subtrees, and a point stays in the slot where it was computed until nothing
+refers to it.
 """
 
 import math
@@ -29,6 +30,7 @@ DEEPEST = 24
 STACK_WORDS = 3 * (DEEPEST + 2)
 
 _LARGEST_LOG_WEIGHT = 300.0
+_BRIEFEST_TURN, _MOST_UNCHECKED = 2.0, 4  # A time, and a depth.
 
 
 def slots_needed(max_depth: int) -> int:
@@ -56,6 +58,19 @@ def _join_is_turning(
     return is_turning(system, first, right_first, step) | is_turning(system, left_last, last, step)
 
 
+@helper(inline=True)
+def _unchecked_depth(gap: float) -> int:
+    """The deepest tree, of points `gap` apart in time, that is too brief to be turning.
+
+    A well scaled target takes a time of pi to cross. In few dimensions a trajectory often seems to
+    turn much sooner, at one end of a narrow ellipse, and stopping there wastes the draw.
+    """
+    depth = 0
+    while depth < _MOST_UNCHECKED and ((2 << depth) - 1) * gap < _BRIEFEST_TURN:
+        depth += 1
+    return depth
+
+
 @helper
 def transition(
     system: System, slot: int, log_density: float, key: int, step_size: float, max_depth: int
@@ -65,6 +80,8 @@ def transition(
     held = offset(lasts, DEEPEST + 2)  # The slots that the stack refers to below each level.
     start_energy = launch(system, slot, subkey(key, 0), step_size) - log_density
     directions = subkey(key, 1)
+    leapfrogs = 2 if system.is_paired else 1  # From one point to the next.
+    unchecked = _unchecked_depth(leapfrogs * step_size)
 
     chosen, energy = slot, start_energy
     backward_tip = forward_tip = slot
@@ -108,9 +125,11 @@ def transition(
 
             # Each trailing one of the leaf's number completes a subtree.
             first = slot
-            for _ in range(trailing_zeros(~leaf)):
+            for height in range(trailing_zeros(~leaf)):
                 level -= 1
-                stopped = _join_is_turning(system, firsts[level], lasts[level], first, slot, step)
+                stopped = height >= unchecked and _join_is_turning(
+                    system, firsts[level], lasts[level], first, slot, step
+                )
                 if stopped:
                     break
                 first = firsts[level]
@@ -130,6 +149,9 @@ def transition(
         tree_weight += subtree_weight
         backward_tip = backward_tip if end == FORWARD else slot
         forward_tip = slot if end == FORWARD else forward_tip
-        stopped = _join_is_turning(system, firsts[0], lasts[0], firsts[1], slot, step)
-    leapfrogs = 2 * steps if system.is_paired else steps
-    return Transition(chosen, log_density, energy, depth, leapfrogs, accepted / steps, worst_error)
+        stopped = depth > unchecked and _join_is_turning(
+            system, firsts[0], lasts[0], firsts[1], slot, step
+        )
+    return Transition(
+        chosen, log_density, energy, depth, leapfrogs * steps, accepted / steps, worst_error
+    )
