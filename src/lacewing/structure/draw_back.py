@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import accumulate
 
 import numpy as np
 
@@ -21,14 +22,15 @@ from lacewing.ir.forms import (
     total,
     walk,
 )
-from lacewing.ir.functions import exp, minimum, times, where
+from lacewing.ir.functions import exp, maximum, minimum, times, where
 from lacewing.ir.ops import Op
 from lacewing.ir.plates import NODES, Step, distinct, reads, tables_in
 from lacewing.ir.schedule import only_needed
 from lacewing.structure.elimination import Elimination, Form
 
 FEWEST_COUNTED = 10_000
-_MOST_COUNTED_STATES = 8
+_MOST_UNROLLED_STATES = 8
+_FEWEST_TABULATED = 4  # subjects; for fewer, it is quicker to find only the chances that are used
 
 
 class DrawBack:
@@ -44,7 +46,8 @@ class DrawBack:
             [table(values[each], [self.subjects]) for each in self.members]
             for values in (elimination.discretes.elements, elimination.discretes.lower)
         )
-        self.chance = exp(NODES[weights] - log_sum_exp(self.own, NODES[weights]))
+        self.weights = self.memory.load(weights)
+        self.chance = exp(self.weights - log_sum_exp(self.own, self.weights))
 
     def _at(self, value: Expr, state: Expr | int) -> Expr:
         return substitute(value, {self.own: lift(state)})
@@ -62,16 +65,36 @@ class DrawBack:
 
     @cached_property
     def steps(self) -> list[Step]:
+        uniform, last = stream_of(self.elements[0]).uniform(), self.own.size - 1
+        steps: list[Step] = []
+        if self.subjects.size < _FEWEST_TABULATED and last < _MOST_UNROLLED_STATES:
+            *running, whole = accumulate(map(self._odds, range(self.own.size)))
+            passed = sum((real(below < uniform * whole) for below in running), real(0))
+        else:
+            below = self._for_subjects(self._running(steps))
+            threshold = uniform * self._at(below, last)
+            passed = total(last, lambda state: self._at(below, state) < threshold)
+        return [*steps, Step((self.subjects,), self.lowers[0] + passed, self.elements[0])]
+
+    def _odds(self, state: int) -> Expr:
+        """In proportion to each subject's chance of a state."""
+        if self.chance.is_data:
+            return self._for_subjects(self._at(self.chance, state))
+        logs = [self._for_subjects(self._at(self.weights, k)) for k in range(self.own.size)]
+        return exp(logs[state] - reduce(maximum, logs))
+
+    def _running(self, steps: list[Step]) -> Expr:
+        """The chance of each state or an earlier one, adding any steps that it needs."""
         plate, later = (self.form.rows, *self.others), Axis(self.own.size - 1)
+        if self.chance.is_data:
+            axes = (*plate, self.own)
+            return table(self.chance.over(axes).cumsum(axis=-1), axes)
         running = self.memory.allocate((*plate, self.own))
-        steps = [Step(plate, self._at(self.chance, 0), self._at(running, 0))]
+        steps.append(Step(plate, self._at(self.chance, 0), self._at(running, 0)))
         if later.size:
             value = NODES[self._at(running, later.index)] + self._at(self.chance, later.index + 1)
             steps.append(Step((*plate, later), value, self._at(running, later.index + 1)))
-        below = self._for_subjects(NODES[running])
-        threshold = stream_of(self.elements[0]).uniform() * self._at(below, later.size)
-        passed = total(later.size, lambda state: self._at(below, state) < threshold)
-        return [*steps, Step((self.subjects,), self.lowers[0] + passed, self.elements[0])]
+        return NODES[running]
 
     def tail(self) -> Step | None:
         """A term that adds up the chances of the last states of ranges that were cut short."""
@@ -85,7 +108,7 @@ class DrawBack:
         if (
             self.others
             or self.subjects.size < FEWEST_COUNTED
-            or self.own.size > _MOST_COUNTED_STATES
+            or self.own.size > _MOST_UNROLLED_STATES
         ):
             return list(steps)
         row_of = np.full(self.memory.size, -1)

@@ -23,7 +23,7 @@ from lacewing.ir.forms import (
 )
 from lacewing.ir.functions import guard, minimum
 from lacewing.ir.ops import Op, Values
-from lacewing.ir.plates import NODES, Memory, Step, count, distinct, reads, row_numbers
+from lacewing.ir.plates import Memory, Step, count, distinct, reads, row_numbers
 from lacewing.structure.buckets import LARGEST_TABLE, Bucket, order_buckets
 from lacewing.structure.components import Factor, Kind, kinds_of
 from lacewing.structure.discrete import Discretes
@@ -215,18 +215,24 @@ class _Eliminator:
                 if any(part.op is Op.SUBSCRIPT and part.args[0].is_data for part in walk([term])):
                     raise _Unsuitable(np.concatenate([part.ravel() for part in form.all_members]))
                 value = value + summed(axis, term, weight)
-            self.result.steps.append(step.with_value(guard(value > -np.inf, value)))
+            self._define(step.with_value(guard(value > -np.inf, value)))
         result, marginal = (
             table(np.concatenate(form.results), [rows]),
-            log_sum_exp(own, NODES[weights]),
+            log_sum_exp(own, self.memory.load(weights)),
         )
         if others:
-            self.result.steps.append(
-                Step((rows, *others), marginal, result + row_numbers(tuple(others)))
-            )
+            self._define(Step((rows, *others), marginal, result + row_numbers(tuple(others))))
         else:
             self.result.steps.append(Step((rows,), real(result) * marginal))
         self.result.tables.append((form, weights))
+
+    def _define(self, step: Step) -> None:
+        """A table that no continuous unknown reaches is worked out now."""
+        assert step.target is not None
+        if step.value.is_data:
+            self.memory.fix(step.target.over(step.plate), step.value.over(step.plate))
+        else:
+            self.result.steps.append(step)
 
     def _term(self, form: Form, source: _Source, values: list[Expr]) -> tuple[Axis, Expr, Expr]:
         """An axis along one source's terms in each row, the term, and 0 where that is padding."""
@@ -237,7 +243,8 @@ class _Eliminator:
         lengths = np.concatenate([np.full(part.shape[1], len(part)) for part in parts])
         weight = real(axis.index < table(lengths, [form.rows]))
         if number is None:
-            return axis, NODES[which + row_numbers(tuple(form.axes[k] for k in slots))], weight
+            messages = which + row_numbers(tuple(form.axes[k] for k in slots))
+            return axis, self.memory.load(messages), weight
         factor = self.factors[number]
         plate = factor.term.plate
         at = np.unravel_index(which.payload, [each.size for each in plate] or [1])
