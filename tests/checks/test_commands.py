@@ -72,7 +72,7 @@ def test_predict(command):
     assert (status, "Drawn afresh" in err) == (0, True)
     counts, rates = pd.read_csv("p/predictions.csv")["mean"]
     assert counts == pytest.approx(1000 * rates, rel=0.01)
-    assert pd.read_csv("p/draws.csv")["r[1]"].mean() == pytest.approx(counts)
+    assert pd.read_csv("p/draws.csv")["r[1]"].mean() == pytest.approx(counts, rel=5e-6)  # 6 digits
     assert command("predict fixed --prior --out p --overwrite")[0] == 0
     np.testing.assert_allclose(pd.read_csv("p/predictions.csv")["mean"], TRIALS / 2, rtol=0.04)
     assert not Path("p/draws.csv").exists()

@@ -49,21 +49,22 @@ class PriorRoles:
         marked &= written_by(self.graph.draws, len(marked))
         return marked | self._read_by([draw.value().body for draw in rows if not _is_bare(draw)])
 
-    def _scales(self, rows: Sequence[Draw]) -> list[Expr]:
-        """What its subjects are multiplied by, other than data."""
-        marked = self.subjects(rows)
-        self._definitions.downstream(marked)
+    def _scales(self, subjects: Values) -> list[Expr]:
+        """The unknowns that these are multiplied by before they are mixed with any."""
+        own, others = subjects.copy(), written_by(self.graph.draws, len(subjects)) & ~subjects
+        for marked in (own, others):
+            self._definitions.downstream(marked)
 
-        def is_own(expr: Expr) -> bool:
+        def holds(expr: Expr, marked: Values) -> bool:
             return any(marked[read.payload].any() for read in reads([expr]))
 
         pairs = (order for pair in self._products for order in (pair, pair[::-1]))
-        return [other for own, other in pairs if is_own(own) and not is_own(other)]
+        return [b for a, b in pairs if holds(a, own) and not holds(a, others) and holds(b, others)]
 
     def governors(self, rows: Sequence[Draw]) -> Values:
         """The elements behind its parameters and its scales."""
         exprs = [expr for draw in rows for expr in draw.distribution.expressions()]
-        marked = self._read_by([*exprs, *self._scales(rows)])
+        marked = self._read_by([*exprs, *self._scales(self.subjects(rows))])
         self._definitions.upstream({}, marked)
         return marked
 
@@ -75,14 +76,14 @@ class PriorRoles:
                 return True
         elif not all(expr.is_data for draw in rows for expr in draw.distribution.expressions()):
             return True
-        elif not all(is_standard(draw.distribution) for draw in rows):
+        elif not all(_is_standard(draw.distribution) for draw in rows):
             return False
         bounded = [draw for draw in self.graph.draws if isinstance(draw.distribution, Truncated)]
         most = _MOST_SCALES if written_by(bounded, len(subjects))[subjects].all() else 1
-        return bool(subjects.sum() > most and self._scales(rows))
+        return bool(subjects.sum() > most and self._scales(subjects))
 
 
-def is_standard(family: Distribution) -> bool:
+def _is_standard(family: Distribution) -> bool:
     spread = family.location_and_scale if isinstance(family, Scalar) else None
     return spread is not None and spread[0].is_constant(0) and spread[1].is_constant(1)
 

@@ -7,13 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from lacewing.checks.generative import Generative
-from lacewing.checks.prior_roles import is_standard
+from lacewing.checks.prior_roles import PriorRoles
 from lacewing.checks.terms import log_density_of
 from lacewing.distributions.graph import Draw, Variable
 from lacewing.errors import ModelError, did_you_mean
-from lacewing.ir.expr import Expr
-from lacewing.ir.forms import walk
-from lacewing.ir.ops import Op, Values
+from lacewing.ir.ops import Values
 from lacewing.ir.plates import Step, reads, written_by
 from lacewing.ir.schedule import Dependencies
 from lacewing.model.settings import names_from
@@ -51,11 +49,10 @@ def _random_effects(found: Generative, variables: list[Variable]) -> list[Variab
         masks = dependencies.downstream(np.isin(np.arange(size), elements))
         return sum(int(masks[row].over(row.plate).sum()) for row in rows)
 
-    effects = []
+    effects, roles = [], PriorRoles(terms.graph, terms.observed)
     for variable in (variable for variable in variables if variable.size > 1):
-        families = [prior.distribution for prior in terms.priors if _concerns(prior, variable)]
-        is_learnt = any(not e.is_data for family in families for e in family.expressions())
-        if not (is_learnt or (any(map(is_standard, families)) and _is_scaled(found, variable))):
+        priors = [prior for prior in terms.priors if _concerns(prior, variable)]
+        if not any(roles.is_structure([prior], lambda: False) for prior in priors):
             continue
         elements = variable.elements[found.unknown[variable.elements]]
         if min(rows_below(elements[:1]), rows_below(elements[-1:])) < rows_below(elements):
@@ -66,24 +63,3 @@ def _random_effects(found: Generative, variables: list[Variable]) -> list[Variab
 def _concerns(prior: Draw, variable: Variable) -> bool:
     tables = [prior.target.body] if prior.given is None else reads([prior.given.body])
     return any(np.isin(each.payload, variable.elements).any() for each in tables)
-
-
-def _is_scaled(found: Generative, variable: Variable) -> bool:
-    """Whether it is multiplied by another unknown before it is mixed with any."""
-    terms, own = found.terms, np.isin(np.arange(len(found.unknown)), variable.elements)
-    others = found.unknown & ~own
-    dependencies = Dependencies(terms.graph.definitions, len(own))
-    for marked in (own, others):
-        dependencies.downstream(marked)
-    values = [step.value for step in terms.graph.definitions]
-    values += [part for draw in terms.observed for part in draw.distribution.expressions()]
-
-    def holds(expr: Expr, marked: Values) -> bool:
-        return any(marked[read.payload].any() for read in reads([expr]))
-
-    return any(
-        holds(a, own) and not holds(a, others) and holds(b, others)
-        for part in walk(values)
-        if part.op in (Op.MULTIPLY, Op.TIMES, Op.DIVIDE)
-        for a, b in (part.args, part.args[::-1])
-    )
