@@ -31,6 +31,12 @@ def test_valid_utf8_is_never_taken_for_anything_else(text):
     assert decode(f"# coding: latin-1 {text}".encode()) == f"# coding: latin-1 {text}"
 
 
+def test_levels_that_differ_in_case_are_pointed_out(read):
+    data = read("g,y\nAyr,1\nayr,2\n")
+    assert number_levels(data, "g")[1] == ["ayr", "Ayr"]
+    assert data.notes == ['in g, "Ayr" and "ayr" were numbered as different levels.']
+
+
 def test_paths_that_are_not_files(tmp_path):
     with pytest.raises(ModelError, match="no such file"):
         read_source(tmp_path / "absent")

@@ -210,3 +210,10 @@ def test_a_point_between_semicolons_may_set_thousands_apart(table):
     with pytest.raises(ModelError, match=r"line 3, .*thousands separator"):
         table("g;n\na;870\nb;1.209\n").numbers("n")
     assert table("x;n\n0.5;870\n1;1.209\n").numbers("n").tolist() == [870, 1.209]
+
+
+def test_labels_that_look_alike():
+    table = read_table({"a": ["St Mary", "St\u00a0Mary\u200b"], "b": ["breast", "Breast."]})
+    assert table.levels("a")[1] == ["St Mary"]
+    with pytest.raises(ModelError, match="differ only in"):
+        table.refuse_respelled("b", "")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ _FLAGS = {
     **dict.fromkeys(["not detected", "non-reactive", "\u2013"], 0.0),
 }
 _TYPOGRAPHIC = str.maketrans("\u2212\uff0d\uff0e", "--.")
+_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\u200b\ufeff")
 _MOST_PADDED_CHARACTERS = 30_000_000
 
 LEADING_ZERO = re.compile(r"0(?<![\w.:/+-]0)\d")
@@ -125,8 +127,13 @@ def first_non_number(cells: list[str]) -> tuple[int, str] | None:
         return None
     reason = "which is not a number"
     if COMMA_GROUPS.fullmatch(wrong[0]) or POINT_GROUPS.fullmatch(wrong[0]):
-        reason = "which may have a thousands separator: write numbers without one"
+        reason = "which may have a thousands separator: remove it, or add a decimal place"
     return cells.index(wrong[0]), reason
+
+
+def text_label(cell: str) -> str:
+    """Labels that look the same are the same."""
+    return normalize("NFC", cell.translate(_UNSEEN).strip())
 
 
 def number_label(value: float) -> str:

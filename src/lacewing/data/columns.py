@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +20,7 @@ from lacewing.data.cells import (
     interpret_cells,
     is_missing,
     number_label,
+    text_label,
     with_decimal_comma,
     without_groups,
 )
@@ -83,9 +83,7 @@ class Column:
         """The cells as text, with "" for a missing one."""
         written = self.written
         counts = Counter(written)
-        label_of = {
-            cell: "" if is_missing(cell) else normalize("NFC", cell.strip()) for cell in counts
-        }
+        label_of = {cell: "" if is_missing(cell) else text_label(cell) for cell in counts}
         if "NA" in counts and ("NA" in self.order or _na_is_a_code(counts, self.is_typed)):
             label_of["NA"] = "NA"
         # A column of whole numbers with a gap is written by pandas as 1001.0, 1002.0.

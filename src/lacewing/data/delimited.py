@@ -94,12 +94,7 @@ def _uses_decimal_comma(columns: Sequence[Cells], by_semicolons: bool) -> bool:
 
 
 def _points_may_be_groups(columns: list[list[str]]) -> bool:
-    """Whether the only points are as in a column of 870 and 1.209, which a German Excel writes."""
-    found = False
-    for column in columns:
-        cells = [cell.strip() for cell in column]
-        pointed = [cell for cell in cells if re.fullmatch(r"-?\d*\.\d+", cell)]
-        if not all(map(POINT_GROUPS.fullmatch, pointed)):
-            return False
-        found = found or (bool(pointed) and any(map(str.isdigit, cells)))
-    return found
+    """Whether the only points are as in 1.209, which a German Excel writes for over a thousand."""
+    cells = (cell.strip() for column in columns for cell in column)
+    pointed = [cell for cell in cells if re.fullmatch(r"-?\d*\.\d+", cell)]
+    return bool(pointed) and all(map(POINT_GROUPS.fullmatch, pointed))

@@ -1,11 +1,11 @@
 """Numbers the distinct values of a column, as R's `factor` does."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lacewing.data.cells import Numbers, Text, number_label
+from lacewing.data.cells import Numbers, Text, number_label, text_label
 from lacewing.data.dataset import Data
 from lacewing.errors import ModelError, did_you_mean
 
@@ -14,7 +14,11 @@ def number_levels(data: Data, name: str) -> tuple[Numbers, list[str]]:
     """Each value's level, counted from 1 (NaN where it is missing), and the levels' labels."""
     declared = data.levels.get(name)
     if name in data.text:
-        return number_texts(data.text[name], declared or [])
+        codes, labels = number_texts(data.text[name], declared or [])
+        if pair := respelling(labels):  # not an error, as the genotypes Aa and aa show
+            note = f'in {name}, "{pair[0]}" and "{pair[1]}" were numbered as different levels.'
+            data.notes += [note] * (note not in data.notes)
+        return codes, labels
     if name not in data.arrays:
         advice = did_you_mean(name, [*data.arrays, *data.text])
         raise ModelError(None, f"The data have no column {name}.", advice)
@@ -28,6 +32,16 @@ def number_levels(data: Data, name: str) -> tuple[Numbers, list[str]]:
     return codes, [number_label(value) for value in distinct.tolist()]
 
 
+def respelling(labels: Iterable[str]) -> tuple[str, str] | None:
+    """A label and an earlier one that differ only in letter case, width or a full stop."""
+    first: dict[str, str] = {}
+    for label in labels:
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if first.setdefault(key, label) != label:
+            return label, first[key]
+    return None
+
+
 def by_value(labels: Text, values: Numbers) -> list[str]:
     """The distinct labels of numbers, from the smallest number up."""
     value_of = dict(zip(labels.ravel().tolist(), values.ravel().tolist(), strict=True))
@@ -39,7 +53,7 @@ def number_texts(text: Text, order: Sequence[str]) -> tuple[Numbers, list[str]]:
     """The labels in `order` come first, and the rest follow alphabetically."""
     cells = text.ravel().tolist()
     found = set(cells) - {""}
-    declared = dict.fromkeys(unicodedata.normalize("NFC", level) for level in order)
+    declared = dict.fromkeys(map(text_label, order))
     labels = [level for level in declared if level in found]
     labels += sorted(found.difference(labels), key=dictionary_order)
     code_of = {label: code for code, label in enumerate(labels, 1)} | {"": np.nan}

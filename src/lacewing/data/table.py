@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from lacewing.data.cells import Numbers, Text, cell_flag, first_non_number
 from lacewing.data.columns import Column
 from lacewing.data.headings import folded
-from lacewing.data.levels import by_value, number_texts
+from lacewing.data.levels import by_value, number_texts, respelling
 from lacewing.errors import ModelError, Span, did_you_mean, listed, show_number
 
 _NAMES_SHOWN = 20
@@ -149,11 +149,10 @@ class Table:
 
     def refuse_respelled(self, name: str, advice: str) -> None:
         """Male and male would otherwise be two levels."""
-        labels, spelling = self.labels(name, missing=True).tolist(), dict[str, str]()
-        for label in dict.fromkeys(labels):
-            if (other := spelling.setdefault(label.casefold(), label)) != label:
-                problem = f'"{label}" and "{other}" differ only in letter case.'
-                raise self.error(labels.index(label), name, problem, advice)
+        labels = self.labels(name, missing=True).tolist()
+        if pair := respelling(dict.fromkeys(labels)):
+            problem = '"{}" and "{}" differ only in letter case, width or a full stop.'
+            raise self.error(labels.index(pair[0]), name, problem.format(*pair), advice)
 
     def take(self, rows: ArrayLike) -> "Table":
         """Some rows, by positions or a mask. Messages still name their place in the source."""

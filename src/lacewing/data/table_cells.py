@@ -46,12 +46,15 @@ def read_text(layout: Layout, wanted: Collection[int]) -> dict[int, list[str]]:
 def data_rows(layout: Layout, notes: list[str]) -> Iterator[Row]:
     width = len(layout.headings)
     named = max(number for number, heading in enumerate(layout.headings, 1) if heading)
-    blank_line, noted = None, False
+    blank_line, noted, has_hidden_row = None, False, False
     for line, row in layout.rows():
         if not "".join(row).strip() and not (width == 1 and row == [""]):
             blank_line = blank_line or line
             continue
         if "#" in row[0] and is_remark(row):
+            if len(row) == width > 1 and row[-1].strip() and not has_hidden_row:
+                notes.append(f"rows that start with # were skipped, the first on line {line}.")
+                has_hidden_row = True
             continue
         if row[0].strip() == layout.headings[0] and list(map(str.strip, row)) == layout.headings:
             raise ModelError(layout.span(line), "The headings are repeated here.", "Remove them.")

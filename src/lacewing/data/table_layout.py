@@ -70,14 +70,9 @@ def find_layout(source: Source, notes: list[str], known: str | None = None) -> L
     position = _heading_row(rows, width)
     line, headings = rows[position][0], [cell.strip() for cell in rows[position][1]]
     below = [row for _, row in rows[position + 1 :]]
-    if below and len(below[0]) == len(headings) + 1 and below[0][-1].strip():
-        # R's write.table gives row names no heading. Unlike a stray cell, they never repeat.
-        row_names = {row[0] for row in below if len(row) > len(headings)}
-        if len(row_names) == len(below) and not any(
-            "." in name and _is_number(name) for name in row_names
-        ):
-            headings = ["", *headings]
-            notes.append("the first column has no heading and was taken for row names.")
+    if _has_row_names(Layout(source, delimiter, headings, line), below):
+        headings = ["", *headings]
+        notes.append("the first column has no heading and was taken for row names.")
     layout = Layout(source, delimiter, headings, line)
     if _looks_like_data(headings, below):
         raise ModelError(
@@ -154,6 +149,19 @@ def _plausibility(rows: list[Row], delimiter: str) -> tuple[bool, bool, float]:
 
 def _is_number(cell: str) -> bool:
     return cell_number(cell) is not None or bool(DECIMAL_COMMA.fullmatch(cell.strip()))
+
+
+def _has_row_names(layout: Layout, below: list[list[str]]) -> bool:
+    """R's write.table gives row names no heading. Unlike a stray cell, they never repeat."""
+    width = len(layout.headings)
+    if not (below and len(below[0]) == width + 1 and below[0][-1].strip()):
+        return False
+    names = list(dict.fromkeys(row[0] for row in below if len(row) > width))
+    if len(names) < len(below) or any("." in name and _is_number(name) for name in names):
+        return False
+    # In 12,5,3 the first comma may be part of a number.
+    is_bare = layout.delimiter == "," and next(layout.body())[0].isdigit()
+    return not is_bare or (len(names) > 2 and names == [str(k + 1) for k in range(len(names))])
 
 
 def _looks_like_data(headings: list[str], below: list[list[str]]) -> bool:

@@ -1,11 +1,11 @@
-"""Finds rows of totals, which would otherwise be fitted as more observations."""
+"""Finds rows of totals or averages, which would otherwise be fitted as more observations."""
 
 import re
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lacewing.data.cells import Numbers
+from lacewing.data.cells import Numbers, number_label
 from lacewing.data.columns import Column
 from lacewing.data.table import Table
 
@@ -13,6 +13,7 @@ TOTAL = re.compile(r"(?i)\s*((grand |sub-?)?totals?|sum):?\s*")
 _MAYBE_TOTAL = re.compile(
     r"(?i)\s*(.*\b(sub)?tota+l[es]?\b.*|sum(me|a)?|(ins)?gesamt|all( .*)?|overall|both( .*)?)\s*"
 )
+_AVERAGE = re.compile(r"(?i)\s*((overall |grand )?(mean|average)s?|avg\.?):?\s*")
 _SMALLEST_SUM = 20  # below which a row may equal the sum of the others by chance
 
 
@@ -27,6 +28,13 @@ def refuse_totals(table: Table) -> None:
                 len(table) - 1,
                 column.heading,
                 "The last row looks like totals, not an observation.",
+                "Remove it, or change its label if it is an observation.",
+            )
+        if _AVERAGE.fullmatch(cells[-1]) and len(table) > 2 and any(map(_ends_in_mean, numeric)):
+            raise table.error(
+                len(table) - 1,
+                column.heading,
+                "The last row holds the averages of the other rows.",
                 "Remove it, or change its label if it is an observation.",
             )
         if labels := set(filter(_MAYBE_TOTAL.fullmatch, set(cells))):
@@ -61,6 +69,15 @@ def _sums(numeric: list[Numbers], rows: NDArray[np.bool_]) -> int:
             is_largest = inside.max() > parts.max(initial=0)
             found += bool(is_largest and abs(parts.sum() - total) <= 1e-9 * total)
     return found
+
+
+def _ends_in_mean(values: Numbers) -> bool:
+    """To the digits that the last value has."""
+    last, others = float(values[-1]), values[:-1][np.isfinite(values[:-1])]
+    if not (np.isfinite(last) and others.size and np.ptp(others)):
+        return False
+    decimals = min(len(number_label(last).partition(".")[2]), 9)
+    return bool(abs(others.mean() - last) <= min(0.51 * 10.0**-decimals, 0.02 * np.ptp(others)))
 
 
 def _lacks_label(columns: list[Column], row: int) -> bool:
