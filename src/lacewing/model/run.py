@@ -67,6 +67,7 @@ class Run:
         self.acceptance = settings.target_accept or 0.8
         self.thin = settings.thin * self.engine.period
         self.positions = np.empty((settings.chains, 0, self.engine.size))
+        self._room: Values | None = None  # What the positions begin, while more are to come.
         self.statistics: dict[str, Values] = {}
         self.stages, self.is_warm = 0, False
         self.verdict: Verdict | None = None
@@ -157,13 +158,24 @@ class Run:
 
     def extend(self, draws: int) -> None:
         self.progress.begin("Sampling", (self.length + draws) * self.thin, self.length * self.thin)
-        drawn = self.sampler.draw(draws, self.thin)
+        positions = self._lengthened(self.length + draws)
+        drawn = self.sampler.draw(draws, self.thin, into=positions[:, self.length :])
         self.chains.raise_faults()
-        self.positions, self.verdict = _joined(self.positions, drawn.positions), None
+        self.positions, self.verdict = positions, None
         self.outputs.raise_alarms(self.chains, self.positions, self.settings.seed)
         self.stages += 1
         for name, field in _STATISTICS.items():
             self.statistics[name] = _joined(self.statistics.get(name), getattr(drawn, field))
+
+    def _lengthened(self, length: int) -> Values:
+        """The positions, with blanks after them. A run of fixed length makes its room once."""
+        room = self._room
+        if room is None or self.positions.base is not room or room.shape[1] < length:
+            most = max(length, self.settings.draws or 0)
+            room = np.empty((len(self.positions), most, self.engine.size))
+            room[:, : self.length] = self.positions
+        self._room = room if length < room.shape[1] else None
+        return room[:, :length]
 
     def halve(self) -> None:
         """Keep every second draw, and thin later ones to match."""

@@ -56,16 +56,26 @@ class Ensemble:
         for chain, position in zip(self.chains, positions, strict=True):
             chain.position[:] = position
 
-    def run(self, iterations: int, thin: int, max_depth: int, target_accept: float = 0) -> Stretch:
+    def run(
+        self,
+        iterations: int,
+        thin: int,
+        max_depth: int,
+        target_accept: float = 0,
+        into: Reals | None = None,
+    ) -> Stretch:
         """Advance every chain. Given `target_accept`, adapt and keep the gradients too."""
         shape = len(self.chains), -(-iterations // thin)
+        size = len(self.chains[0].position)
+        if into is not None and into.shape != (*shape, size):
+            raise ValueError(f"Expected room for {(*shape, size)}, found {into.shape}.")
         stretch = Stretch(
             self.iterations,
             iterations,
             thin,
             max_depth,
             target_accept,
-            positions=np.empty((*shape, len(self.chains[0].position))),
+            positions=np.empty((*shape, size)) if into is None else into,
             gradients=np.empty((*shape, self.target.dimension)) if target_accept else None,
             statistics=np.zeros((*shape, STATISTICS)),
         )
