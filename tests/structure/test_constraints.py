@@ -142,3 +142,9 @@ def test_values_that_are_only_sorted_visit_every_order():
     assert_mean(result["a0"], [2 / 1.0001] * 3)
     np.testing.assert_array_equal(np.sort(result["a0"]), result["a"])
     assert result.converged
+
+
+def test_sorting_copies_of_one_unknown():
+    program = """for (j in 1:3) { b[j] ~ dnorm(0, 1); y[j] ~ dnorm(b[j] + s[j], 1) }
+    a ~ dnorm(0, 1); s[1:3] <- sort(rep(a, 3))"""
+    assert_moments(fit(program, {"y": [1, 2, 2]})["a"], 1, 0.4**0.5)

@@ -25,7 +25,8 @@ def shuffled(definition: Step, prior: Draw, roles: Roles) -> Step:
     def sorts_them(expr: Expr) -> bool:
         if expr.op is not Op.MATRIX or expr.payload.kind is not SORT or not is_node(expr.args[0]):
             return False
-        return not expr.axes and np.array_equal(np.sort(expr.args[0].args[0].payload), own)
+        elements = np.sort(expr.args[0].args[0].payload, axis=None)
+        return not expr.axes and np.array_equal(elements, own)
 
     draws = [*roles.likelihoods, *roles.sampled, *roles.integrated, *roles.simulated]
     roots = [expr for step in [*roles.definitions, *draws] for expr in step.expressions()]
