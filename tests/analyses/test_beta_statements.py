@@ -1,8 +1,13 @@
+import contextlib
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 from lacewing.analyses.beta_statements import parse_belief
 from lacewing.analyses.beta_tables import read_priors
+from lacewing.analyses.priors import parse_prior
 from lacewing.errors import ModelError
 
 
@@ -71,6 +76,23 @@ def test_statements_that_no_beta_meets_are_refused(statement, cause):
     with pytest.raises(ModelError, match=cause) as refusal:
         parse_belief(statement, "--prior")
     assert refusal.value.where == "--prior"
+
+
+FORMS = ["{} to {}", "{} sure {}-{}", "beta({},{})", "most likely {}, {} sure above {}", "{}"]
+FORMS += ["normal({},{})", "half-cauchy({})", "uniform({},{})", "half-student_t({},{},{})"]
+NUMBERS = st.sampled_from(["0", "1", "-1", ".5", "0.9", "5%", "95", "1e-300", "1e999", "nan", ""])
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.builds(str.format, st.sampled_from(FORMS), NUMBERS, NUMBERS, NUMBERS) | st.text())
+def test_any_text_gives_a_prior_or_an_explained_error(text):
+    with contextlib.suppress(ModelError):
+        lower, upper = parse_belief(text).interval
+        assert 0 <= lower <= upper <= 1
+    with contextlib.suppress(ModelError):
+        prior = parse_prior(text, lower=0)
+        assert 0 <= prior.limits[0] < prior.limits[1]
+        assert "nan" not in prior.stan + prior.bugs
 
 
 def priors_in(tmp_path, text):

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import lacewing as lw
+from lacewing.analyses.formulas.variables import Factor
+from lacewing.analyses.regress.plots import exploration
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "clinics.csv"
 CLINICS = shlex.quote(str(EXAMPLE))
@@ -54,6 +56,24 @@ def test_users_text_stays_text(tmp_path):
     assert result.summary().index.is_unique
     page = (tmp_path / "report.html").read_text()
     assert "9; <b>" not in page and "[<i>]" not in page
+
+
+def test_the_plots_of_a_report_show_no_single_row():
+    y, x = np.append(np.arange(99.0), 1e6), np.random.default_rng(0).normal(size=100)
+    made = exploration("y", y, {"x": x, "f": Factor(1 * (y > 99), ["many", "one"])})
+    _, by_x, by_level = ([line.get_ydata() for line in axes.lines] for axes in made.axes)
+    assert np.size(by_x) == 10 and np.max(by_x) < 2e5
+    assert np.ravel(by_level).tolist() == [49]
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [("died ~ sex", "add --count Freq"), ("died ~ (1 | Freq)", "cannot be told from chance")],
+)
+def test_rows_that_are_not_what_they_seem_are_refused(formula, message):
+    table = {"sex": list("ffmm"), "died": ["no", "yes"] * 2, "Freq": [344, 126, 367, 1364]}
+    with pytest.raises(lw.ModelError, match=message):
+        lw.regress(formula, table)
 
 
 def findings(formula, table=FRAME, **options):

@@ -1,5 +1,6 @@
 """Formulas mean what they mean in R, and are never run as Python."""
 
+import contextlib
 import io
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import lacewing as lw
 from lacewing import ModelError, read_table
@@ -144,3 +147,24 @@ def test_a_level_that_is_spelt_two_ways_is_refused(formula):
 def test_the_full_stop_leaves_out_a_column_with_no_heading():
     table = {"": [1, 2, 3, 4], "y": [1, 2, 4, 3], "x": [0, 5, 1, 1]}
     assert lw.regress("y ~ .", table, show_model=True).specification.labels["b"] == [["x"]]
+
+
+OPERATORS = st.sampled_from(["+", "+", "-", "*", ":", "/", "^", "|", "||", "==", "<", "%in%", ","])
+FUNCTIONS = st.sampled_from(["", "-", "I", "log", "factor", "cut", "c", "poly", "ns", "offset"])
+EXPRESSIONS = st.recursive(
+    st.sampled_from([*FRAME, *FRAME, ".", "0", "1", "2", "1e999", '"a"', "ref=1", "`"]),
+    lambda inner: (
+        st.tuples(inner, OPERATORS, inner).map("".join)
+        | st.builds("{}({})".format, FUNCTIONS, inner)
+    ),
+    max_leaves=6,
+)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.sampled_from(["y", "h"]) | EXPRESSIONS, EXPRESSIONS)
+def test_any_formula_gives_a_program_or_an_explained_error(left, right):
+    with contextlib.suppress(ModelError):
+        result = lw.regress(f"{left} ~ {right}", FRAME, show_model=True)
+        assert all(np.isfinite(values).all() for values in result.specification.data.values())

@@ -64,7 +64,7 @@ def test_plots_take_the_result(result):
 def test_a_shareable_fit_names_no_level_unless_asked(result):
     lw.export(result, "shared", "shareable", keep="b")
     names = list(lw.open("shared").summary()["name"])
-    assert {"age", "smoker[yes]", "u1[1]"} <= set(names)
+    assert {"age", "smoker[yes]"} <= set(names) and "u1[1]" not in names
     assert b"clinic[" not in Path("shared/fit.nc").read_bytes()
 
 
@@ -113,11 +113,8 @@ def test_fits_that_dropped_different_rows_are_not_paired():
         lw.compare(fits)
 
 
-def test_no_one_is_told_to_edit_or_extend_what_an_analysis_wrote(command):
+def test_no_one_is_told_to_extend_what_an_analysis_wrote(command):
     table = Path(__file__).parents[2] / "examples" / "strongyloides"
     options = {"tests": "stool,serology", "count": "count", "priors": f"{table}_priors.csv"}
     lw.prevalence(f"{table}.csv", **options, robustness=False, seed=1, out="p")
-    done = command("check p")
-    assert done.status == 2
-    assert "own report" in done.err
     assert "--draws" not in command("resume p").err

@@ -16,7 +16,7 @@ from lacewing.analyses.regress.accuracy import choose_accuracy, is_about_accurac
 from lacewing.analyses.regress.estimates import Estimates
 from lacewing.analyses.regress.families import FAMILIES, SPELLINGS
 from lacewing.analyses.regress.findings import findings
-from lacewing.analyses.regress.obstacles import verify_estimable
+from lacewing.analyses.regress.obstacles import verify_estimable, verify_groups
 from lacewing.analyses.regress.prediction import Cases, Predictor
 from lacewing.analyses.regress.predictive import Replicates
 from lacewing.analyses.regress.priors import choose_priors
@@ -105,6 +105,7 @@ def regress(
         raise ModelError("--by", "this is only for a misclassified outcome.")
     groups = tabulate.groupings(regression, by) if regression.has_hidden_outcome else {}
     accuracy = choose_accuracy(regression, beliefs) if is_misread else None
+    verify_groups(regression)
     priors = choose_priors(regression, given)
     cautions = verify_estimable(regression, priors.stated)
     new_cases = None if predict is None else Cases.of(regression, read_table(predict))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from lacewing.analyses.estimates import written
 from lacewing.analyses.regress.accuracy import Accuracy
 from lacewing.analyses.regress.estimates import QUANTILES, Estimates
 from lacewing.analyses.regress.predictive import Replicates
@@ -32,9 +33,7 @@ def findings(
 def _interval(row: pd.Series, is_ratio: bool = False) -> str:
     figures = row[QUANTILES].to_numpy(float)
     figures = np.exp(np.minimum(figures, 700)) if is_ratio else figures
-    digits = next((k for k in range(3, 12) if len({number(x, k) for x in figures}) == 3), 3)
-    middle, low, high = (number(x, digits) for x in figures)
-    return f"{middle} ({low} to {high})"
+    return written(*figures)
 
 
 def _what_was_fitted(regression: Regression) -> str:

@@ -19,7 +19,6 @@ _LARGEST_SEARCH = 2e9  # rows times columns squared
 def verify_estimable(regression: Regression, stated: Collection[str]) -> list[str]:
     """Refuses what only a default prior would decide, and gives cautions about the rest."""
     cautions = _collinearity(regression, stated)
-    _verify_groups(regression)
     if regression.family.link == "identity":
         _verify_residuals(regression, stated)
     elif separating := _separating(regression):
@@ -62,16 +61,20 @@ def _collinearity(regression: Regression, stated: Collection[str]) -> list[str]:
     return cautions
 
 
-def _verify_groups(regression: Regression) -> None:
+def verify_groups(regression: Regression) -> None:
     seen = set()
     for term, each in zip(regression.design.terms.varying, regression.rows.varying, strict=True):
         span, levels = term.group[0].span, len(each.group.levels)
         if levels == 1:
             problem = f"{each.name} has one level, so nothing can vary between its levels."
             raise ModelError(span, problem, "Remove this term.")
-        is_residual = regression.family.link == "identity" and each.matrix.has_intercept
-        if is_residual and levels == len(regression.table):
-            problem = f"Each level of {each.name} has one row, so its sd cannot be told from sigma."
+        trials = regression.outcome.trials
+        is_count = regression.family.link == "log" or (trials is not None and trials.max() > 1)
+        if each.matrix.has_intercept and not is_count and levels == len(regression.table):
+            rival = "sigma" if regression.family.link == "identity" else "chance"
+            problem = (
+                f"Each level of {each.name} has one row, so its sd cannot be told from {rival}."
+            )
             raise ModelError(span, problem, "Remove this term.")
         for name, column in zip(each.matrix.names, each.matrix.values.T, strict=True):
             if (each.name, name) in seen:

@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from numpy.typing import NDArray
 
 from lacewing.analyses.formulas.variables import Factor
-from lacewing.analyses.regress.predictive import MOST_ROWS, Replicates
+from lacewing.analyses.regress.predictive import Replicates
 from lacewing.data.cells import Numbers
 from lacewing.report.figures import (
     COLOURS,
@@ -25,6 +26,7 @@ from lacewing.report.figures import (
 
 _MOST_NAMED_LEVELS = 10
 _BINS = 10
+FEWEST_SHOWN = 5  # rows behind a point, since a report is passed on
 
 
 def exploration(name: str, y: Numbers, predictors: Mapping[str, Numbers | Factor]) -> Figure:
@@ -35,21 +37,17 @@ def exploration(name: str, y: Numbers, predictors: Mapping[str, Numbers | Factor
     first, *others = grid.ravel()
     first.hist(y, _edges(y), color=COLOURS[0], rwidth=0.92)
     first.set(xlabel=shorten(name), ylabel="rows")
-    random = np.random.default_rng(0)
-    shown = random.permutation(len(y))[: MOST_ROWS // 2]
-    jitter = random.uniform(-1, 1, (2, len(shown)))
-    is_coarse = len(np.unique(y)) <= _BINS and not (y % 1).any()
-    heights = y[shown] + is_coarse * 0.04 * np.ptp(y) * jitter[0]
     for axes, (label, x) in zip(others, predictors.items(), strict=False):
+        codes, places = (x.codes, x.codes) if isinstance(x, Factor) else (_bins(x), x)
+        bins = pd.DataFrame({"x": places, "y": y}).groupby(codes)
+        is_shown = bins.size() >= FEWEST_SHOWN
+        means, ends = bins.mean()[is_shown], bins["y"].quantile([0.25, 0.75]).unstack()[is_shown]
+        if len(np.unique(y)) > 2:
+            axes.vlines(means["x"], ends[0.25], ends[0.75], color=GREY, linewidth=1)
+        style = "o" if isinstance(x, Factor) else "o-"
+        axes.plot(means["x"], means["y"], style, color=COLOURS[1], ms=4 if len(means) < 50 else 1.5)
         if isinstance(x, Factor):
-            axes.plot(x.codes[shown] + 0.2 * jitter[1], heights, ".", color=GREY, ms=3, alpha=0.5)
-            means = np.bincount(x.codes, y) / np.bincount(x.codes)
-            axes.plot(means, "o", color=COLOURS[1], ms=5 if len(means) < 50 else 1.5)
             _name_levels(axes, x.levels)
-        else:
-            axes.plot(x[shown], heights, ".", color=GREY, ms=3, alpha=0.5)
-            weights = _bin_weights(x)
-            axes.plot(weights @ x, weights @ y, "o-", color=COLOURS[1], ms=4)
         axes.set(xlabel=shorten(label), ylabel=shorten(name, 24))
     for axes in others[len(predictors) :]:
         axes.remove()
@@ -68,14 +66,12 @@ def _edges(y: Numbers) -> Numbers:
     return np.asarray(np.arange(y.min() - 0.5, y.max() + step, step))
 
 
-def _bin_weights(x: Numbers) -> Numbers:
-    """Rows that average over bins of about equal size."""
-    bins = max(2, min(_BINS, len(x) // 12))
+def _bins(x: Numbers) -> NDArray[np.intp]:
+    """Each row's bin, among bins of about equal size."""
+    bins = max(2, min(_BINS, len(x) // 8))
     distinct = np.unique(x)
-    edges = distinct if len(distinct) <= _BINS else np.quantile(x, np.arange(1, bins + 1) / bins)
-    codes = np.searchsorted(edges, x)
-    members = codes == np.unique(codes)[:, None]
-    return np.asarray(members / members.sum(axis=1, keepdims=True))
+    edges = distinct if len(distinct) <= bins else np.quantile(x, np.arange(1, bins + 1) / bins)
+    return np.searchsorted(edges, x)
 
 
 def intervals(series: Mapping[str, pd.DataFrame], label: str, is_ratio: bool = False) -> Figure:
@@ -133,7 +129,8 @@ def predictive(replicates: Replicates) -> Figure:
     left.plot(middles, np.mean(counts, axis=0), "o", color=COLOURS[0], ms=3)
     left.set(xlabel=name, ylabel="rows")
     fitted = replicates.expected.mean(axis=0)
-    weights = _bin_weights(fitted)
+    bins = np.unique_counts(codes := _bins(fitted))
+    weights = ((codes == bins.values[:, None]) / bins.counts[:, None])[bins.counts >= FEWEST_SHOWN]
     x, means = weights @ fitted, replicates.simulated @ weights.T
     band(right, x, *np.quantile(means, [0.5, 0.025, 0.975], axis=0), label="simulated")
     right.plot(x, weights @ observed, "o", color=INK, ms=4, label="observed")

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lacewing.analyses.counting import called_counts, unclear_counts
 from lacewing.analyses.formulas import Design, Rows, complete_rows, expand, parse_formula
 from lacewing.analyses.formulas.collinearity import Spreads, spreads
 from lacewing.analyses.formulas.terms import term_name
@@ -99,6 +100,8 @@ def prepare(
     rows = design.rows(table, readings.stand_ins if readings else {})
     if not rows.fixed.names and not rows.varying:
         raise ModelError(parsed.predictors.span, "The formula has nothing to estimate.")
+    if count is None and chosen.link == "logit" and not response.is_grouped:
+        _refuse_uncounted(table, [*response.columns, *terms.columns], rows)
     found = Regression(chosen, response, design, table, outcome, rows, readings, notes, bool(about))
     return _without_empty_cells(found)
 
@@ -106,7 +109,7 @@ def prepare(
 def _usable_rows(
     table: Table, needed: list[str], count: str | None, about: Misclassified | None
 ) -> tuple[Table, list[str]]:
-    notes = list(table.notes)
+    notes: list[str] = []
     if about is not None:
         needed = [column for column in needed if table.name(column) != about.subject]
         needed += filter(None, [about.differential])
@@ -120,6 +123,14 @@ def _usable_rows(
             raise ModelError("--count", problem, "For a binomial outcome, write y | trials(n).")
         table = table.take(np.repeat(np.arange(len(table)), repeats.astype(np.intp)))
     return table, notes + dropped
+
+
+def _refuse_uncounted(table: Table, used: list[str], rows: Rows) -> None:
+    """A table of frequencies lists each pattern of the predictors once for each outcome."""
+    if likely := called_counts(table, [table.name(column) for column in used]):
+        patterns = np.column_stack([rows.fixed.values, *(v.group.codes for v in rows.varying)])
+        if 3 * len(np.unique(patterns, axis=0)) <= 2 * len(table):
+            raise unclear_counts(table, likely)
 
 
 def _without_empty_cells(regression: Regression) -> Regression:

@@ -108,8 +108,8 @@ def _data(regression: Regression) -> list[Block]:
     predictors |= {each.name: each.group for each in regression.rows.varying}
     shown = dict(list(predictors.items())[:_MOST_PANELS])
     caption = (
-        "The outcome against each predictor alone, with its mean in each bin or level. Points are "
-        "at most 1,000 rows, jittered where they would coincide."
+        "The outcome against each predictor alone: its mean and quartiles in each bin or level "
+        f"that has {plots.FEWEST_SHOWN} rows or more."
     )
     caption += " Ordered levels are numbered from 1." * bool(outcome.levels)
     caption += " Readings are taken at face value." * (readings is not None)
