@@ -92,6 +92,25 @@ def test_nothing_flows_back_through_a_cut():
     assert_moments(result["b"] - share * (10 - result["a"]), 0, np.sqrt(1 / 401))
 
 
+SLOW_AFTER_CUT = """a ~ dnorm(0, 1); x ~ dnorm(a, 1); b ~ dnorm(0, 1); c ~ dnorm(0, 1)
+y ~ dnorm(b + c, tight); z ~ dnorm(b - c - cut(a), 1)"""
+
+
+def test_a_slow_module_after_a_cut_is_given_time_to_follow():
+    data = {"x": 2, "y": 0, "z": 0, "tight": 200}
+    result = fit(SLOW_AFTER_CUT, data, draws=1000, passes=Passes(gradients=False))
+    # b - c is N(0, 2) beforehand, and is seen once with variance 1.
+    assert_moments(result["b"] - result["c"] - 2 / 3 * result["a"], 0, np.sqrt(2 / 3))
+    assert_mean((result["b"] - result["c"]) * (result["a"] - 1), 2 / 3 * 0.5)
+    assert any("after cut()" in note for note in result.notes)
+
+
+def test_a_module_that_cannot_follow_a_cut_is_refused():
+    data = {"x": 2, "y": 0, "z": 0, "tight": 1e7}
+    with pytest.raises(ModelError, match="does not settle within 5,000 transitions"):
+        fit(SLOW_AFTER_CUT, data, draws=10, chains=1, passes=Passes(gradients=False))
+
+
 def test_a_term_on_both_sides_of_a_cut_is_refused():
     with pytest.raises(ModelError, match="no well-defined answer"):
         fit("a ~ dnorm(0, 1); y ~ dnorm(cut(a) + a, 1)", {"y": 1})

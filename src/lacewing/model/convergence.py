@@ -14,6 +14,7 @@ from lacewing.model.progress import Progress
 from lacewing.model.run import FEWEST_DRAWS, Run
 from lacewing.model.scouting import NEGLIGIBLE, SCOUT_DRAWS
 from lacewing.model.settings import Settings
+from lacewing.model.settling import period_needed
 from lacewing.model.spikes import starts_in_spike
 from lacewing.model.starts import NoStart
 from lacewing.posterior import Verdict
@@ -75,6 +76,10 @@ def sample(
                 passes = dataclasses.replace(passes, summing_out=False, gradients=False)
             continue
         resumed = None
+        if period := period_needed(run):
+            passes = dataclasses.replace(passes, settling=period)
+            notes["cut"] = f"The part after cut() needed {period:,} transitions for each draw."
+            continue
         for _ in _grow(run):
             if run.needs_wider_windows():
                 passes = dataclasses.replace(passes, reach=3 * passes.reach)

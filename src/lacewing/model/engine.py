@@ -18,7 +18,6 @@ from lacewing.native.module import Frame, Module
 from lacewing.samplers import BETA, ENUMERATED, GAMMA, INTEGER, NORMAL, REAL, Sites, Target
 from lacewing.structure import Plan
 from lacewing.structure.blankets import blanket_kernel, softened
-from lacewing.structure.cuts import INNER_TRANSITIONS
 from lacewing.structure.discrete import MOST_ENUMERATED
 from lacewing.structure.terms import fused
 
@@ -60,7 +59,7 @@ class Engine:
     @property
     def period(self) -> int:
         """The transitions that make one draw."""
-        return INNER_TRANSITIONS if self.plan.sites.before_cut.any() else 1
+        return self.plan.passes.settling if self.plan.sites.before_cut.any() else 1
 
 
 class Chains:
@@ -95,4 +94,5 @@ class Chains:
     def target(self, retune: Callable[[Values, Values], Values | None] | None) -> Target:
         engine = self.engine
         density, frames = engine.module.addresses["density"], [f.address for f in self.frames]
-        return Target(engine.dimension, density, frames, engine.gradient_cost, engine.sites, retune)
+        cost = engine.gradient_cost
+        return Target(engine.dimension, density, frames, cost, engine.sites, retune, owner=self)

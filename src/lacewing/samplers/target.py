@@ -60,6 +60,7 @@ class Target:
     gradient_cost: float
     sites: Sites | None = None
     retune: Callable[[Reals, Reals], Reals | None] | None = None
+    owner: object = None  # Keeps the kernels and frames in memory.
 
 
 @dataclass

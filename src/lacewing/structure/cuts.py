@@ -16,8 +16,6 @@ from lacewing.ir.plates import Rows, written_by
 from lacewing.ir.schedule import Dependencies
 from lacewing.structure.roles import Roles
 
-INNER_TRANSITIONS = 25
-
 
 def first_module(graph: Graph, roles: Roles) -> Values:
     """Marks the unknowns behind a cut on which a term depends, and those fitted with them."""

@@ -42,6 +42,7 @@ class Passes:
     standardising: bool = True  # effects
     gradients: bool = True  # without them, every unknown is updated on its own
     reach: int = 1  # widens the windows over which unbounded counts are summed
+    settling: int = 25  # transitions of the module after a cut, for each draw of the one before
 
 
 class Plan:
