@@ -51,8 +51,12 @@ def _log_exponent(logit: float, given: _Given) -> tuple[float, float, float]:
 
 
 @helper
-def _term(logit: float, given: _Given) -> Dual:
-    log_exponent, slope, stretch = _log_exponent(logit, given)
+def _term(u: float, grid: tuple[float, float, _Given]) -> Dual:
+    """The grid is `fineness` times as wide at its centre, where the integrand jumps, as far out."""
+    centre, fineness, given = grid
+    along = fineness * math.sinh(u)
+    log_exponent, slope, stretch = _log_exponent(centre + 2 * math.asinh(along), given)
+    stretch *= 2 * fineness * math.cosh(u) / math.hypot(1.0, along)
     exponent, index, cumulative = math.exp(log_exponent), given[1], given[4]
     if not cumulative:
         value, score = log_exponent - exponent, 1 - exponent
@@ -66,11 +70,8 @@ def _term(logit: float, given: _Given) -> Dual:
 
 @helper
 def _integral(part: float, index: float, positivity: float, z: float, cumulative: bool) -> Dual:
-    if abs(index - 1) < 1e-4 and cumulative:
-        # The step shrinks with the distance from 1, so this close a tail has only four digits.
-        index = 1 + math.copysign(1e-4, index - 1)
-    elif index == 1:
-        index += 1e-8
+    if abs(index - 1) < 1e-8:
+        index = 1 + 1e-8
     log_z = math.log(z)
     step = min(0.2, 0.4 * abs(index - 1) / max(index, 1.0))
     low, high = -40 - 2 * abs(log_z), 40 + 2 * abs(log_z)
@@ -81,8 +82,8 @@ def _integral(part: float, index: float, positivity: float, z: float, cumulative
             low = middle
         else:
             high = middle
-    given = (part, index, positivity, log_z, cumulative)
-    value, slope = log_sum(_term, given, low, step, -700.0, 700.0, 26.0)
+    grid = (low, step / 0.6, (part, index, positivity, log_z, cumulative))
+    value, slope = log_sum(_term, grid, 0.0, 0.1, -350 - low / 2, 350 - low / 2, 26.0)
     if not cumulative:
         value += math.log(index / abs(index - 1)) - log_z
         slope += 1 / index - 1 / (index - 1) if part == 1 else -1.0 if part == 3 else 0.0
