@@ -69,7 +69,7 @@ def _address(name: str, capsule: object) -> int:
         raise ModelError(
             None,
             f"Lacewing cannot call {name} in this version of SciPy, where it is: {found}.",
-            "Install a version that it can: pip install 'scipy<1.19'",
+            "Install a version from 1.14 to 1.18.",
         )
     return int(pointer_of(capsule, name_of(capsule)))
 
