@@ -104,7 +104,8 @@ def test_extending_and_exporting_by_command(command):
     assert command("export fit").status == 3
     assert command("resume fit --ess 400").status == 0
     for kind, name in [("coda", "CODAchain4.txt"), ("shareable", "fit.nc")]:
-        assert command(f"export fit/fit.nc --format {kind}").status == 0
+        keep = " --keep p" * (kind == "shareable")
+        assert command(f"export fit/fit.nc --format {kind}{keep}").status == 0
         assert Path(f"fit-{kind}", name).exists()
     assert len(Path("fit-csv/draws.csv").read_text().splitlines()) == 81
 
