@@ -83,7 +83,7 @@ def _joined(columns: list[Any]) -> list[str]:
 
     block = np.transpose(columns)
     block[block == 0] = 0  # not -0
-    text = msgspec.json.encode(block.tolist()).decode()
+    text: str = msgspec.json.encode(block.tolist()).decode()
     if (block == np.trunc(block)).any():
         text = text.replace(".0,", ",").replace(".0]", "]")
     if (odd := block[~np.isfinite(block)]).size:  # JSON writes them all as null
