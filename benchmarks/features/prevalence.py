@@ -1,23 +1,21 @@
 """`lacewing prevalence`."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 from timing import DATA, EXAMPLES, Case
 
 import lacewing as lw
 
+sys.path.insert(0, str(EXAMPLES.parent / "tests"))
+from prevalence_figures import CLUE_PRIORS, CLUES
+
 TABLE, PRIORS = EXAMPLES / "strongyloides.csv", EXAMPLES / "strongyloides_priors.csv"
 DENTISTRY = DATA / "dentistry" / "dentistry.csv"
 DENTISTS = ",".join(f"dentist{j}" for j in range(1, 6))
 # The counts are unverified, and the priors illustrative.
 OSTEOARTHRITIS = DATA / "osteoarthritis" / "osteoarthritis.csv"
-CLUES = "diagnosis,medication,procedure"
-RANGES = {"sensitivity": [".7-.8", ".7-.8", ".2-.3"], "specificity": [".9-1", ".55-.65", ".9-1"]}
-CLUE_PRIORS = [
-    f"{quantity}[{test}]={span} quarter-range"
-    for quantity, spans in RANGES.items()
-    for test, span in zip(CLUES.split(","), spans, strict=True)
-]
 
 
 def write_people():
@@ -53,9 +51,9 @@ CASES = [
     case(
         "seven models of 968,959 people",
         OSTEOARTHRITIS,
-        ["--robustness", *(f"--prior={prior}" for prior in CLUE_PRIORS)],
+        ["--robustness", *(f"--prior={name}={said}" for name, said in CLUE_PRIORS.items())],
         seconds=30,
-        tests=CLUES,
+        tests=",".join(CLUES),
         robustness=True,
         prior=CLUE_PRIORS,
     ),

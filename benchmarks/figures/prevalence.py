@@ -11,31 +11,15 @@ import numpy as np
 import lacewing as lw
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from features.prevalence import CLUE_PRIORS, CLUES, DATA, OSTEOARTHRITIS
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
+from features.prevalence import DATA, OSTEOARTHRITIS
+from prevalence_figures import CLUE_PRIORS, CLUES, SUBSETS, has_quantiles
 
 HUI_WALTER = DATA / "hui_walter_tb" / "hui_walter_tb.csv"
-# Per cent: the median and 95% interval, in the limit of many people, under illustrative priors.
-SUBSETS = {
-    "diagnosis": (7.9, 1.3, 12.0),
-    "medication": (1.6, 0.1, 6.9),
-    "procedure": (3.4, 0.2, 9.6),
-    "diagnosis + medication": (11.6, 10.5, 12.8),
-    "diagnosis + procedure": (8.2, 6.7, 10.2),
-    "medication + procedure": (10.0, 8.4, 12.2),
-    "diagnosis + medication + procedure, flat priors": (14.80, 14.47, 15.14),
-}
 
 
 def analyse(table, tests, seed, **options):
     return lw.prevalence(table, tests=tests, count="count", seed=seed, progress=False, **options)
-
-
-def has_quantiles(draws, figures, rounding=0.05):
-    """Within four Monte Carlo errors of each level, at the 1,000 effective draws of a run."""
-    levels = np.array([0.5, 0.025, 0.975])
-    error = 4 * np.sqrt(levels * (1 - levels) / 1000)
-    low, high = np.quantile(100 * draws, [levels - error, levels + error])
-    return bool(((low - rounding <= figures) & (figures <= high + rounding)).all())
 
 
 def hui_walter(seed):
@@ -49,7 +33,7 @@ def osteoarthritis(seed):
     result = analyse(OSTEOARTHRITIS, CLUES, seed, prior=CLUE_PRIORS, robustness=True)
     fits = result.other_fits
     return result.trusted and all(
-        has_quantiles(fits[k]["prevalence"], v) for k, v in SUBSETS.items()
+        has_quantiles(100 * fits[k]["prevalence"], v, 0.05) for k, v in SUBSETS.items()
     )
 
 

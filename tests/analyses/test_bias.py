@@ -167,6 +167,7 @@ def test_cells_are_never_taken_for_people(heading, rows):
         ",exposed,unexposed\ncases,45,94\ncontrols,257,945\n",
         "group,Non-cases,Cases,Total\nUnexposed,945,94,1039\nExposed,257,45,302\n",
         "smoker,cases,controls\nno,94,945\nyes,45,257\n",
+        "exposed,unexposed,group,remarks\n45,94,cases,\n257,945,controls,from 1998\n",
         "outcome,no,yes\nno,945,257\nyes,94,45\n",
     ],
 )

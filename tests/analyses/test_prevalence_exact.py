@@ -40,6 +40,11 @@ CASES = {
     "a pair and a third test": ([THREE | {"+?+": 2}], GOOD, {"dependent": ["a,b"]}),
     "two pairs": ([FOUR], GOOD, {"dependent": ["a,b", "c,d"]}),
     "overlapping pairs": ([THREE], GOOD, {"dependent": ["a,b", "b,c"]}),
+    "pooled populations": (
+        [{"+": k, "-": 9 - k} for k in (1, 0, 2, 0, 3, 1)],
+        [*GOOD, "prev[2]=beta(2,3)"],
+        {},
+    ),
     "a random effect": (
         [THREE | {"?++": 1}],
         GOOD,
@@ -101,6 +106,9 @@ def weighted_prior(design, populations):
         )
 
     pi, se, sp = draw(design.prevalence), draw(design.sensitivity), draw(design.specificity)
+    if design.pooled:
+        mean, sd = random.normal(size=(2, DRAWS)) * [[3], [1.5]]
+        pi[design.pooled] = special.expit(mean + sd * random.normal(size=pi[design.pooled].shape))
     loading = np.abs(random.normal(size=DRAWS))
     tables = [full_table(design, positive, random, loading) for positive in (se, 1 - sp)]
     weights = np.all([chance >= -1e-12 for table in tables for chance in table.values()], axis=0)

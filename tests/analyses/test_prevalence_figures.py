@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from prevalence_figures import CLUE_PRIORS, CLUES, SUBSETS, has_quantiles
 from shared_data import shared
 
 import lacewing as lw
@@ -14,16 +15,6 @@ from lacewing.data import read_table
 
 DENTISTS = [f"dentist{j}" for j in range(1, 6)]
 ASSAYS = [f"test{j}" for j in range(1, 5)]
-CLUES = ["diagnosis", "medication", "procedure"]
-# These are illustrative, and the counts that they go with are unverified.
-CLUE_PRIORS = {
-    f"{quantity}[{test}]": f"{span} quarter-range"
-    for quantity, spans in [
-        ("se", [".7-.8", ".7-.8", ".2-.3"]),
-        ("sp", [".9-1", ".55-.65", ".9-1"]),
-    ]
-    for test, span in zip(CLUES, spans, strict=True)
-}
 
 
 def analyse(name, tests, **options):
@@ -31,14 +22,6 @@ def analyse(name, tests, **options):
     result = lw.prevalence(table, tests=tests, count="count", seed=1, progress=False, **options)
     assert result.trusted
     return result
-
-
-def assert_quantiles(draws, expected, rounding=0.0005, ess=1000):
-    """Each figure must lie within four Monte Carlo errors of its level, allowing for rounding."""
-    for level, value in zip((0.5, 0.025, 0.975), expected, strict=False):
-        error = 4 * np.sqrt(level * (1 - level) / ess)
-        low, high = np.quantile(draws, [level - error, level + error])
-        assert low - rounding <= value <= high + rounding, (level, value, low, high)
 
 
 def assert_means(result, name, expected):
@@ -51,7 +34,7 @@ def assert_parameters(result, expected, rounding=0.0005):
     accuracies = np.stack([fit["sensitivity"], fit["specificity"]], axis=-1)
     columns = [fit["prevalence"], *accuracies.reshape(fit["prevalence"].size, -1).T]
     for draws, figures in zip(columns, expected, strict=True):
-        assert_quantiles(draws, figures, rounding, ess=4000)
+        assert has_quantiles(draws, figures, rounding, ess=4000)
 
 
 def strongyloides(tests, **options):
@@ -84,8 +67,8 @@ def test_strongyloides_with_a_covariance():
         [(0.84, 0.74, 0.93), (0.66, 0.29, 0.95)],
     )
     assert_parameters(result, [(0.84, 0.54, 0.99), *stool, *serology], rounding=0.005)
-    assert_quantiles(result.fit["covariance_diseased"], (0.028, 0.003, 0.057), ess=4000)
-    assert_quantiles(result.fit["covariance_healthy"], (0.012, 0.001, 0.053), ess=4000)
+    assert has_quantiles(result.fit["covariance_diseased"], (0.028, 0.003, 0.057), ess=4000)
+    assert has_quantiles(result.fit["covariance_healthy"], (0.012, 0.001, 0.053), ess=4000)
 
 
 def test_hui_walter():
@@ -142,7 +125,7 @@ def test_dependent_dentists_have_several_optima():
 
 def test_osteoarthritis_by_three_clues():
     result = analyse("osteoarthritis", CLUES)
-    assert_quantiles(result.fit["prevalence"], (0.1480, 0.1447, 0.1514), rounding=0.00005)
+    assert has_quantiles(result.fit["prevalence"], (0.1480, 0.1447, 0.1514), rounding=0.00005)
     assert_means(result, "sensitivity", [0.578, 0.783, 0.182])
     assert_means(result, "specificity", [0.982, 0.725, 0.996])
     naive = result["naive"].iloc[0]
@@ -153,19 +136,10 @@ def test_osteoarthritis_by_three_clues():
 
 def test_osteoarthritis_by_every_subset(tmp_path):
     result = analyse("osteoarthritis", CLUES, prior=CLUE_PRIORS, robustness=True, out=tmp_path)
-    expected = {
-        "diagnosis": (7.9, 1.3, 12.0),
-        "medication": (1.6, 0.1, 6.9),
-        "procedure": (3.4, 0.2, 9.6),
-        "diagnosis + medication": (11.6, 10.5, 12.8),
-        "diagnosis + procedure": (8.2, 6.7, 10.2),
-        "medication + procedure": (10.0, 8.4, 12.2),
-        "diagnosis + medication + procedure, flat priors": (14.8, 14.5, 15.1),
-    }
     table = pd.read_csv(tmp_path / "robustness.csv", index_col="model")
-    for name, figures in expected.items():
+    for name, figures in SUBSETS.items():
         draws = result.other_fits[name]["prevalence"]
-        assert_quantiles(100 * draws, figures, rounding=0.05)
+        assert has_quantiles(100 * draws, figures, rounding=0.05)
         assert table.loc[name, "q50"] == pytest.approx(np.median(draws), rel=1e-4)
     assert table["rank_deficit"].tolist() == [0] * 3 + [2] * 6 + [0] * 2
     assert table["converged"].all()

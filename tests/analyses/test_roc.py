@@ -239,6 +239,7 @@ def test_the_example(command):
             "outside the range in which anyone was verified",
         ),
         ({"m2": -STUDY["m2"]}, {"markers": "m1,m2", "tests": "t1,t2"}, "m2: .* opposite way"),
+        ({"status": [1, None, None] * 50}, {"status": "status"}, "nobody is verified as healthy"),
         ({"status": 0}, {"status": "status"}, "measured in 0 of the diseased"),
         (
             {"status": ["a", "b", "c"] * 50},

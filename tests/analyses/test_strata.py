@@ -44,6 +44,7 @@ def test_it_agrees_with_importance_sampling_from_the_prior():
     assert_same_posterior(fit["stratum_specificity"][..., 1, 0], sp_x[1], weights)
     assert_same_posterior(fit["sir"][..., 0], cases[0] / 2, weights)
     assert_same_posterior(fit["underlying_sir"][..., 1], prevalence[1] * 9, weights)
+    assert not result.cautioned
     assert any("cannot determine" in finding for finding in result.findings)
 
 
@@ -74,12 +75,13 @@ def test_the_example(command):
 @pytest.mark.parametrize(
     ("changes", "options", "message"),
     [
+        ({"y": 0, "ill": [1, 1, None, 1, 1, None]}, {"verified": "ill"}, "verified as healthy"),
         ({"stratum": "a"}, {}, "only one stratum"),
         ({"stratum": list("aaAbbb")}, {}, "differ only in letter case"),
         ({"expected": [2, 2, 3, 1, 1, 1]}, {}, "a has several different expected"),
         ({"expected": [2, 2, 2, 0, 0, 0]}, {}, "b needs an expected count"),
         ({}, {"prior": {"prevalence": "0.1"}}, "cannot be fixed"),
-        ({}, {"prior": {"specificity[x]": "1", "sensitivity[y]": "1"}}, r"rule out .* \+-"),
+        ({}, {"prior": {"specificity[x]": "1", "sensitivity[y]": "1"}}, "x positive, y negative"),
     ],
 )
 def test_mistakes(changes, options, message):

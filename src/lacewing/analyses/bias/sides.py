@@ -35,10 +35,13 @@ def grid_counts(table: Table, exposure: str, outcome: str) -> Floats | None:
     """By (outcome, exposure), if the labels say which way round the table lies; otherwise None."""
     if len(table) > _MOST_GRID_ROWS:
         return None
-    corner, *across = [*([table.row_names.heading] if table.row_names else []), *table.names]
-    down = table.labels(corner, missing=True).tolist()
+    names = [*([table.row_names.heading] if table.row_names else []), *table.names]
     headings = {"exposure": exposure, "outcome": outcome}
-    for down_role, across_role in itertools.permutations(headings):
+    for corner, (down_role, across_role) in itertools.product(
+        names, itertools.permutations(headings)
+    ):
+        down = table.labels(corner, missing=True).tolist()
+        across = [name for name in names if name != corner and not _is_remark(table, name)]
         is_stated = folded(corner) == folded(headings[down_role]) or any(
             not np.isnan(_worded(label, role))
             for labels, role in ((down, down_role), (across, across_role))
@@ -49,6 +52,11 @@ def grid_counts(table: Table, exposure: str, outcome: str) -> Floats | None:
             counts = np.array([table.take(rows).counts(across[k]) for k in columns])
             return counts if across_role == "outcome" else counts.T
     return None
+
+
+def _is_remark(table: Table, name: str) -> bool:
+    is_side = cell_flag(name) is not None or any(_worded(name, role) >= 0 for role in _WORDS)
+    return not is_side and not table.is_numeric(name)
 
 
 def _places(labels: list[str], role: str) -> list[int]:

@@ -27,6 +27,7 @@ from lacewing.model import Fit
 
 _MOST_STUDIES, _MOST_PEOPLE, _FEW_STUDIES = 5_000, 10**9, 5
 _ESS = 2_000.0  # the prediction region rests on the tails
+_REVERSED = "The test seems worse than chance. Check that no two columns are swapped."
 _MONITORED = [
     *MEASURES,
     "false_positive_rate",
@@ -74,14 +75,15 @@ def meta(
         "sroc": curve,
         "regions": summary_roc.regions(fit),
     }
+    is_reversed = bool(np.mean(fit["diagnostic_odds_ratio"] < 1) > 0.975)
     return Result(
         "Meta-analysis of a test's accuracy",
-        _findings(fit, len(studies)),
+        _findings(fit, len(studies)) + [_REVERSED] * is_reversed,
         tables,
         partial(summary_roc.sections, fit, tables, area, priors),
         fit=fit,
         specification=specification,
-        notes=list(rows.notes),
+        cautioned=is_reversed,
     )
 
 

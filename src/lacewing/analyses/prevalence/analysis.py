@@ -1,6 +1,5 @@
 """`lacewing prevalence`."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Annotated, Unpack
@@ -21,13 +20,13 @@ from lacewing.analyses.fields import (
     Texts,
 )
 from lacewing.analyses.options import Sampling, TableInput
-from lacewing.analyses.prevalence import cells, findings
+from lacewing.analyses.prevalence import findings
 from lacewing.analyses.prevalence.design import Design, design_of, stated_priors
 from lacewing.analyses.prevalence.fit_check import FitCheck, draws_of
 from lacewing.analyses.prevalence.identification import (
     identification_at_fit,
     identification_of,
-    typical_point,
+    refuse_impossible,
 )
 from lacewing.analyses.prevalence.patterns import read_patterns
 from lacewing.analyses.prevalence.program import specify
@@ -41,6 +40,7 @@ from lacewing.analyses.result import Result
 from lacewing.data import read_table
 from lacewing.errors import ModelError
 from lacewing.model import Fit
+from lacewing.text.terminal import tell
 
 _ESS = 1_000  # these fits are cheap, and the ends of their intervals are what people quote
 _ACCEPTANCE = 0.93  # a random effect bends the posterior, and a run that diverges is repeated
@@ -96,13 +96,14 @@ def prevalence(
         dependence=dependence,
         label_rule=label_rule,
     )
-    _refuse_impossible(design)
+    refuse_impossible(design)
+    _refuse_useless(design)
     others = other_designs(design, notes) if robustness else {}
     identification = identification_of(design)
     specification = specify(design, options.get("chains", 4))
     specification.show_if_asked(options)
     if options.get("progress", True) is True:
-        print(identification.sentence(), file=sys.stderr)
+        tell(identification.sentence())
 
     options.setdefault("ess", _ESS)
     if design.groups:
@@ -118,11 +119,14 @@ def prevalence(
     }
     if len(check.correlations):
         tables["correlations"] = check.correlations
+    cautions = [
+        *findings.cautions(identification, at_fit, reasons, draws),
+        *findings.conflicts(design, tables["estimates"]),
+    ]
     said = [
         *findings.headline(design, tables["estimates"], tables["naive"]),
         identification.sentence(),
-        *findings.cautions(identification, at_fit, reasons, draws),
-        *findings.conflicts(design, tables["estimates"]),
+        *cautions,
     ]
     said.insert(0 if check.fails else len(said), check.sentence())
     other_fits: dict[str, Fit] = {}
@@ -140,7 +144,7 @@ def prevalence(
         other_fits=other_fits,
         notes=notes,
         doubts=findings.doubts(design, draws, fit.converged),
-        cautioned=check.fails,
+        cautioned=bool(check.fails or cautions or identification.lacking),
     )
 
 
@@ -165,23 +169,7 @@ def read_design(
     return design_of(patterns, stated, dependent, dependence, label_rule)
 
 
-def _refuse_impossible(design: Design) -> None:
-    patterns = design.patterns
-    values = cells.values_at(design, typical_point(design, np.random.default_rng(0)))
-    chances = np.add(*cells.joint(design, values, patterns.population, patterns.signs))
-    if (impossible := (chances <= 0) & (patterns.count > 0)).any():
-        row = int(impossible.argmax())
-        names = [*design.tests, "the verified status"]
-        results = ", ".join(
-            f"{name} {'positive' if sign > 0 else 'negative'}"
-            for name, sign in zip(names, patterns.signs[row], strict=True)
-            if sign
-        )
-        raise ModelError(
-            "--prior",
-            f"the fixed values rule out results that were seen: {results}.",
-            'Give a range, such as "0.99 to 1", in place of a value fixed at 0 or 1.',
-        )
+def _refuse_useless(design: Design) -> None:
     if design.label_rule and design.mass_removed > 0.999:
         raise ModelError(
             "--prior",
@@ -198,6 +186,8 @@ def _estimates(design: Design, fit: Fit, undetermined: list[str]) -> pd.DataFram
     priors = [belief.name for belief in design.beliefs[: len(design.beliefs) - len(design.groups)]]
     for place in design.free[design.free >= len(design.prevalence) + 2 * len(design.tests)]:
         priors[place : place + 1] = ["uniform to its bound" if design.pairs else "half-normal(1)"]
+    for place in design.pooled:
+        priors[place] = "pooled"
     return pd.DataFrame(
         {
             "name": design.names,

@@ -1,7 +1,6 @@
 """A study: its counts, its priors, and which of its tests depend on each other."""
 
 import itertools
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,12 +13,13 @@ from lacewing.analyses.beta_tables import StatedPrior, named_priors, read_priors
 from lacewing.analyses.options import TableInput
 from lacewing.analyses.prevalence.patterns import Patterns
 from lacewing.analyses.prevalence.splits import Splits, splits_of
+from lacewing.data.headings import folded
 from lacewing.errors import ModelError, did_you_mean, listed
 from lacewing.posterior.draws import Floats, Indices
 
 Group = tuple[int, ...]
 _MOST_JOINED_TESTS = 6  # every cell of their table is checked at each step
-_GRID = 2_000
+_GRID, _FEWEST_POOLED = 2_000, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +81,15 @@ class Design:
     @cached_property
     def free(self) -> Indices:
         return np.flatnonzero([belief.fixed is None for belief in self.beliefs])
+
+    @cached_property
+    def pooled(self) -> list[int]:
+        """The populations whose logit prevalences share a normal prior.
+
+        Many flat priors would together insist that the disease is common and the tests miss it.
+        """
+        unstated = [g for g, belief in enumerate(self.prevalence) if belief == FLAT]
+        return unstated if len(unstated) >= _FEWEST_POOLED else []
 
     @property
     def can_mirror(self) -> bool:
@@ -215,9 +224,6 @@ def _is_general(prior: StatedPrior) -> bool:
 
 
 def _find(wanted: str, names: Sequence[str]) -> int | None:
-    def folded(name: str) -> str:
-        return re.sub(r"[\s._]+", " ", name.strip().casefold())
-
     if wanted in names:
         return names.index(wanted)
     matches = [place for place, name in enumerate(names) if folded(name) == folded(wanted)]

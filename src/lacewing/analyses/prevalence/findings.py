@@ -14,7 +14,7 @@ _SWAPPED = 0.05
 
 def _percent(value: float, width: float = 1.0) -> str:
     """With enough decimals to show an interval of this width."""
-    scale = max(min(width, value or 1), 1e-9)
+    scale = max(min(width, value or 1, 10 * (1 - value) or 1), 1e-9)
     return f"{100 * value:.{max(1, int(np.ceil(-np.log10(scale))) - 1)}f}%"
 
 
@@ -58,6 +58,8 @@ def assumptions(design: Design) -> list[str]:
     found = []
     if len(design.prevalence) > 1:
         found.append("Each test is assumed to be equally accurate in every population.")
+    if design.pooled:
+        found.append("Prevalences with no stated prior borrow strength from each other.")
     if design.pairs:
         pairs = listed([*map(design.joined, design.pairs)])
         found.append(f"Given the true status, {pairs} may be positively correlated.")
@@ -93,8 +95,9 @@ def doubts(design: Design, draws: Values, converged: bool) -> list[str]:
         ]
     if design.groups and not converged:
         return [
-            "A random effect can leave the posterior too thin to sample when there are very many "
-            "people. Give informative priors, or use --dependence covariance."
+            "With a random effect, separate solutions can fit the counts equally well, since the "
+            "effect can play the part of the disease. More draws will not choose between them. "
+            "State what is known of one test, as in --prior 'specificity[TEST]=0.95 to 0.995'."
         ]
     return []
 

@@ -7,7 +7,7 @@ import numpy as np
 from lacewing.analyses.prevalence import cells
 from lacewing.analyses.prevalence.design import Design
 from lacewing.analyses.prevalence.splits import populations_differ
-from lacewing.errors import listed
+from lacewing.errors import ModelError, listed
 from lacewing.posterior.draws import Floats
 
 _POINTS = 3
@@ -110,6 +110,25 @@ def typical_point(design: Design, random: np.random.Generator) -> Floats:
     for share in (diseased, healthy):
         share *= 0.3 / max(len(share), 1)  # so that overlapping pairs leave no cell negative
     return _with_fixed(design, point)
+
+
+def refuse_impossible(design: Design) -> None:
+    patterns = design.patterns
+    values = cells.values_at(design, typical_point(design, np.random.default_rng(0)))
+    chances = np.add(*cells.joint(design, values, patterns.population, patterns.signs))
+    if (impossible := (chances <= 0) & (patterns.count > 0)).any():
+        row = int(impossible.argmax())
+        names = [*design.tests, "the verified status"]
+        results = ", ".join(
+            f"{name} {'positive' if sign > 0 else 'negative'}"
+            for name, sign in zip(names, patterns.signs[row], strict=True)
+            if sign
+        )
+        raise ModelError(
+            "--prior",
+            f"the fixed values rule out results that were seen: {results}.",
+            'Give a range, such as "0.99 to 1", in place of a value fixed at 0 or 1.',
+        )
 
 
 def identification_of(design: Design) -> Identification:

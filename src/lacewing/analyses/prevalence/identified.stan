@@ -6,6 +6,7 @@
 // parameters follow from them, and the Jacobian keeps their priors as they were stated.
 parameters {
   vector[D] z;
+{{ spread_parameters() if design.pooled -}}
 }
 transformed parameters {
   vector[U] share = centre[1:U] + share_spread .* z[1:U];  // positive on test {{ a }}, by population

@@ -25,6 +25,11 @@ beta_lpdf({{ pi }}[unknown] | prior_a, prior_b)
 {% endfor %}
 {% endfor %}
 {% endmacro %}
+{% macro spread_parameters() %}
+  real mean_logit;  // of the pooled prevalences
+  real<lower=0> sd_logit;
+{% endmacro %}
+{% set spread_prior = "normal_lpdf(mean_logit | 0, 3) + normal_lpdf(sd_logit | 0, 1.5)" %}
 // Prevalence and the accuracy of binary tests, with each person's true status summed out.
 functions {
   // A result is 1 (positive), -1 (negative) or 0 (missing); p is the chance of a positive.
@@ -69,6 +74,9 @@ data {
   array[U] int unknown;
   vector[U] prior_a;
   vector[U] prior_b;
+{% if design.pooled %}
+  array[U] int is_pooled;
+{% endif %}
   vector[G] fixed_prevalence;
   int K;  // distinct patterns of results
   matrix[K, {{ J }}] result;
@@ -137,6 +145,18 @@ model {
 {% if design.groups %}
   b ~ normal(0, 1);
 {% endif %}
+{% if design.pooled %}
+  target += {{ spread_prior }};
+  for (u in 1:U) {
+    real p = pi[unknown[u]];
+{% if chart %}
+    if (is_pooled[u]) target += normal_lpdf(logit(p) | mean_logit, sd_logit) - log(p * (1 - p));
+{% else %}
+    if (is_pooled[u]) logit_prevalence[u] ~ normal(mean_logit, sd_logit);
+    else target += log(p * (1 - p));  // the Jacobian
+{% endif %}
+  }
+{% endif %}
 {% if not mirror %}
   target += as_labelled;
 {% elif design.label_rule %}
@@ -194,5 +214,5 @@ generated quantities {
   log_lik = swap ? log(may_be_healthy .* with_disease + may_be_diseased .* with_health) : log_lik;
 {% endif %}
   vector[R] log_lik_count = count;
-  real lprior = {{ "(swap ? as_swapped : as_labelled)" if mirror else "as_labelled" }} - count' * log_lik{{ " + normal_lpdf(b | 0, 1)" if design.groups }};
+  real lprior = {{ "(swap ? as_swapped : as_labelled)" if mirror else "as_labelled" }} - count' * log_lik{{ " + normal_lpdf(b | 0, 1)" if design.groups }}{{ " + " ~ spread_prior if design.pooled }};
 }

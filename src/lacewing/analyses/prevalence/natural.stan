@@ -1,5 +1,10 @@
 parameters {
+{% if design.pooled %}
+  vector[U] logit_prevalence;
+{{ spread_parameters() -}}
+{% else %}
   vector<lower=0, upper=1>[U] unknown_prevalence;
+{% endif %}
 {% if design.is_halved %}
   // The lower bounds keep the sum of (sensitivity + specificity - 1) above zero.
 {% endif %}
@@ -15,7 +20,7 @@ parameters {
 }
 transformed parameters {
   vector[G] pi = fixed_prevalence;
-  pi[unknown] = unknown_prevalence;
+  pi[unknown] = {{ "inv_logit(logit_prevalence)" if design.pooled else "unknown_prevalence" }};
 {% for name, beliefs in [("se", design.sensitivity), ("sp", design.specificity)] %}
   vector[{{ J }}] {{ name }} = [{% for belief in beliefs %}{{ name ~ loop.index if belief.fixed is none else "%.15g" | format(belief.fixed) }}{{ ", " if not loop.last }}{% endfor %}]';
 {% endfor %}

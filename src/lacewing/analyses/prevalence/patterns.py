@@ -12,7 +12,7 @@ from lacewing.errors import ModelError
 from lacewing.posterior.draws import Flags, Floats, Indices
 
 MOST_TESTS, MOST_POPULATIONS, MOST_ROWS, MOST_PEOPLE = 12, 300, 10_000, 10**11
-_MOST_EMPTY_ROWS = 2_048
+_MOST_EMPTY_ROWS, _CLEARLY_MISSED = 2_048, 5
 _TOTALS = ("total", "totals", "grand total", "overall", "all", "sum", "pooled", "combined")
 
 
@@ -95,21 +95,19 @@ def read_patterns(
     population: str | None,
     verified: str | None,
     notes: list[str],
+    option: str = "--population",
 ) -> Patterns:
+    """`option` is the one that named the `population`."""
     if not 1 <= len(tests) <= MOST_TESTS:
         raise ModelError("--tests", f"name from 1 to {MOST_TESTS} columns, not {len(tests)}.")
-    used = [table.name(name) for name in (*tests, count, population, verified) if name]
-    if len(set(used)) < len(used):
-        problem = f"The column {max(used, key=used.count)} is named twice."
-        advice = "Each of --tests, --count, --population and --verified needs its own columns."
-        raise ModelError(table.origin, problem, advice)
+    used = distinct_columns(table, [*tests, count, population, verified])
     status = table.flags(verified, missing=True) if verified else np.full(len(table), np.nan)
     flags = np.column_stack([*(table.flags(test, missing=True) for test in tests), status])
     signs = np.nan_to_num(2 * flags - 1)
     codes, names = table.levels(population) if population else (np.zeros(len(table), np.intp), [])
     if len(names) > MOST_POPULATIONS:
         problem = f"{population} has {len(names):,} values, and the limit is {MOST_POPULATIONS}."
-        raise ModelError("--population", problem, "Name a column of groups, or join some of them.")
+        raise ModelError(option, problem, "Name a column of groups, or join some of them.")
     if population:
         _refuse_false_groups(table, population, names)
     count = count or count_column(table, used, distinct_rows(codes, signs)[1], notes)
@@ -125,17 +123,20 @@ def read_patterns(
 
 def _refuse_false_groups(table: Table, column: str, names: Sequence[str]) -> None:
     """One group spelled two ways, or a total, which would count everyone twice."""
-    spelling: dict[str, str] = {}
-    for name in names:
-        if (other := spelling.setdefault(name.casefold(), name)) != name:
-            problem = f'"{name}" and "{other}" differ only in letter case.'
-            advice = "Spell one group one way, or rename one."
-        elif name.casefold() in _TOTALS and name != "ALL" and len(names) > 2:  # ALL is a leukaemia
+    table.refuse_respelled(column, "Spell one group one way, or rename one.")
+    for name in names if len(names) > 2 else ():
+        if name.casefold() in _TOTALS and name != "ALL":  # ALL is a leukaemia
             problem = f'"{name}" seems to count the people of the other groups again.'
             advice = "Remove its rows, or rename it if it is a group of its own."
-        else:
-            continue
-        raise table.error(table.labels(column).tolist().index(name), column, problem, advice)
+            raise table.error(table.labels(column).tolist().index(name), column, problem, advice)
+
+
+def distinct_columns(table: Table, names: Sequence[str | None]) -> list[str]:
+    used = [table.name(name) for name in names if name]
+    if len(set(used)) < len(used):
+        problem = f"The column {max(used, key=used.count)} is named twice."
+        raise ModelError(table.origin, problem, "Each option needs its own columns.")
+    return used
 
 
 def _refuse_unusable(patterns: Patterns, origin: str) -> None:
@@ -145,6 +146,13 @@ def _refuse_unusable(patterns: Patterns, origin: str) -> None:
     if not tested.all():
         problem = f"Nobody has a result for {patterns.tests[tested.argmin()]}."
         raise ModelError(origin, problem, "Leave it out of --tests.")
+    status, is_negative = patterns.signs[:, -1], (patterns.signs[:, :-1] < 0).all(axis=1)
+    if patterns.count @ (is_negative & (status > 0)) >= _CLEARLY_MISSED and (status >= 0).all():
+        raise ModelError(
+            "--verified",
+            "nobody is verified as healthy, not even among those who were negative on every test.",
+            "An empty cell means that the status is not known. If it means healthy, write 0.",
+        )
     if (rows := np.count_nonzero(patterns.count)) > MOST_ROWS:
         problem = f"There are {rows:,} distinct patterns of results; the limit is {MOST_ROWS:,}."
         raise ModelError(origin, problem, "Use fewer tests or populations.")

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
 
 from lacewing.analyses.prevalence import cells
 from lacewing.analyses.prevalence.coordinates import Chart
 from lacewing.analyses.prevalence.design import Design
 from lacewing.analyses.prevalence.optima import Optima, Surface
 from lacewing.analyses.prevalence.patterns import distinct_rows
+from lacewing.analyses.prevalence.splits import populations_differ
 from lacewing.analyses.programs import Specification, render
 from lacewing.posterior.draws import Floats, Indices
 
@@ -26,7 +28,8 @@ def specify(design: Design, chains: int = 4, identified: bool | None = None) -> 
     optima = surface.optima()
     peak = optima.points[0]
     if identified is None:
-        identified = not design.groups and surface.bend(peak) > _THIN
+        is_funnel = design.pooled and not populations_differ(design.splits)  # in those coordinates
+        identified = not (design.groups or is_funnel) and surface.bend(peak) > _THIN
     chart = Chart(design, peak) if identified else None
     shown = _shown_rows(design, peak)
     data, tests = _data(design, shown), range(len(design.tests))
@@ -140,6 +143,8 @@ def _data(design: Design, shown: Indices) -> dict[str, Any]:
         "may_be_healthy": 1.0 * (patterns.signs[seen, -1] <= 0),
         "count": patterns.count[seen],
     }
+    if design.pooled:
+        data["is_pooled"] = 1 * np.isin(unknown, design.pooled)
     if len(shown):
         data["S"] = len(shown)
         data["shown_population"] = patterns.population[shown] + 1
@@ -184,7 +189,10 @@ def _starting_points(surface: Surface, optima: Optima, chains: int) -> Floats:
 def _natural_start(design: Design, point: Floats) -> dict[str, Any]:
     start: dict[str, Any] = {name: point[at] for name, at in _free_scalars(design).items()}
     if len(unknown := design.free[design.free < len(design.prevalence)]):
-        start["unknown_prevalence"] = point[unknown]
+        shares = point[unknown]
+        start |= (
+            {"logit_prevalence": logit(shares)} if design.pooled else {"unknown_prevalence": shares}
+        )
     if design.groups:
         start["b"] = cells.values_at(design, point).loading
     return start

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_CURVES, _MOST_FOREST_ROWS = 30, 80
+_POOLED = "Pooled: the logits are normal, with a normal(0, 3) mean and a half-normal(1.5) sd."
 _HEADINGS = {"q50": "median", "q2.5": "2.5%", "q97.5": "97.5%"}
 
 
@@ -38,7 +39,8 @@ def sections(
     summary = fit.verdict.summary.to_frame()
     derived = summary[~summary["name"].isin(design.names) & ~summary["name"].str.match("p_disease")]
     beliefs = design.beliefs[: len(design.prevalence) + 2 * len(design.tests)]
-    stated = {"name": design.names[: len(beliefs)], "prior": [each.sentence for each in beliefs]}
+    said = [_POOLED if g in design.pooled else each.sentence for g, each in enumerate(beliefs)]
+    stated = {"name": design.names[: len(beliefs)], "prior": said}
     found = [
         Section(
             "Estimates",
@@ -133,10 +135,10 @@ def _priors_and_posteriors(design: Design, fit: Fit) -> Figure:
     drawing, axes = figure(height=0.8 + 0.5 * max(len(places), 2))
     columns, levels = np.hstack(draws).T, np.linspace(0.001, 0.999, 100)
     for row, place in enumerate(places):
-        belief = design.beliefs[place]
+        belief, is_pooled = design.beliefs[place], place in design.pooled
         grid = np.union1d(belief.quantile(levels).clip(1e-3, 1 - 1e-3), levels)
         curves = [(grid, belief.density(grid)), density_curve(columns[place], (0, 1))]
-        for (x, height), colour in zip(curves, (GREY, colours[place]), strict=True):
+        for (x, height), colour in [*zip(curves, (GREY, colours[place]), strict=True)][is_pooled:]:
             top = row + 0.35 - 0.8 * height / max(height.max(), 1e-300)
             axes.fill_between(x, row + 0.35, top, facecolor=(colour, 0.25), edgecolor=colour, lw=1)
     name_rows(axes, [design.names[place] for place in places])

@@ -16,7 +16,7 @@ from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import Assignments, Choice, Column, Columns, Flag, TableFile, Text
 from lacewing.analyses.options import Sampling, TableInput
 from lacewing.analyses.prevalence.design import design_of, stated_priors
-from lacewing.analyses.prevalence.patterns import Patterns
+from lacewing.analyses.prevalence.patterns import Patterns, distinct_columns
 from lacewing.analyses.priors import chosen_priors
 from lacewing.analyses.result import Result
 from lacewing.analyses.roc import identification, report
@@ -156,9 +156,7 @@ def _rows(
     if not 1 <= len(markers) <= _MOST_MARKERS or len(tests) > _MOST_TESTS:
         problem = f"name from 1 to {_MOST_MARKERS} markers, and at most {_MOST_TESTS} binary tests."
         raise ModelError("--markers", problem)
-    used = [table.name(name) for name in (*markers, *tests, status, count) if name]
-    if len(set(used)) < len(used):
-        raise ModelError(table.origin, f"the column {max(used, key=used.count)} is named twice.")
+    used = distinct_columns(table, [*markers, *tests, status, count])
     if not count and "count" in table and table.name("count") not in used:
         count = "count"
     if not count and (likely := called_counts(table, used)):
@@ -199,7 +197,10 @@ def _check(study: Study) -> None:
     for marker in people.markers:
         if study.transform != "none" and min(marker.cutoffs, default=1) <= 0:
             raise ModelError("--cutoff", "with this transform, a cut-off must be above 0.")
-    identification.check_classes(people)
+    for test, results in zip(people.tests, people.results.T, strict=True):
+        if np.isnan(results).all():
+            raise ModelError("--tests", f"nobody has a result for {test}.", "Leave it out.")
+    identification.check_classes(people, study.is_panel)
     identification.check_directions(people)
     if not study.is_parametric:
         identification.check_nonparametric(people, study.beliefs, study.is_panel)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from lacewing.analyses.beta_statements import Belief
-from lacewing.analyses.roc.people import People
+from lacewing.analyses.roc.people import People, mid_ranks
 from lacewing.errors import ModelError
 
 _FEWEST_KNOWN = 2
@@ -18,7 +18,15 @@ def is_anchored(people: People) -> bool:
     return people.is_known or min(people.verified) >= _ANCHORING
 
 
-def check_classes(people: People) -> None:
+def check_classes(people: People, is_panel: bool) -> None:
+    if not (people.is_known or is_panel or people.verified[0]) and people.verified[1] >= _ANCHORING:
+        ranks = mid_ranks(np.nansum(people.scores, axis=1))
+        if ranks[people.status == 1].min() < 0.5:
+            raise ModelError(
+                "--status",
+                "nobody is verified as healthy, not even among those who test low.",
+                "If an empty cell means healthy, fill it in. For known cases, add --panel.",
+            )
     for marker in people.markers if people.is_known else ():
         measured = people.status[~np.isnan(marker.values)]
         for status, name in enumerate(("healthy", "diseased")):

@@ -76,7 +76,7 @@ class Survey:
             misfires = Belief(fixed=1 - specificity.fixed)
         parts = ((middles, sensitivity), (1 - middles, misfires))
         spread = sum(scale.max() * np.ptp(plausible(belief)) for scale, belief in parts)
-        self._spacing = step = max(
+        step = max(
             self._step * (sensitivity.mean - misfires.mean),
             spread * len(middles) / _MOST_NUMBERS,
             spread / (2 * _CELLS),

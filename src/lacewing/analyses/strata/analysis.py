@@ -12,7 +12,11 @@ from lacewing.analyses.definition import analysis
 from lacewing.analyses.fields import Column, Columns, TableFile
 from lacewing.analyses.options import Sampling, TableInput
 from lacewing.analyses.prevalence.design import Design, design_of, stated_priors
-from lacewing.analyses.prevalence.identification import identification_of
+from lacewing.analyses.prevalence.identification import (
+    Identification,
+    identification_of,
+    refuse_impossible,
+)
 from lacewing.analyses.prevalence.patterns import read_patterns
 from lacewing.analyses.priors import chosen_priors
 from lacewing.analyses.result import Result
@@ -37,54 +41,35 @@ def strata(
 ) -> Result:
     """Estimate accuracy that varies between strata, and the true cases in each."""
     rows = read_table(table)
-    notes = list(rows.notes)
-    try:
-        patterns = read_patterns(rows, tests, count, stratum, verified, notes)
-    except ModelError as error:
-        where = "--stratum" if error.where == "--population" else error.where
-        advice = error.advice.replace("--population", "--stratum")
-        raise ModelError(where, error.problem, advice) from None
+    notes: list[str] = []
+    patterns = read_patterns(rows, tests, count, stratum, verified, notes, "--stratum")
     if len(patterns.populations) < 2:
         raise ModelError("--stratum", "there is only one stratum.", "Use lacewing prevalence.")
     stated = dict(options.get("prior", {}))
     spread = chosen_priors(PRIORS, {n: stated.pop(n) for n in PRIORS if n in stated})
     beliefs = stated_priors(priors, stated, rows.names, patterns.tests)
     design = design_of(patterns, beliefs, (), None, label_rule=True)
-    _refuse_impossible(design)
+    if any(belief.fixed is not None for belief in design.prevalence):
+        raise ModelError("the priors", "a stratum's prevalence cannot be fixed.", "Give a range.")
+    refuse_impossible(design)
     expectations = None if expected is None else _expected(rows, expected, stratum)
     specification = specify(design, spread, expectations, options.get("chains", 4))
     fit = specification.fit(options)
     tables = report.tables(design, fit, expectations)
+    alone = _identification(design)
     return Result(
         "Accuracy that varies between strata",
-        [*report.findings(design, fit), *_identification(design)],
+        [*report.findings(design, fit), *_undetermined(alone)],
         tables,
         partial(report.sections, design, fit, tables, spread),
         fit=fit,
         specification=specification,
+        cautioned=bool(alone.lacking),
         notes=[
             *notes,
             "Given a person's status and stratum, the tests are taken to be independent.",
         ],
     )
-
-
-def _refuse_impossible(design: Design) -> None:
-    if any(belief.fixed is not None for belief in design.prevalence):
-        raise ModelError("the priors", "a stratum's prevalence cannot be fixed.", "Give a range.")
-    patterns = design.patterns
-    ruled_out = []
-    for beliefs, sign in ((design.sensitivity, 1), (design.specificity, -1)):
-        certain = [{1.0: sign, 0.0: -sign}.get(each.mean, 0) for each in beliefs]
-        ruled_out.append((patterns.signs * [*certain, sign] < 0).any(axis=1))
-    if (is_impossible := ruled_out[0] & ruled_out[1] & (patterns.count > 0)).any():
-        row = int(is_impossible.argmax())
-        raise ModelError(
-            "the priors",
-            f"the accuracies that are fixed rule out the results {patterns.spelled()[row]}, which "
-            f"were seen in {patterns.populations[patterns.population[row]]}.",
-            "Give a range, such as '0.99 to 1', in place of a fixed value.",
-        )
 
 
 def _expected(table: Table, column: str, stratum: str) -> Floats:
@@ -103,10 +88,13 @@ def _expected(table: Table, column: str, stratum: str) -> Floats:
     return found
 
 
-def _identification(design: Design) -> list[str]:
+def _identification(design: Design) -> Identification:
     """Each stratum has its own accuracy, so the design must identify it in one stratum alone."""
     together = replace(design.patterns, populations=[], population=0 * design.patterns.population)
-    alone = identification_of(replace(design, patterns=together.collapsed(), prevalence=[FLAT]))
+    return identification_of(replace(design, patterns=together.collapsed(), prevalence=[FLAT]))
+
+
+def _undetermined(alone: Identification) -> list[str]:
     if not alone.deficit:
         return []
     return [
