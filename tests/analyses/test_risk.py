@@ -118,3 +118,10 @@ def test_a_scenario_agrees_with_simulated_events(command):
 def test_bad_input(given, message):
     with pytest.raises(lw.ModelError, match=message):
         lw.risk(TRIAL, **given)
+
+
+@pytest.mark.parametrize("error", [0, 0.5])
+def test_doses_in_a_larger_unit_than_organisms_are_refused_by_the_exact_form(error):
+    trial = {"dose": [0.001, 0.01, 0.1, 1], "total": [10] * 4, "infected": [0, 4, 8, 10]}
+    with pytest.raises(lw.ModelError, match="more than could have swallowed"):
+        lw.risk(trial, dose_error=error)

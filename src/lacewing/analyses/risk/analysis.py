@@ -86,6 +86,7 @@ def risk(
     experiments = Experiments(trial, form, dose_error, source, decay)
     specification = experiments.specification(options.get("prior", {}))
     experiments.verify_informative(options.get("prior", {}))
+    experiments.verify_doses_are_organisms()
     fit = specification.fit(_SAMPLING | options)
 
     names = [*experiments.starts(), *["log10_midway"] * bool(decay)]

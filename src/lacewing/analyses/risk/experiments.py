@@ -93,6 +93,7 @@ def read_die_off(table: Table) -> DieOff:
     time = table.numbers(_first_of(table, "time", "days", "day", "hours"), lower=0, upper=1e9)
     codes, names = np.zeros(len(table), np.intp), ["all"]
     if "experiment" in table:
+        table.refuse_respelled("experiment", "Use one spelling.")
         codes, names = table.levels("experiment")
     measured = readings.side == 0
     for k in np.flatnonzero(np.bincount(codes, measured) == 0):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from lacewing.analyses.maximum_likelihood import highest_point
 from lacewing.analyses.priors import Prior, chosen_priors, parse_prior
@@ -29,6 +30,7 @@ _POSITIVE_PRIORS = {
 # How far the logarithm may move from its start. At the end of a shape's range, the beta-Poisson is
 # exponential and the negative binomial is Poisson.
 _REACH = {"alpha": 6, "concentration_shape": 10, "concentration_sd": 8, "die_off_sd": 8}
+_BY_CHANCE = 0.002
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,20 @@ class Experiments:
                 refuse(source.origin, "Every count is 0", "mean_concentration")
         elif source and source.side.all():
             refuse(source.origin, "Every sample is beyond a limit", "median_concentration")
+
+    def verify_doses_are_organisms(self) -> None:
+        """The exact form would give far too low a risk for doses in some larger unit."""
+        if self.form != "exact" or not (trial := self.trial):
+            return
+        most = -np.expm1(-trial.dose * 10**self.dose_error)
+        chances = special.bdtrc(trial.infected - 1, trial.total.astype(int), most)
+        if chances[k := chances.argmin()] < _BY_CHANCE / len(chances):
+            raise ModelError(
+                trial.origin,
+                f"At a dose of {trial.dose[k]:g}, {trial.infected[k]:.0f} of {trial.total[k]:.0f} "
+                "were infected, which is more than could have swallowed an organism.",
+                "If the doses are not counts of organisms, give --form beta-poisson.",
+            )
 
     def most_likely(self) -> dict[str, Floats]:
         """As one draw. Doses are taken as stated, as a plug-in analysis takes them."""
