@@ -146,7 +146,7 @@ def test_untried_doses_are_skipped_only_on_request():
 
 
 def test_scenario_columns_are_matched_to_the_doses():
-    scenarios = {"Dose 5": [0.4], "scenario": ["x"], "dose_2.50": [0.1]}
+    scenarios = {"Dose 5": [0.4], "scenario": ["x"], "dose_2.50": [0.1], "remarks": ["mild"]}
     result = lw.dose(target=0.3, skeleton=[0.2, 0.3], doses="2.5,5", scenarios=scenarios, seed=1)
     assert list(result["selection"]["truth"][:2]) == [0.1, 0.4]
 

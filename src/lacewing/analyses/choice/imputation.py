@@ -125,7 +125,7 @@ def plan_imputation(
 def _usual_formula(table: Table, notes: list[str]) -> str:
     """Imputing from nothing gives a short trip a long trip's times, and biases the coefficients."""
     for name in ("distance", "dist"):
-        if name in table and table.is_numeric(name) and (table.numbers(name, True) > 0).all():
+        if name in table:
             notes.append(f"Blanks were imputed from log({name}). --impute-from names others.")
             return f"log({name})"
     advice = (

@@ -106,17 +106,15 @@ def read_scenarios(
     if table is None:
         return scenarios
     columns = [name for name in table.names if name != table.name("scenario")]
+    by_dose = {dose_key(x.casefold().removeprefix("dose").lstrip("_ ")): x for x in columns}
+    if len(by_dose) == len(columns) and by_dose.keys() >= set(map(dose_key, labels)):
+        columns = [by_dose[dose_key(label)] for label in labels]
     if len(columns) != doses or len(table) > MOST_SCENARIOS:
         raise ModelError(
             table.origin,
             f"There are {len(table):,} rows, and {len(columns)} columns beside scenario.",
             f"Give up to {MOST_SCENARIOS} rows, and a column for each of the {doses} doses.",
         )
-    by_dose = {
-        dose_key(name.casefold().removeprefix("dose").lstrip("_ ")): name for name in columns
-    }
-    if by_dose.keys() == set(map(dose_key, labels)):
-        columns = [by_dose[dose_key(label)] for label in labels]
     rates = np.transpose([table.numbers(name, lower=0, upper=1) for name in columns])
     for row, name in enumerate(table.labels("scenario").tolist()):
         if name in scenarios:

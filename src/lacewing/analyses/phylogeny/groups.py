@@ -8,6 +8,7 @@ import pandas as pd
 from lacewing.analyses.fields import Names
 from lacewing.analyses.phylogeny.trees import Tree, as_set, members
 from lacewing.data import Table
+from lacewing.data.headings import folded
 from lacewing.errors import ModelError, did_you_mean, listed
 
 _MOST_NAMED = 6
@@ -47,7 +48,7 @@ def groups_in(
         spellings: dict[str, str] = {}
         for name, label in zip(cells[id_column], cells[column], strict=True):
             if label and name in number:
-                label = spellings.setdefault(label.casefold(), label)
+                label = spellings.setdefault(folded(label), label)
                 taxa[label] = taxa.get(label, 0) | 1 << number[name]
         if not taxa:
             raise ModelError(table.origin, f"the column {column} gives no taxon a group.")

@@ -79,6 +79,7 @@ def _times_drawn(size: int, resamples: int, random: np.random.Generator) -> Floa
 
 
 def read_ratings(table: Table) -> dict[str, Ratings]:
+    table.refuse_respelled("expert", "Use one spelling.")
     (experts, _), (crashes, _) = table.levels("expert"), table.levels("crash")
     measures, names = table.levels("countermeasure")
     spellings: dict[str, str] = {}
