@@ -21,9 +21,13 @@ def both_ways(codes: Codes) -> Codes:
 
 def opposed_pair(taxa: Sequence[Codes]) -> tuple[int, int] | None:
     """Two taxa that share many more long words if one of them is reversed."""
-    agreement = 2 * inner_products([_signed_sample(each) for each in taxa])
-    first, second = divmod(int(agreement.argmin()), len(taxa))
-    return (first, second) if agreement[first, second] <= -_BEYOND_CHANCE else None
+    samples = [_signed_sample(each) for each in taxa]
+    balance = inner_products(samples)
+    shared = inner_products([SparsePair(keys, abs(signs)) for keys, signs, _ in samples])
+    alike, opposed = shared + balance, shared - balance
+    excess = opposed - 3 * alike  # long genomes share words both ways by chance
+    first, second = divmod(int(excess.argmax()), len(taxa))
+    return (first, second) if excess[first, second] >= _BEYOND_CHANCE else None
 
 
 def _signed_sample(codes: Codes) -> SparsePair:
