@@ -63,7 +63,8 @@ def simulate(
         problem = f"these questions allow at most {most:,} draws, not {draws:,}."
         raise ModelError("--draws", problem, "Ask for fewer, or use --method delta.")
     tables = {name: _Dirichlets(network[name], size, seed) for name, size in sizes.items()}
-    batch = max(1, _CELLS_IN_A_BATCH // (drawn + max(each.plan.cells for each in questions)))
+    room = _CELLS_IN_A_BATCH * min(1 + len(tables) // 500, 10)  # each table costs some Python
+    batch = max(1, room // (drawn + max(each.plan.cells for each in questions)))
     answers = np.empty((len(questions), draws))
     progress.begin("Drawing tables", draws)
     for start in range(0, draws, batch):
