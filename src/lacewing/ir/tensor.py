@@ -68,6 +68,10 @@ class Tensor:
             result = pick(new, result, positions[old])
         return result
 
+    def on_new_axes(self) -> Tensor:
+        """The same array. A sum inside it may bind its old axes, so those cannot be a plate's."""
+        return Tensor.build(self.shape, lambda *index: self[index])
+
     def flat(self, index: Expr) -> Expr:
         """The element at a position, given as data, counted row by row."""
         parts = np.unravel_index(index.payload, self.shape) if self.axes else ()
@@ -112,7 +116,7 @@ class Tensor:
         """The array, of the given shape, that a routine makes of this one."""
         if 0 in shape:
             return Tensor.of(np.empty(shape))
-        own = Tensor.build(self.shape, lambda *index: self[index])
+        own = self.on_new_axes()
         result = matrix(routine, own.axes, own.body)
         flat = Tensor.of(np.arange(math.prod(shape)).reshape(shape))
         return flat.map(lambda index: element(result, index))

@@ -30,6 +30,8 @@ from lacewing.stan.values import Value, describe_shape, shape_of, unknown, unkno
 _SHORTEST_PADDED = 4
 _MOST_SHAPES = 3  # that a formula is built for whole
 
+_NO_STREAM = stream_of(lift(0))  # for formulas that are built only for their values or shapes
+
 _Shapes = list[tuple[int, ...]]
 
 
@@ -57,7 +59,7 @@ class Recorder(Tables):
 
         pairs = zip(values, formula.sizes, strict=True)
         leaves = [value if is_size else tensor(value) for value, is_size in pairs]
-        return formula.build(leaves, stream_of(lift(0)))
+        return formula.build(leaves, _NO_STREAM)
 
     def define(self, value: Expr) -> float:
         """An unknown for an expression that has no axes."""
@@ -186,17 +188,18 @@ class Recorder(Tables):
             self._observe(plate, result.value, result.distribution, span, result.outcome)
             return
         if formula.is_term:
-            self.add_term((*rows, *result.axes[: len(result.shape)]), result.body, span)
+            terms = result.on_new_axes()
+            self.add_term((*rows, *terms.axes), terms.body, span)
             return
         if formula.name.endswith("_rng") and formula not in self.conditional:
             verify_drawn(span, formula.name, result.body)
         members = result if formula.type.members else [result]
         offset = instances.starts
-        for member, size in [(member, member.size) for member in members]:
-            if size:
+        for member in [member.on_new_axes() for member in members]:
+            if member.size:
                 plate, target = (*rows, *member.axes), offset + row_numbers(member.axes)
                 self.graph.definitions.append(Step(plate, member.body, target, span=span))
-            offset = offset + size
+            offset = offset + member.size
 
 
 def _kept(value: Value) -> Value:
