@@ -113,8 +113,11 @@ def test_fits_that_dropped_different_rows_are_not_paired():
         lw.compare(fits)
 
 
-def test_no_one_is_told_to_extend_what_an_analysis_wrote(command):
+def test_no_one_is_told_to_edit_or_extend_what_an_analysis_wrote(command):
     table = Path(__file__).parents[2] / "examples" / "strongyloides"
     options = {"tests": "stool,serology", "count": "count", "priors": f"{table}_priors.csv"}
     lw.prevalence(f"{table}.csv", **options, robustness=False, seed=1, out="p")
+    done = command("predict p")
+    assert done.status == 2
+    assert "own report" in done.err
     assert "--draws" not in command("resume p").err

@@ -25,7 +25,7 @@ from lacewing.report.figures import (
 )
 
 _MOST_NAMED_LEVELS = 10
-_BINS = 10
+_BINS, _QUARTILES = 10, np.array([0.25, 0.75])
 FEWEST_SHOWN = 5  # rows behind a point, since a report is passed on
 
 
@@ -41,7 +41,7 @@ def exploration(name: str, y: Numbers, predictors: Mapping[str, Numbers | Factor
         codes, places = (x.codes, x.codes) if isinstance(x, Factor) else (_bins(x), x)
         bins = pd.DataFrame({"x": places, "y": y}).groupby(codes)
         is_shown = bins.size() >= FEWEST_SHOWN
-        means, ends = bins.mean()[is_shown], bins["y"].quantile([0.25, 0.75]).unstack()[is_shown]
+        means, ends = bins.mean()[is_shown], bins["y"].quantile(_QUARTILES).unstack()[is_shown]
         if len(np.unique(y)) > 2:
             axes.vlines(means["x"], ends[0.25], ends[0.75], color=GREY, linewidth=1)
         style = "o" if isinstance(x, Factor) else "o-"
@@ -56,6 +56,7 @@ def exploration(name: str, y: Numbers, predictors: Mapping[str, Numbers | Factor
 
 def _name_levels(axes: Axes, levels: list[str]) -> None:
     named = [shorten(level, 12) for level in levels] if len(levels) <= _MOST_NAMED_LEVELS else []
+    axes.set_xlim(-0.5, len(levels) - 0.5)
     axes.set_xticks(range(len(named)), named, rotation=45 * (sum(map(len, named)) > 20))
 
 
