@@ -29,7 +29,10 @@ def coupled(draws: Numbers, between: Numbers, precisions: Numbers | None) -> Num
     # How far the curve moves for one sd of each layer's error.
     pulls = np.diag(draws.std(axis=0)) if precisions is None else covariance * np.sqrt(precisions)
     wanted = covariance + pulls @ (between - np.eye(len(mean))) @ pulls.T
-    return np.asarray(mean + (draws - mean) @ _power(covariance, -0.5) @ _power(wanted, 0.5))
+    moved = mean + (draws - mean) @ _power(covariance, -0.5) @ _power(wanted, 0.5)
+    if precisions is None:  # each depth's own posterior was right, so only its order changes
+        np.put_along_axis(moved, moved.argsort(axis=0), np.sort(draws, axis=0), axis=0)
+    return np.asarray(moved)
 
 
 def _power(covariance: Numbers, exponent: float) -> Numbers:

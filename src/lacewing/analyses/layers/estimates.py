@@ -39,7 +39,7 @@ class DayFit:
         """By draw and depth, and last its mean with the weights `over`."""
         draws = pooled(self.fit["curve"]) @ contrast.weights
         known = self.is_known[:, contrast.weights != 0].all(axis=1)
-        is_pooled = self.design.curve.free < len(known) or not self.design.curve.is_saturated
+        is_pooled = self.design.curve.flat_below is not None or not self.design.curve.is_saturated
         draws[:, known] = coupled(
             draws[:, known],
             correlations(self.residuals[:, known]),
@@ -56,13 +56,13 @@ class DayFit:
         return found
 
     @cached_property
-    def _alone(self) -> list[Numbers]:
+    def _alone(self) -> Numbers:
         """By depth, the covariance of the treatments' means."""
         found, units = [], np.eye(len(self.design.trial.treatments))
         for sites, vectors, sds in self._layers():
             x = vectors.T @ units[self.day.treatment[sites]] / sds[:, None]
             found.append(np.linalg.pinv(x.T @ x, hermitian=True))
-        return found
+        return np.array(found, float)
 
     def _layers(self) -> Iterator[tuple[Indices, Numbers, Numbers]]:
         """Each one's sites, the rotation that makes them independent, and their sds after it."""
