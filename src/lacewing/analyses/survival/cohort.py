@@ -128,6 +128,7 @@ class Cohort:
             sums.append(np.bincount(self.groups[1], alive))
         return np.array(sums, float).T
 
+    @cached_property
     def ederer(self) -> Numbers:
         """Relative survival with no model (Ederer II), by age group and at the end of each
         interval. It is NaN from the first time that nobody in the group is at risk."""

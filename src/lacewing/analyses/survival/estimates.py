@@ -140,7 +140,7 @@ class Estimates:
         table = pd.concat([pd.DataFrame(keys), sums.reset_index(drop=True)], axis=1)
         table = masked(table, [table["deaths"]], _COUNTS, self.min_count)
         follows_a_blank = table["deaths"].isna().groupby(age).cummax()
-        return table.assign(ederer=np.where(follows_a_blank, np.nan, cohort.ederer()[age, span]))
+        return table.assign(ederer=np.where(follows_a_blank, np.nan, cohort.ederer[age, span]))
 
     @cached_property
     def areas(self) -> pd.DataFrame:

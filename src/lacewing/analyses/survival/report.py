@@ -47,9 +47,8 @@ class Writer:
     def misfit(self) -> list[str]:
         """Whether the survival that the data show unaided is outside the model's interval."""
         found, cohort = self.estimates, self.estimates.design.cohort
-        last = found.follow_up.loc[found.follow_up["end"] == cohort.breaks[-1], "ederer"]
         counts = np.bincount(cohort.kinds.age_group[cohort.kinds.of_patient])
-        unaided = last.to_numpy() @ counts / counts.sum() if len(last) == len(counts) else np.nan
+        unaided = cohort.ederer[:, -1] @ counts / counts.sum()
         _, low, high = interval(found.overall[:, -1])
         if not (unaided < low or unaided > high):
             return []
@@ -58,7 +57,8 @@ class Writer:
             advice = "The model cannot follow intervals that have fewer deaths than expected."
         elif not found.design.spline:
             advice += " If the hazard changes within an interval, give shorter --breaks."
-        return [f"With no model (Ederer II, by age group) it is {unaided:.3f}. {advice}"]
+        value = "outside that interval" if found.min_count else f"{unaided:.3f}"
+        return [f"With no model (Ederer II, by age group) it is {value}. {advice}"]
 
     def findings(self) -> list[str]:
         found, cohort = self.estimates, self.estimates.design.cohort
