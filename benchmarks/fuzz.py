@@ -30,6 +30,7 @@ import lacewing as lw  # noqa: E402
 from lacewing.data import read_data  # noqa: E402
 
 CPU_SECONDS, MEMORY = 40, 4 * 2**30
+MOST_ALIKE = 20  # failures that are shown from one place
 LARGEST_DATA = 20_000  # bytes
 SOURCES = {each.__name__: each for each in GENERATORS + COMPARISONS}
 OUTCOMES = ["answered", "refused", "failed"]
@@ -88,7 +89,7 @@ def work(seeds, options, current, counts):
             counts[2] += 1
             place = traceback.extract_tb(error.__traceback__)[-1][:2]
             seen[place] += 1
-            if seen[place] <= 3:
+            if seen[place] <= MOST_ALIKE:
                 trace = traceback.format_exc(limit=None if options.show else -3)
                 print(f"Seed {current.value}: {trace}", flush=True)
 

@@ -3,10 +3,11 @@
 from unittest.mock import patch
 
 import numpy as np
-from fuzzing import BUGS_GRAMMAR, STAN_GRAMMAR, expanded
+from fuzzing import BUGS_GRAMMAR, STAN_GRAMMAR, declaration, expanded, number_from, stan_arguments
 
 import lacewing as lw
 from lacewing.stan import sweeps
+from lacewing.stan.registry import FUNCTIONS
 
 _STAN = STAN_GRAMMAR | {
     "PROGRAM": """functions {
@@ -100,13 +101,63 @@ def bugs_answers(random):
         )
     except lw.ModelError:
         return False
+    without_y = program.replace("dnorm(sin(d[i]), 1)", "dnorm(0, 1)")  # a cut may leave d NaN
     for draw in (0, 9):
         given = {name: fit[name][0, draw] for name in names}
-        graph = lw.Model(program, data | given, dialect="jags").program.translation.graph
+        graph = lw.Model(without_y, data | given, dialect="jags").program.translation.graph
         if graph.memory.known(elements := graph.variables["d"].elements).all():
             found, wanted = fit["d"][0, draw], graph.memory.values(elements)
-            assert np.allclose(found, wanted), f"{program}\n{data}\n{given}\n{found}\n{wanted}"
+            assert np.allclose(found, wanted, equal_nan=True), (
+                f"{program}\n{data}\n{given}\n{found}\n{wanted}"
+            )
     return True
 
 
-COMPARISONS = [stan_answers, bugs_answers]
+def call_answers(random):
+    """A built-in function in a loop, and its gradient, against NumPy and differences."""
+    name, given, result = stan_arguments(FUNCTIONS, random)
+    if name.startswith(("svd", "eigenvectors", "eigendecompose")):  # not unique where values tie
+        return False
+    data, parameters, declared = {}, {}, ["", ""]
+    for a, (kind, values) in given.items():
+        if ((abs(values) > 99) | ((values > 0) & (values < 1e-9))).any():
+            return False
+        is_parameter = kind.base != "int" and random.random() < 0.8
+        pair = np.stack(
+            [values, values if kind.base == "int" else values * random.choice([1, 0.9])]
+        )
+        (parameters if is_parameter else data)[a] = pair
+        declared[is_parameter] += declaration(a, kind.array(), pair.shape)
+    number = number_from(name, [f"{a}[c]" for a in given], result, random)
+    body = f"real x = 0; for (c in 1:{random.choice([1, 2])}) x += c * {number};"
+    unknown = f"data {{ {declared[0]} }} parameters {{ real z; {declared[1]} }}"
+    unknown += f" model {{ {body} target += z * x; }}"
+    known = f"data {{ {''.join(declared)} }} generated quantities {{ {body} }}"
+    moves = {a: values * random.uniform(0.5, 1) for a, values in parameters.items()}
+
+    def flat(arrays):
+        parts = [
+            v.swapaxes(-1, -2) if given[a][0].base == "matrix" else v for a, v in arrays.items()
+        ]
+        return np.concatenate([[], *map(np.ravel, parts)])
+
+    def wanted(step):
+        moved = {a: values + step * moves[a] for a, values in parameters.items()}
+        graph = lw.Model(known, data | moved).program.translation.graph
+        return graph.memory.values(graph.variables["x"].elements)
+
+    try:
+        if not (parameters and np.isfinite(value := wanted(0))):
+            return False
+        slopes = lw.Model(unknown, data).log_density_gradient([1, *flat(parameters)])[1]
+        rises = (wanted(1e-6) - value) / 1e-6, (value - wanted(-1e-6)) / 1e-6
+    except lw.ModelError:
+        return False
+    context = f"{unknown}\n{data | parameters}\n{value}, {rises}\n{slopes}"
+    assert np.isclose(slopes[0], value, rtol=1e-6), context
+    if np.isfinite(rises).all() and np.isclose(*rises, rtol=1e-3, atol=1e-4):
+        assert np.isclose(slopes[1:] @ flat(moves), np.mean(rises), rtol=1e-3, atol=1e-4), context
+    return True
+
+
+COMPARISONS = [stan_answers, call_answers, bugs_answers]

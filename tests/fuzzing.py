@@ -120,43 +120,57 @@ def _typed_call(entry, random):
     return types, result
 
 
+def stan_arguments(entries, random):
+    """A built-in name, the type and value of each argument, and the type of the result."""
+    name = random.choice(sorted(filter(str.isidentifier, entries)))
+    types, result = _typed_call(random.choice(entries[name]), random)
+    usual = random.choice([0, 1, 2, 3, 3, 3, 9, 17])
+    arrays = [_array(_shape(t.rank, usual, random), random, t.base == "int") for t in types]
+    return name, {f"a{k}": pair for k, pair in enumerate(zip(types, arrays, strict=True))}, result
+
+
+def declaration(name, kind, shape):
+    outer, inner = (
+        list(each) or "" for each in (shape[: kind.dimensions], shape[kind.dimensions :])
+    )
+    return f"{'array' if outer else ''}{outer} {kind.base}{inner} {name}; "
+
+
+def number_from(name, arguments, result, random):
+    """A call, reduced to the sum of its result or to one element."""
+    bar = " | " if re.search(r"_(lu?p[dm]f|l?c?cdf)$", name) else ", "
+    call = f"{name}({bar.join(filter(None, [*arguments[:1], ', '.join(arguments[1:])]))})"
+    if result and result.members:
+        call, result = f"{call}.1", result.members[0]
+    if not (result and result.rank):
+        return call
+    if result.dimensions or random.random() < 0.6:
+        return f"{call}{random.choices([1, 2], k=result.rank)}"
+    return f"sum({call})"
+
+
 def stan_call(random):
     """One built-in function or density, on data and parameters of awkward sizes and values."""
     is_density = random.random() < 0.25
-    name = random.choice(sorted(filter(str.isidentifier, DENSITIES if is_density else FUNCTIONS)))
-    types, result = _typed_call(
-        random.choice((DENSITIES if is_density else FUNCTIONS)[name]), random
-    )
-    usual, data, declared, arguments = random.choice([0, 1, 2, 3, 3, 9, 17]), {}, "", []
-    for k, kind in enumerate(types):
-        shape = _shape(kind.rank, usual, random)
-        outer, inner = (
-            list(part) or "" for part in (shape[: kind.dimensions], shape[kind.dimensions :])
+    name, given, result = stan_arguments(DENSITIES if is_density else FUNCTIONS, random)
+    declared, arguments = "", []
+    for a, (kind, values) in given.items():
+        declared += declaration(a, kind, values.shape)
+        moved = f"{a} + (p > 1) - 9 * (p < -2)" if kind.base == "int" else f"{a} * exp(p)"
+        arguments.append(
+            random.choice([a, f"(p > 0 ? {a} : reverse({a}))" if kind.dimensions else moved])
         )
-        declared += f"{'array' if outer else ''}{outer} {kind.base}{inner} a{k}; "
-        data[f"a{k}"] = _array(shape, random, kind.base == "int")
-        moved = [f"a{k}"]
-        if kind.is_scalar or not kind.dimensions:
-            moved += [f"a{k} + (p > 1) - 9 * (p < -2)" if kind.base == "int" else f"a{k} * exp(p)"]
-        if kind.dimensions == 1:
-            moved += [f"(p > 0 ? a{k} : reverse(a{k}))"]
-        arguments.append(random.choice(moved))
+    term, generated = "", ""
     if is_density:
         limits = random.choice(["", "", "", " T[0, ]", " T[1, 3]", " T[, p]"])
-        use = f"model {{ {arguments[0]} ~ {name}({', '.join(arguments[1:])}){limits}; PRIOR }}"
+        term = f"{arguments[0]} ~ {name}({', '.join(arguments[1:])}){limits};"
+    elif name.endswith("_rng") or random.random() < 0.2:
+        generated = f"real g = {number_from(name, arguments, result, random)};"
     else:
-        bar = " | " if re.search(r"_(lu?p[dm]f|l?c?cdf)$", name) and arguments[1:] else ", "
-        call = f"{name}({bar.join(filter(None, [*arguments[:1], ', '.join(arguments[1:])]))})"
-        if result and result.members:
-            call, result = f"{call}.1", result.members[0]
-        while result and result.dimensions:
-            call, result = f"{call}[1]", result.array(-1)
-        total = f"sum({call})" if result and result.rank else call
-        use = f"model {{ PRIOR target += -square(tanh({total})); }}"
-        if name.endswith("_rng") or random.random() < 0.2:
-            use = f"model {{ PRIOR }}\ngenerated quantities {{ real g = {total}; }}"
-    use = use.replace("PRIOR", "p ~ normal(0, 2);")
-    return f"data {{ {declared}}}\nparameters {{ real p; }}\n{use}", data
+        term = f"target += -square(tanh({number_from(name, arguments, result, random)}));"
+    program = f"""data {{ {declared}}} parameters {{ real p; }}
+        model {{ p ~ normal(0, 2); {term} }} generated quantities {{ {generated} }}"""
+    return program, {a: values for a, (_, values) in given.items()}
 
 
 def bugs_call(random):
