@@ -64,6 +64,8 @@ def test_chains_frozen_in_one_state_do_not_pass(program, y, z):
     result = fit(program, {"y": y}, inits={"z": z})
     assert not result.converged
     assert "only together" in result.notes[-1]
+    with pytest.raises(ModelError, match="one chain would stay"):
+        fit(program, {"y": y}, inits={"z": z}, chains=1)
 
 
 def test_sites_that_the_data_settle_do_pass():
@@ -86,19 +88,3 @@ def test_a_repair_keeps_counts_near_their_bounds():
     program = "for (i in 1:20) { A[i] ~ dpois(2); G[i] ~ dpois(2); y[i] ~ dbin(0.9, A[i] + G[i]) }"
     chains = Chains(Model(f"model {{ {program} }}", {"y": [9] * 20}).compiled(SITES).engine, 4)
     assert Starts(chains, 1, []).find([]).max() < 30
-
-
-def test_a_spike_that_no_chain_meets_does_not_pass():
-    program = "g ~ dbern(0.5); b ~ dnorm(0, 1 / (100 * g + 1e-14 * (1 - g))); y ~ dnorm(b, 1)"
-    result = fit(program, {"y": 2})
-    assert not result.converged
-    assert any("spike" in note for note in result.notes)
-
-
-@pytest.mark.filterwarnings("ignore::lacewing.errors.ConvergenceWarning")
-def test_a_spike_that_no_chain_stays_in_does_not_pass():
-    program = "g ~ dbern(0.5); b ~ dnorm(0, 1 / (g * 100 + (1 - g) * 1e-10)); y ~ dnorm(b, 1)"
-    try:  # which of the two happens depends on the warm-up
-        assert not fit(program, {"y": 2}, draws=None, seed=3).converged
-    except ModelError as error:
-        assert "no chain can enter" in str(error)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 from lacewing.model.frozen import starts_apart
 from lacewing.model.program import Program
@@ -15,7 +14,7 @@ from lacewing.model.run import FEWEST_DRAWS, Run
 from lacewing.model.scouting import NEGLIGIBLE, SCOUT_DRAWS
 from lacewing.model.settings import Settings
 from lacewing.model.settling import period_needed
-from lacewing.model.spikes import starts_in_spike
+from lacewing.model.spikes import spike_width
 from lacewing.model.starts import NoStart
 from lacewing.posterior import Verdict
 from lacewing.samplers import Journal
@@ -39,9 +38,7 @@ _FROZEN = (
     "Some discrete unknowns can change only together, which updates of one at a time cannot do. "
     "One chain was restarted in a state that the others could not reach."
 )
-_SPIKE = "A prior has a spike too narrow for the chains to find, so one was restarted inside it."
-_SPIKE_MISSED = "A prior has a spike that holds much of the probability, and no chain can enter it."
-_SPIKE_ADVICE = "Widen the spike, or multiply the coefficient by its indicator."
+_SPIKE = "A prior has a narrow spike, so its unknowns were updated one at a time, on a log scale."
 _LOST = (
     "The posterior has several modes. Chains that had settled in ones with less than "
     f"{NEGLIGIBLE:.1%} of the probability were restarted, after a search for others."
@@ -76,6 +73,9 @@ def sample(
                 passes = dataclasses.replace(passes, summing_out=False, gradients=False)
             continue
         resumed = None
+        if width := spike_width(run):
+            passes, notes["spike"] = dataclasses.replace(passes, spike=width), _SPIKE
+            continue
         if period := period_needed(run):
             passes = dataclasses.replace(passes, settling=period)
             notes["cut"] = f"The part after cut() needed {period:,} transitions for each draw."
@@ -89,8 +89,8 @@ def sample(
             ):
                 resumed, scoutings = (run, starts), scoutings + 1
                 notes["modes"] = _LOST
-            elif "unreached" not in notes and (found := _unreached(run, acceptances[0])):
-                resumed, notes["unreached"] = (run, found[0]), found[1]
+            elif "frozen" not in notes and (starts := _unreached(run, acceptances[0])) is not None:
+                resumed, notes["frozen"] = (run, starts), _FROZEN
             elif scoutings < _MOST_SCOUTINGS and settings.warmup is None and run.began_too_soon():
                 resumed, scoutings = (run, run.sampler.positions), scoutings + 1
             elif run.too_divergent and run.meets_walls():
@@ -105,8 +105,6 @@ def sample(
                 continue
             break
         else:
-            if _SPIKE in notes.values() and starts_in_spike(run) is not None:
-                raise ModelError(None, _SPIKE_MISSED, _SPIKE_ADVICE)
             run.notes += notes.values()
             return run
 
@@ -117,13 +115,9 @@ def _is_worth_repeating(run: Run) -> bool:
     return is_cheap and bool(run.statistics["diverging"].any())
 
 
-def _unreached(run: Run, acceptance: float) -> tuple[Values, str] | None:
-    """Starts that include a region which matters and which no chain has entered, and a note."""
-    if run.stages > 1 or run.length < SCOUT_DRAWS:
-        return None
-    if (starts := starts_apart(run, acceptance)) is not None:
-        return starts, _FROZEN
-    return None if (starts := starts_in_spike(run)) is None else (starts, _SPIKE)
+def _unreached(run: Run, acceptance: float) -> Values | None:
+    """Starts that include a state which matters and which no chain has entered."""
+    return None if run.stages > 1 or run.length < SCOUT_DRAWS else starts_apart(run, acceptance)
 
 
 def _scout(run: Run, acceptance: float, earlier: int) -> Values | None:

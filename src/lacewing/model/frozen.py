@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lacewing.errors import ModelError
 from lacewing.ir.ops import Values
 from lacewing.model.engine import Chains
 from lacewing.model.run import Run
@@ -40,5 +41,12 @@ def starts_apart(run: Run, acceptance: float) -> Values | None:
     stays_away = (scouts.positions[:, :, engine.dimension + still] != drawn[0, 0, still]).all(1)
     if not len(apart := np.flatnonzero(stays_away.any(axis=1) & ~is_light)):
         return None
+    if len(starts) == 1:
+        raise ModelError(
+            "--chains",
+            "some discrete unknowns can change only together, so one chain would stay in one of "
+            "several states that matter, and its answer would be wrong.",
+            "Run more chains to see which unknowns they are.",
+        )
     starts[-1] = scouts.positions[apart[0], -1]
     return starts

@@ -1,44 +1,53 @@
-"""Finds the spike of a spike-and-slab prior that is too narrow for any chain to have met."""
-
-from collections.abc import Iterator
+"""Measures whether a prior whose width a discrete unknown chooses has a narrow spike."""
 
 import numpy as np
 
-from lacewing.distributions.base import Scalar
-from lacewing.ir.ops import Values
+from lacewing.distributions.graph import Draw
+from lacewing.ir.expr import Axis, Expr, table
+from lacewing.ir.plates import Step, count, row_numbers
+from lacewing.ir.statements import INPUT, OUTPUT
 from lacewing.model.run import Run
-from lacewing.structure import Plan
+from lacewing.structure.spikes import location_and_scale
 
-_NEAREST_SHARE = 0.002  # of the draws
-_LARGEST_ODDS = 0.05  # of the region that holds those draws
-_RATIO, _POINTS, _MOST_EXAMINED = 4.0, 16, 200
-
-
-def _centres(plan: Plan) -> Iterator[tuple[int, float]]:
-    """The place and fixed location of each unbounded unknown whose scale a discrete one sets."""
-    for block in plan.blocks:
-        family, support = block.prior.distribution, block.support
-        spread = getattr(family, "location_and_scale", None)
-        if spread is None or support is None or not isinstance(family, Scalar):
-            continue
-        is_unbounded = support.lower is None and support.upper is None
-        if is_unbounded and spread[0].is_data and plan.reads_discrete([spread[1]]):
-            columns = [each.over(block.plate).ravel() for each in (block.positions, spread[0])]
-            yield from zip(*[column.tolist() for column in columns], strict=True)
+_LEAST_RATIO = 20.0  # of the widest state to the narrowest; NUTS copes with less
+_MOST_STATES = 16
+_REPEATS = 4
 
 
-def starts_in_spike(run: Run) -> Values | None:
-    """If far more probability lies at such a place than the draws show, starts with one there."""
-    starts = run.sampler.positions
-    for place, centre in list(_centres(run.engine.plan))[:_MOST_EXAMINED]:
-        drawn = run.positions[:, :, place]
-        gaps = np.quantile(np.abs(drawn - centre), _NEAREST_SHARE) * _RATIO ** -np.arange(_POINTS)
-        moved = np.repeat(starts[-1:], _POINTS, axis=0)
-        moved[:, place] = centre + gaps
-        levels = np.array([run.chains.log_density(point)[0] for point in [*moved, starts[-1]]])
-        with np.errstate(all="ignore"):  # against a normal of the draws' width
-            odds = np.exp(levels[:-1] - levels[-1]) * gaps * np.log(_RATIO) / (2 * drawn.std())
-        if odds.sum() > _LARGEST_ODDS and (best := np.argmax(odds)) > 0:
-            starts[-1] = moved[best]
-            return starts
-    return None
+def _spread(prior: Draw) -> Expr:
+    """Its scale; or one draw, whose random numbers are the same in every state."""
+    found = location_and_scale(prior.distribution)
+    return abs(prior.simulated().value) if found is None else found[1]
+
+
+def spike_width(run: Run) -> float | None:
+    """The width of the narrowest spike at the chains' positions, unless it is being handled."""
+    plan = run.engine.plan
+    if plan.passes.spike or not plan.switched_priors:
+        return None
+    discretes = plan.discretes
+    chosen = Axis(len(discretes.elements))
+    steps = [
+        *plan.roles.definitions,
+        *[block.definition() for block in plan.blocks if not block.prior.distribution.discrete],
+        Step((chosen,), INPUT[chosen.index + plan.size], table(discretes.elements, [chosen])),
+    ]
+    width = 0
+    for prior in plan.switched_priors:
+        steps.append(Step(prior.plate, _spread(prior), row_numbers(prior.plate) + width, OUTPUT))
+        width += count(prior.plate)
+    batch = run.engine.batch(steps, width)
+    frame = run.chains.tuned(batch.module.frame())
+
+    positions = np.repeat(run.sampler.positions, _REPEATS, axis=0)
+    lowest = np.where(np.isfinite(discretes.lower), discretes.lower, 0)
+    is_switch = discretes.upper - lowest < _MOST_STATES
+    spreads = []
+    for state in range(int((discretes.upper - lowest)[is_switch].max(initial=0)) + 1):
+        values = np.minimum(lowest + np.where(is_switch, state, 1), discretes.upper)
+        inputs = np.hstack([positions, np.tile(values, (len(positions), 1))])
+        spreads.append(np.median(batch.run(frame, inputs), axis=0))
+    usable = np.ma.masked_less_equal(np.ma.masked_invalid(spreads), 0)
+    narrowest = usable.min(axis=0)
+    is_spike = (usable.max(axis=0) > _LEAST_RATIO * narrowest).filled(False)
+    return float(narrowest[is_spike].min()) if is_spike.any() else None

@@ -19,6 +19,7 @@ from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import Plate, Step, count, row_numbers
 from lacewing.ir.statements import INPUT
 from lacewing.ir.tensor import Ragged, Tensor
+from lacewing.structure.spikes import Magnifier
 
 _Number = TypeVar("_Number", Expr, Values)
 
@@ -47,6 +48,7 @@ class Block:
     tuning: Array | None = None  # for an effect: information, then pull, for each coordinate
     own: tuple[Axis, ...] = ()  # along a vector's free coordinates
     is_enforced: bool = True  # whether the transform keeps the value within the support
+    magnifier: Magnifier | None = None  # for a prior with a spike
 
     @classmethod
     def of(
@@ -103,6 +105,8 @@ class Block:
 
     def free(self, coordinate: Expr) -> tuple[Expr, Expr]:
         """The unconstrained value, and its log Jacobian."""
+        if self.magnifier:
+            return self.magnifier.free(coordinate)
         if self.tuning is None or self.size == 0:
             return coordinate, real(0)
         location, shift, precision = self._standardising()
@@ -149,6 +153,8 @@ class Block:
         else:
             assert self.support is not None
             free = self.support.unconstrain(value.body)
+        if self.magnifier:
+            return self.magnifier.coordinate_of(free)
         if self.tuning is None:
             return free
         location, shift, precision = self._standardising()

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from lacewing.distributions.base import Distribution, Scalar
 from lacewing.distributions.graph import Draw, Graph
 from lacewing.errors import Span
-from lacewing.ir.expr import Array, Expr, Storage
+from lacewing.ir.expr import Array, Expr, Storage, real
 from lacewing.ir.forms import walk
 from lacewing.ir.knots import CycleError
 from lacewing.ir.ops import Op, Values
@@ -27,6 +28,7 @@ from lacewing.structure.numbering import merge_equal_elements
 from lacewing.structure.rewrites import simplify
 from lacewing.structure.roles import Roles, assign_roles, mass_of
 from lacewing.structure.sites import SiteTable
+from lacewing.structure.spikes import Magnifier, location_and_scale
 from lacewing.structure.sums import solve_sums
 from lacewing.structure.symmetry import shuffled
 from lacewing.structure.terms import Collapse, reduced
@@ -43,6 +45,7 @@ class Passes:
     gradients: bool = True  # without them, every unknown is updated on its own
     reach: int = 1  # widens the windows over which unbounded counts are summed
     settling: int = 25  # transitions of the module after a cut, for each draw of the one before
+    spike: float = 0.0  # the width of the narrowest spike in a prior, once one has been found
 
 
 class Plan:
@@ -67,6 +70,7 @@ class Plan:
         self.jumps = np.zeros(self.memory.size, bool)
         if not (graph.declares_unknowns and passes.gradients):
             self.jumps = behind_jumps(self.roles, self.memory.size)
+        self.spiked = written_by(self.switched_priors if passes.spike else [], self.memory.size)
         self.tuning = Array("tuning", Storage.WORK)
         self.blocks: list[Block] = []
         self._place_continuous()
@@ -107,7 +111,7 @@ class Plan:
 
     def _place_continuous(self) -> None:
         roles = self.roles
-        jumps = self.jumps | self.before_cut | (not self.passes.gradients)
+        jumps = self.jumps | self.spiked | self.before_cut | (not self.passes.gradients)
         candidates = self._effect_candidates() if self.passes.standardising else []
         for is_site in (False, True):
             for prior in roles.sampled:
@@ -121,8 +125,33 @@ class Plan:
                     return Block.of(rows, self.size, is_site, prior in roles.entangled, tuning)  # noqa: B023
 
                 for block in in_groups(part, place) if part else ():
-                    self.blocks.append(block)
+                    self.blocks.append(self._magnified(block))
         self.tuning.values = np.repeat([1.0, 0.0], self.dimension)
+
+    @cached_property
+    def switched_priors(self) -> list[Draw]:
+        """The priors of continuous scalars whose width a discrete unknown may choose."""
+        if not self.discrete:
+            return []
+        # A location that is switched too is that of a pseudo-prior, if the data see the switch.
+        is_seen = any(self.reads_discrete(draw.expressions()) for draw in self.roles.likelihoods)
+
+        def is_switched(family: Distribution) -> bool:
+            if not isinstance(family, Scalar) or family.discrete or not family.normalised:
+                return False
+            if (found := location_and_scale(family)) is None:
+                return self.reads_discrete(family.expressions())
+            location, scale = (self.reads_discrete([each]) for each in found)
+            return scale and not (location and is_seen)
+
+        return [prior for prior in self.roles.sampled if is_switched(prior.distribution)]
+
+    def _magnified(self, block: Block) -> Block:
+        found = location_and_scale(block.prior.distribution)
+        if not (found and block.support and self.spiked[block.prior.target.body.payload].any()):
+            return block
+        place = real(0) if self.reads_discrete([found[0]]) else found[0]
+        return replace(block, magnifier=Magnifier.of(place, self.passes.spike, block.support))
 
     def _effect_candidates(self) -> list[Draw]:
         """Location-scale priors with an unknown scale, which no recurrence or discrete feeds."""
@@ -191,7 +220,7 @@ class Plan:
 
     @cached_property
     def sites(self) -> SiteTable:
-        return SiteTable.of(self.blocks, self.discretes, self.jumps, self.before_cut)
+        return SiteTable.of(self.blocks, self.discretes, self.jumps | self.spiked, self.before_cut)
 
     @cached_property
     def _draw_backs(self) -> list[DrawBack]:

@@ -1,0 +1,83 @@
+"""Spike-and-slab priors, against sums over every state of their indicators."""
+
+import itertools
+
+import numpy as np
+import pytest
+from posteriors import assert_mean, fit
+from scipy import integrate, stats
+
+import lacewing as lw
+
+SD = "g ~ dbern(0.5); s <- ifelse(g == 1, 10, narrow)"
+
+
+def evidence(prior):
+    """Of y = 3, with unit noise."""
+    return integrate.quad(lambda u: stats.norm.pdf(3, prior.ppf(u)), 0, 1, limit=200)[0]
+
+
+@pytest.mark.parametrize("narrow", [1e-2, 1e-6])
+@pytest.mark.parametrize(
+    ("statement", "prior"),
+    [
+        ("b ~ dnorm(0, 1 / s^2)", lambda s: stats.norm(0, s)),
+        ("b ~ dt(0.5, 1 / s^2, 5)", lambda s: stats.t(5, 0.5, s)),
+        ("b ~ dnorm(0, 1 / s^2) T(0,)", lambda s: stats.halfnorm(0, s)),
+        ("b ~ dnorm(0, 1 / s^2) T(-2, 9)", lambda s: stats.truncnorm(-2 / s, 9 / s, 0, s)),
+        ("b ~ dexp(1 / s)", lambda s: stats.expon(0, s)),
+        ("b ~ dnorm(4 * g, 1 / s^2)", lambda s: stats.norm(4 * (s == 10), s)),
+    ],
+)
+def test_one_coefficient(statement, prior, narrow):
+    result = fit(f"{SD}; {statement}; y ~ dnorm(b, 1)", {"y": 3, "narrow": narrow}, draws=10_000)
+    slab, spike = evidence(prior(10)), evidence(prior(narrow))
+    assert_mean(result["g"], slab / (slab + spike))
+
+
+def test_a_spike_at_an_unknown_place():
+    program = f"{SD}; m ~ dnorm(0, 1); b ~ dnorm(m, 1 / s^2); y ~ dnorm(b, 1)"
+    result = fit(program, {"y": 3, "narrow": 1e-5}, draws=10_000)
+    slab, spike = stats.norm.pdf(3, 0, np.sqrt([102, 2]))
+    assert_mean(result["g"], slab / (slab + spike))
+
+
+def inclusion(design, y, variances):
+    states = np.array(list(itertools.product([0, 1], repeat=design.shape[1])))
+    covariances = [np.eye(len(y)) + design * np.take(variances, g) @ design.T for g in states]
+    weights = np.array([stats.multivariate_normal.pdf(y, cov=each) for each in covariances])
+    return weights @ states / weights.sum()
+
+
+def test_variable_selection_converges_and_opens_again(tmp_path):
+    random = np.random.default_rng(0)
+    design = random.normal(size=(30, 4)) + 0.6 * random.normal(size=(30, 1))
+    y = design @ [1, 0.4, 0.2, 0] + random.normal(size=30)
+    program = """for (i in 1:30) { y[i] ~ dnorm(inprod(X[i,], b), 1) }
+    for (j in 1:4) { g[j] ~ dbern(0.5); b[j] ~ dnorm(0, 1 / variance[g[j] + 1]) }"""
+    data = {"X": design, "y": y, "variance": [1e-4, 10]}
+    result = fit(program, data, draws=None, monitor=["b", "g"], out=tmp_path / "fit")
+    assert result.converged
+    assert any("spike" in note for note in result.notes)
+    assert_mean(result["g"][..., 1:], inclusion(design, y, data["variance"])[1:])
+    longer = {"draws": result["b"].shape[1] + 5, "progress": False}
+    opened = lw.open(tmp_path / "fit")
+    np.testing.assert_array_equal(opened.extend(**longer)["b"], result.extend(**longer)["b"])
+
+
+def test_a_level_that_seldom_shifts():
+    program = """level[1] <- 0
+    for (t in 1:4) {
+      g[t] ~ dbern(0.5); level[t + 1] ~ dnorm(level[t], 1 / variance[g[t] + 1])
+      y[t] ~ dnorm(level[t + 1], 1)
+    }"""
+    data = {"y": [0.3, -0.5, 3, 2], "variance": [1e-6, 10]}
+    result = fit(program, data, draws=10_000)
+    assert_mean(result["g"], inclusion(np.tri(4), data["y"], data["variance"]))
+
+
+def test_widths_that_are_alike_keep_their_gradients():
+    result = fit(f"{SD}; b ~ dnorm(0, 1 / s^2); y ~ dnorm(b, 1)", {"y": 3, "narrow": 2})
+    assert not result.notes
+    slab, spike = stats.norm.pdf(3, 0, np.sqrt([101, 5]))
+    assert_mean(result["g"], slab / (slab + spike))
