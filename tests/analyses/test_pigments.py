@@ -104,14 +104,14 @@ def test_the_posterior_is_that_of_the_plain_model(community):
     random, n = np.random.default_rng(1), 400_000
     ratios = random.normal(stated, stated * [0.3, 0.3, 0], (n, 3, 3))
     shapes = random.lognormal(0, 1, (n, 1, 3)) if community == "learned" else np.ones((n, 1, 3))
-    shares = random.gamma(shapes.clip(min=0.1), 1 / shapes, (n, 2, 3))
+    shares = random.gamma(shapes.clip(min=0.25), 1 / shapes, (n, 2, 3))
     shares *= random.dirichlet(np.ones(3), (n, 1)) if community == "learned" else 1
     shares /= shares.sum(axis=2, keepdims=True)
     scaled = measured / measured.sum(axis=1, keepdims=True)
     sd = random.uniform(2, 4, (n, 1, 1)) * (0.1 * scaled.mean(axis=0) + 0.001)
     errors = (scaled - random.gamma(12, 1 / 20, (n, 2, 1)) * shares @ ratios) / sd
     weights = np.exp((-(errors**2) / 2 - np.log(sd)).sum(axis=(1, 2))) * (ratios >= 0).all((1, 2))
-    weights *= (shapes > 0.1).all((1, 2))
+    weights *= (shapes > 0.25).all((1, 2))
     expected = np.average(shares, axis=0, weights=weights).ravel()
     np.testing.assert_allclose(found["shares"]["share"], expected, atol=0.012)
     expected = np.average(ratios[:, :, :2], axis=0, weights=weights)[stated[:, :2] > 0]
@@ -125,7 +125,7 @@ def test_the_command(command):
     outcome = command(f"{line} --seed 1 --out out")
     assert outcome.status == 0 and "told apart" not in outcome.out
     shares = pd.read_csv("out/shares.csv")
-    np.testing.assert_allclose(shares.groupby("sample")["share"].sum(), 1)
+    np.testing.assert_allclose(shares.groupby("sample")["share"].sum(), 1, atol=3e-6)  # 6 digits
     assert "Telling taxa apart" in Path("out/report.html").read_text("utf-8")
 
 

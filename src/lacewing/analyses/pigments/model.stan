@@ -21,7 +21,7 @@ parameters {
   real{{ priors.tau.stan_bounds }} tau;
 {% if is_learned %}
   simplex[K] typical;      // how common each taxon is in these waters
-  vector<lower=0.1>[K] steadiness;  // below 1, a taxon is mostly absent and sometimes blooms
+  vector<lower=0.25>[K] steadiness;  // below 1, a taxon is mostly absent and sometimes blooms
 {% endif %}
   matrix[N, K] z;          // each amount's distance from its best fit, in standard errors
 }
