@@ -30,9 +30,9 @@ def score_tables(y: Mask, groups: Indices, leans: Mapping[str, Floats]) -> dict[
     intervals = pd.DataFrame({"method": methods})
     for name, rows in zip(MEASURES, (y | ~y, y, ~y), strict=True):
         scores[name] = intervals[name] = right[:, rows].mean(axis=1)
-        shapes = np.transpose([_beta_shapes(each[rows], groups[rows]) for each in right])
+        a, b = np.transpose([_beta_shapes(each[rows], groups[rows]) for each in right])
         for level in (0.025, 0.975):
-            intervals[f"{name}_q{100 * level:g}"] = special.betaincinv(*shapes, level)
+            intervals[f"{name}_q{100 * level:g}"] = special.betaincinv(a, b, level)
     scores["auc"] = [roc_auc_score(y, lean) for lean in leans.values()]
     cells = {
         "true_positive": right & y,
@@ -69,7 +69,8 @@ def _pairs(is_right: Mapping[str, Mask], groups: Indices) -> pd.DataFrame:
     for a, b in itertools.combinations(is_right, 2):
         u, v = int(np.sum(is_right[a] & ~is_right[b])), int(np.sum(is_right[b] & ~is_right[a]))
         differ = is_right[a] != is_right[b]
-        p = float(special.betainc(*_beta_shapes(is_right[b][differ], groups[differ]), 0.5))
+        wins, losses = _beta_shapes(is_right[a][differ], groups[differ])
+        p = float(special.betainc(losses, wins, 0.5))
         rows.append((a, b, u, v, p, a if p >= SURE else b if p <= 1 - SURE else "tie"))
     columns = [
         "first",
