@@ -1,4 +1,4 @@
-"""Hidden Markov models, as products of matrices taken in pairs.
+"""Hidden Markov models. Their states are found from products of matrices taken in pairs.
 
 Expressions have no recurrences, but about log2(times) rounds of pairwise products do the same work.
 Each round reads the last through one gather, so that no round is worked out twice.
@@ -15,8 +15,8 @@ from lacewing.distributions.categories import Categorical
 from lacewing.distributions.spaces import as_given, columns_on_simplex, on_simplex
 from lacewing.ir.expr import Axis, Expr, real, table
 from lacewing.ir.forms import Fold, fold, gather, substitute, total
-from lacewing.ir.functions import equal, exp, fixed, log, maximum, minimum, shift_for_exp, where
-from lacewing.ir.linalg import transpose
+from lacewing.ir.functions import equal, exp, fixed, maximum, minimum, shift_for_exp, where
+from lacewing.ir.linalg import as_rows, forward_algorithm, stacked, transpose
 from lacewing.ir.ops import Values
 from lacewing.ir.random import Random
 from lacewing.ir.tensor import Tensor
@@ -45,8 +45,8 @@ class _Stack:
     def entry(self, t: Expr, i: Expr | int, j: Expr) -> Expr:
         return gather(self.axis, self.body, self._position(t, i, j))
 
-    def products(self, pairs: Values) -> tuple[_Stack, Expr]:
-        """The product of each pair, scaled to a sum of 1, and the sum of the logs of the scales.
+    def products(self, pairs: Values) -> _Stack:
+        """The product of each pair, scaled to a sum of 1.
 
         A number that is out of range stands for the identity.
         """
@@ -61,15 +61,14 @@ class _Stack:
         area = self.order**2
         scale = total(area, lambda k: substitute(product, {flat: which.index * area + k}))
         scale = maximum(fixed(scale), 1e-300)
-        scaled = _Stack(self.order, flat, product / gather(which, scale, p))
-        return scaled, fold(Fold.SUM, which, log(scale))
+        return _Stack(self.order, flat, product / gather(which, scale, p))
 
     def running_products(self, backwards: bool = False) -> _Stack:
         """Up to each matrix or, if backwards, from it on. Each is right up to a factor."""
         stack, times = self, np.arange(self.count)
         for level in range((self.count - 1).bit_length()):
             pairs = (times, times + 2**level) if backwards else (times - 2**level, times)
-            stack, _ = stack.products(np.column_stack(pairs))
+            stack = stack.products(np.column_stack(pairs))
         return stack
 
 
@@ -114,14 +113,12 @@ class HiddenMarkov(Distribution):
         )
 
     def log_marginal(self) -> Expr:
-        if self.initial.size == 1:
+        (states, times), shifts = self.log_emissions.shape, self._shifts
+        if states == 1 or not times:
             return self.log_emissions.sum()
-        stack, log_scale = _Stack.of(self._steps), self._shifts.sum()
-        while stack.count > 1:
-            pairs = np.arange(stack.count + stack.count % 2).reshape(-1, 2)
-            stack, removed = stack.products(pairs)
-            log_scale += removed
-        return log_scale + log(total(stack.order, lambda j: stack.entry(table(0), 0, j)))
+        seen = Tensor.build((times, states), lambda t, j: exp(self.log_emissions[j, t] - shifts[t]))
+        rows = stacked(stacked(as_rows(self.initial), self.transitions), seen)
+        return shifts.sum() + rows.through(forward_algorithm(states), ()).body
 
     def state_probabilities(self) -> Tensor:
         """By state and time, given all that is seen."""

@@ -111,6 +111,28 @@ def sums_by_group(length: int, groups: int) -> Routine:
     )
 
 
+@functools.cache
+def forward_algorithm(states: int) -> Routine:
+    """The log likelihood, from rows: initial chances, transitions, then weights for each time."""
+
+    def evaluate(batch: Values) -> Values:
+        chances, total = batch[:, 0], np.zeros((len(batch), 1))
+        for seen in batch[:, 1 + states :].swapaxes(0, 1):
+            scale = (chances * seen).sum(1, keepdims=True)
+            filtered = chances * seen / np.where(scale > 0, scale, 1)
+            chances = np.einsum("bi,bij->bj", filtered, batch[:, 1 : 1 + states])
+            total += np.log(scale)
+        return total
+
+    return Routine(
+        "forward_algorithm",
+        evaluate,
+        lambda n: 1,
+        sizes=(states,),
+        work=lambda n: 4 * n * states**2,
+    )
+
+
 def cholesky(a: Tensor) -> Tensor:
     """The lower factor of the symmetric part of a positive definite matrix."""
     return a.through(CHOLESKY, a.shape)

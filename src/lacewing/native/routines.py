@@ -4,11 +4,12 @@ A routine that fails fills its output with NaN. An adjoint whose `d_out` is zero
 then, so that an impossible state does not spoil the gradient.
 """
 
+from collections import ChainMap
 from collections.abc import Sequence
 
 import numpy as np
 
-from lacewing.native import factorisations, rectangular, sequences, square
+from lacewing.native import factorisations, markov, rectangular, sequences, square
 from lacewing.native.compiled import (
     Compiled,
     Ints,
@@ -21,7 +22,7 @@ from lacewing.native.lapack import CALL_WORDS, addresses
 
 
 def find(name: str) -> Compiled[..., None]:
-    routines = vars(factorisations) | vars(rectangular) | vars(sequences) | vars(square)
+    routines = ChainMap(*map(vars, (square, sequences, rectangular, markov, factorisations)))
     found: Compiled[..., None] = routines[name]
     return found
 
@@ -34,6 +35,8 @@ def workspace(name: str, n: int, sizes: Sequence[int] = ()) -> tuple[int, Ints]:
     no_table = np.empty(0, np.int64)
     if name in factorisations.SCRATCH:
         return factorisations.SCRATCH[name](n, *sizes), np.array(sizes, np.int64)
+    if name == "forward_algorithm":
+        return n * sizes[0], np.array(sizes, np.int64)
     if sizes:
         return rectangular.workspace(name, n, sizes)
     if name == "cumulative_sum":
