@@ -58,6 +58,18 @@ def inline(
     return only_needed(result, memory.size)
 
 
+def _needs_grid(step: Step) -> bool:
+    """Whether some of its rows share the terms of a sum, as in a batch of matrix products.
+
+    Along one flat axis, each row would work those out again.
+    """
+    plate = {axis for axis in step.plate if axis.size > 1}
+    return step.value.op not in _LINKS and any(
+        not plate.issuperset(read.axes) and 0 < len(plate.intersection(read.axes)) < len(plate)
+        for read in [expr for expr in walk([step.value]) if expr.op is Op.LOAD]
+    )
+
+
 class _SharedForms:
     """Stores long sums and routines that many rows share. Inlined, each row would repeat them."""
 
@@ -124,7 +136,7 @@ class _Inliner:
         repeats = 2 * count(rows.axes) > 3 * count(source.plate)
         is_shared = repeats and cost_of(source.value) >= WORTH_SAVING
         if is_shared and not self.on_discrete[elements.payload].any():
-            return gather(*self._flattened(source), rows)
+            return None if _needs_grid(source) else gather(*self._flattened(source), rows)
         if len(source.plate) < 2:
             return substitute(source.value, dict.fromkeys(source.plate, rows))
         at = np.unravel_index(rows.payload, [axis.size for axis in source.plate])

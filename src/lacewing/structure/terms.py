@@ -166,6 +166,9 @@ def _collapsed(step: Step, pieces: list[tuple[Expr, Expr]]) -> Step | None:
     if rows < _FEWEST_COLLAPSED:
         return None
     residuals = [_residual(expr) if range_of(factor).nonzero else None for factor, expr in pieces]
+    residuals = [
+        each if each is not None and range_of(each.args[0]).finite else None for each in residuals
+    ]
     keys = [
         expr if residual is None else replace(expr, {residual: residual.args[1]})
         for (_, expr), residual in zip(pieces, residuals, strict=True)
