@@ -114,7 +114,7 @@ class HiddenMarkov(Distribution):
 
     def log_marginal(self) -> Expr:
         (states, times), shifts = self.log_emissions.shape, self._shifts
-        if states == 1 or not times:
+        if states == 1:
             return self.log_emissions.sum()
         seen = Tensor.build((times, states), lambda t, j: exp(self.log_emissions[j, t] - shifts[t]))
         rows = stacked(stacked(as_rows(self.initial), self.transitions), seen)
