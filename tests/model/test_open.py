@@ -11,6 +11,7 @@ from scipy.special import expit
 from scipy.stats import binom
 
 import lacewing as lw
+from lacewing.structure import Passes
 
 pytestmark = pytest.mark.filterwarnings("ignore::lacewing.ConvergenceWarning")
 
@@ -160,6 +161,16 @@ def test_format_1_with_an_array_that_the_data_block_only_completes(tmp_path):
     with h5py.File(tmp_path / "fit.nc", "r+") as file:
         del file["workings"]
     np.testing.assert_allclose(lw.open(tmp_path)["r"], [1, 2] - fit["m"][:, :, None])
+
+
+def test_format_1_with_indicators_that_were_summed_out(tmp_path):
+    program = "model { g ~ dbern(0.5)  b ~ dnorm(0, 1)  y ~ dnorm(g * b, 1)  twice <- 2 * b }"
+    passes = Passes(standardising=False)
+    model = lw.Model(program, {"y": 1})
+    fit = model.sample(monitor="b", out=tmp_path, passes=passes, **QUICK)
+    with h5py.File(tmp_path / "fit.nc", "r+") as file:
+        del file["workings"]
+    np.testing.assert_allclose(lw.open(tmp_path)["twice"], 2 * fit["b"])
 
 
 def test_format_1_in_stan_extends_to_the_same_posterior(tmp_path):

@@ -116,17 +116,18 @@ def test_a_count_too_large_for_any_window():
     assert_moments(result["N"], 60 + 49_950, np.sqrt(49_950))
 
 
-@pytest.mark.parametrize("size", [3, 14])
-def test_variable_selection(size):
+@pytest.mark.parametrize(("size", "is_gated"), [(3, False), (14, False), (14, True)])
+def test_variable_selection(size, is_gated):
     random = np.random.default_rng(1)
     x = np.linalg.qr(random.normal(size=(30, size)))[0]  # orthonormal, so choices are independent
     y = x @ np.linspace(0, 3.5, size) + random.normal(size=30)
     program = """for (j in 1:P) { g[j] ~ dbern(0.4); b[j] ~ dnorm(0, 0.25); w[j] <- g[j] * b[j] }
     for (i in 1:30) { y[i] ~ dnorm(inprod(x[i, ], w[]), 1) }"""
     data = {"x": x, "y": y, "P": size}
-    assert plan_of(program, data).size == (3 if size == 3 else 28)
+    assert plan_of(program, data, standardising=is_gated).size == (3 if size == 3 else 28)
     odds = 0.4 / 0.6 * stats.norm.pdf(x.T @ y, 0, 5**0.5) / stats.norm.pdf(x.T @ y)
-    assert_mean(fit(program, data, draws=3000)["g"], odds / (1 + odds))
+    result = fit(program, data, draws=3000, passes=Passes(standardising=is_gated))
+    assert_mean(result["g"], odds / (1 + odds))
 
 
 def test_sites_that_feed_a_recurrence():

@@ -115,11 +115,12 @@ def _collapsed(plan: Plan) -> Iterator[_Finding]:
 
 
 def _standardised(plan: Plan) -> Iterator[_Finding]:
-    sizes: Counter[Span | None] = Counter()
+    sizes: Counter[tuple[Span | None, bool]] = Counter()
     for block in plan.effects:
-        sizes[block.prior.span] += size_of(block.prior)
-    for span, size in sizes.items():
-        yield span, f"standardised: {counted(size, 'effect')}, so that their scale makes no funnel"
+        sizes[block.prior.span, block.is_on is not None] += size_of(block.prior)
+    for (span, is_gated), size in sizes.items():
+        aim = "their indicators can switch" if is_gated else "their scale makes no funnel"
+        yield span, f"standardised: {counted(size, 'effect')}, so that {aim}"
 
 
 def describe_samplers(tallies: Sequence[Tally], plan: Plan) -> list[str]:

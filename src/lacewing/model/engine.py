@@ -87,6 +87,9 @@ class Chains:
         value = self.frames[0].run("density", np.ascontiguousarray(position), gradient)
         return value, gradient[: self.engine.dimension]
 
+    def gradients(self, positions: Values) -> Values:
+        return np.array([self.log_density(position)[1] for position in positions])
+
     def raise_faults(self) -> None:
         for frame in self.frames:
             frame.raise_fault()

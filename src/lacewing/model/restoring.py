@@ -91,7 +91,8 @@ def _best_run(
         return run if _fill(run, stored) else None
 
     passes = Passes(**record.get("passes", {"gradients": "energy" in stored.stats}))
-    run = attempt(passes)
+    if (run := attempt(passes)) is None:  # Indicators that were summed out are not stored.
+        run = attempt(passes := dataclasses.replace(passes, standardising=False))
     while "passes" not in record and run is not None and run.needs_wider_windows():
         passes = dataclasses.replace(passes, reach=3 * passes.reach)
         run = attempt(passes)

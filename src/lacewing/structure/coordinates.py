@@ -22,6 +22,7 @@ from lacewing.ir.tensor import Ragged, Tensor
 from lacewing.structure.spikes import Magnifier
 
 _Number = TypeVar("_Number", Expr, Values)
+_UNIFORM_LOGIT = real(0), real(np.pi / 3**0.5)  # stands for any bounded prior
 
 
 def conditional(
@@ -49,6 +50,8 @@ class Block:
     own: tuple[Axis, ...] = ()  # along a vector's free coordinates
     is_enforced: bool = True  # whether the transform keeps the value within the support
     magnifier: Magnifier | None = None  # for a prior with a spike
+    is_on: Expr | None = None  # for an effect with a gate: 1 where the data bear on it, or else 0
+    carried: Expr | None = None  # for an intercept: what gated coefficients add to its coordinate
 
     @classmethod
     def of(
@@ -89,24 +92,25 @@ class Block:
     def prior_spread(self) -> tuple[Expr, Expr]:
         """The location and precision of each coordinate of an effect."""
         index = tuple(axis.index for axis in self.own)
-        location, scale = (
-            each[index] if isinstance(each, Tensor) else each
-            for each in self.prior.distribution.location_and_scale  # type: ignore[attr-defined]
-        )
+        spread = getattr(self.prior.distribution, "location_and_scale", None) or _UNIFORM_LOGIT
+        location, scale = (each[index] if isinstance(each, Tensor) else each for each in spread)
         return location, scale**-2
 
     def _standardising(self) -> tuple[Expr, Expr, Expr]:
         assert self.tuning is not None and self.tuning.values is not None
         location, precision = self.prior_spread()
         pulls = self.positions + len(self.tuning.values) // 2
-        return location, *conditional(
-            location, precision, self.tuning[self.positions], self.tuning[pulls]
-        )
+        summary = [self.tuning[self.positions], self.tuning[pulls]]
+        if self.is_on is not None:
+            summary = [each * self.is_on for each in summary]
+        return location, *conditional(location, precision, *summary)
 
     def free(self, coordinate: Expr) -> tuple[Expr, Expr]:
         """The unconstrained value, and its log Jacobian."""
         if self.magnifier:
             return self.magnifier.free(coordinate)
+        if self.carried is not None:
+            return coordinate + self.carried, real(0)
         if self.tuning is None or self.size == 0:
             return coordinate, real(0)
         location, shift, precision = self._standardising()
@@ -156,7 +160,7 @@ class Block:
         if self.magnifier:
             return self.magnifier.coordinate_of(free)
         if self.tuning is None:
-            return free
+            return free if self.carried is None else free - self.carried
         location, shift, precision = self._standardising()
         return (free - location - shift) * precision**0.5
 

@@ -22,6 +22,7 @@ from lacewing.structure.cuts import first_module
 from lacewing.structure.discrete import Discretes
 from lacewing.structure.draw_back import DrawBack
 from lacewing.structure.elimination import Elimination, eliminate
+from lacewing.structure.gates import Gates
 from lacewing.structure.inlining import inline
 from lacewing.structure.jumps import behind_jumps, bounding_steps
 from lacewing.structure.numbering import merge_equal_elements
@@ -71,6 +72,7 @@ class Plan:
         if not (graph.declares_unknowns and passes.gradients):
             self.jumps = behind_jumps(self.roles, self.memory.size)
         self.spiked = written_by(self.switched_priors if passes.spike else [], self.memory.size)
+        self.gates = Gates(self.roles, self.discretes)
         self.tuning = Array("tuning", Storage.WORK)
         self.blocks: list[Block] = []
         self._place_continuous()
@@ -127,6 +129,7 @@ class Plan:
                 for block in in_groups(part, place) if part else ():
                     self.blocks.append(self._magnified(block))
         self.tuning.values = np.repeat([1.0, 0.0], self.dimension)
+        self.blocks = self.gates.apply(self.blocks, self.tuning)
 
     @cached_property
     def switched_priors(self) -> list[Draw]:
@@ -154,7 +157,7 @@ class Plan:
         return replace(block, magnifier=Magnifier.of(place, self.passes.spike, block.support))
 
     def _effect_candidates(self) -> list[Draw]:
-        """Location-scale priors with an unknown scale, which no recurrence or discrete feeds."""
+        """Priors with an unknown scale or a gate, which no recurrence or discrete feeds."""
         roles, size = self.roles, self.memory.size
         steps: list[Rows] = [*roles.definitions, *roles.sampled]
         recurrent = [
@@ -163,11 +166,8 @@ class Plan:
         found = []
         for prior in roles.sampled:
             spread = getattr(prior.distribution, "location_and_scale", None)
-            if (
-                spread is None
-                or prior in recurrent
-                or getattr(spread[1], "body", spread[1]).is_data
-            ):
+            is_scaled = spread is not None and not getattr(spread[1], "body", spread[1]).is_data
+            if prior in recurrent or not (is_scaled or self.gates.switch(prior)):
                 continue
             if not self.reads_discrete(prior.expressions()):
                 found.append(prior)
@@ -203,6 +203,7 @@ class Plan:
             for read in reads(step.value for step in bounding_steps(self.roles.sampled)):
                 as_site[read.payload] = True  # a transform cannot depend on what is summed out
             Dependencies(self.roles.definitions, memory.size).upstream({}, as_site)
+            as_site[self.gates.indicators] = True
             allowed = ~as_site[discretes.elements] & ~self.before_cut[discretes.elements]
             if self.passes.collapsing and not len(self.cuts):
                 steps = merge_equal_elements(steps, memory.size)

@@ -1,13 +1,14 @@
-"""Spike-and-slab priors, against sums over every state of their indicators."""
+"""Spike-and-slab priors and gated coefficients, against sums over their indicators."""
 
 import itertools
 
 import numpy as np
 import pytest
-from posteriors import assert_mean, fit
+from posteriors import assert_mean, assert_same_means, fit, plan_of
 from scipy import integrate, stats
 
 import lacewing as lw
+from lacewing.structure import Passes
 
 SD = "g ~ dbern(0.5); s <- ifelse(g == 1, 10, narrow)"
 
@@ -42,9 +43,10 @@ def test_a_spike_at_an_unknown_place():
     assert_mean(result["g"], slab / (slab + spike))
 
 
-def inclusion(design, y, variances):
+def inclusion(design, y, variances, intercept_variance=0):
     states = np.array(list(itertools.product([0, 1], repeat=design.shape[1])))
-    covariances = [np.eye(len(y)) + design * np.take(variances, g) @ design.T for g in states]
+    noise = np.eye(len(y)) + intercept_variance
+    covariances = [noise + design * np.take(variances, g) @ design.T for g in states]
     weights = np.array([stats.multivariate_normal.pdf(y, cov=each) for each in covariances])
     return weights @ states / weights.sum()
 
@@ -81,3 +83,50 @@ def test_widths_that_are_alike_keep_their_gradients():
     assert not result.notes
     slab, spike = stats.norm.pdf(3, 0, np.sqrt([101, 5]))
     assert_mean(result["g"], slab / (slab + spike))
+
+
+GATED = """for (i in 1:40) { y[i] ~ dnorm(a + MEAN, 1) }
+a ~ dnorm(0, 1e-4)
+for (j in 1:3) { g[j] ~ dbern(0.5); b[j] ~ dnorm(0, 1e-4); t[j] <- g[j] * b[j] }"""
+WRITTEN_OUT = "X[i, 1] * b[1] * g[1] + g[2] * X[i, 2] * b[2] + g[3] * (b[3] * X[i, 3])"
+
+
+@pytest.mark.parametrize("mean", ["inprod(X[i,], t)", WRITTEN_OUT])
+@pytest.mark.parametrize("centre", [0, 20])
+def test_indicators_switch_under_vague_priors_and_uncentred_predictors(mean, centre):
+    random = np.random.default_rng(0)
+    orthogonal = np.linalg.qr(np.column_stack([np.ones(40), random.normal(size=(40, 4))])).Q
+    design = 6 * orthogonal[:, 1:4]
+    y = orthogonal @ [0, 3.9, 3.6, 3.3, 6]  # each predictor's z score, and the residual
+    result = fit(GATED.replace("MEAN", mean), {"X": design + centre, "y": y}, monitor=["g", "a"])
+    exact = inclusion(design + centre, y, [0, 1e4], intercept_variance=1e4)
+    assert ((exact > 0.1) & (exact < 0.9)).all()
+    assert_mean(result["g"], exact)
+    assert result.converged
+
+
+def test_gates_among_summed_out_states_and_bounded_priors():
+    random = np.random.default_rng(1)
+    design = random.normal(size=(60, 2)) + 1
+    seen = random.binomial(3, 0.6, 60) * (random.logistic(size=60) < 0.7 * design[:, 0] - 0.5)
+    program = """for (i in 1:60) {
+      z[i] ~ dbern(ilogit(a + g[1] * b[1] * X[i, 1] + g[2] * b[2] * X[i, 2]))
+      y[i] ~ dbin(z[i] * p, 3)
+    }
+    for (j in 1:2) { g[j] ~ dbern(ilogit(c)); b[j] ~ dunif(-2, 2) }
+    a ~ dnorm(0, 0.3); c ~ dnorm(0, 1); p ~ dunif(0, 1)"""
+    data = {"X": design, "y": seen}
+    plan = plan_of(program, data)
+    assert (plan.size - plan.dimension, len(plan.gates.intercepts)) == (2, 1)
+    gated = fit(program, data, draws=4000, inits={"a": 1, "b": [1, -1], "g": [1, 0]})
+    plain = fit(program, data, draws=4000, passes=Passes(standardising=False))
+    for name in "abcgp":
+        assert_same_means(gated[name], plain[name])
+
+
+def test_a_chance_times_a_latent_state_is_not_gated():
+    program = (
+        "for (i in 1:3) { z[i] ~ dbern(0.5); p[i] ~ dbeta(2, 2); y[i] ~ dbin(z[i] * p[i], 4) }"
+    )
+    plan = plan_of(program, {"y": [0, 0, 2]})
+    assert plan.size == plan.dimension == 3

@@ -1,0 +1,75 @@
+"""The part of warm-up's measurements that concerns coefficients which indicators switch off."""
+
+import numpy as np
+
+from lacewing.ir.expr import Axis, real
+from lacewing.ir.ops import Values
+from lacewing.ir.plates import Step
+from lacewing.ir.statements import OUTPUT
+from lacewing.ir.tensor import Tensor
+from lacewing.model.engine import Chains
+
+_NUDGE = 1e-4
+
+
+class Gating:
+    def __init__(self, chains: Chains) -> None:
+        self.chains, plan = chains, chains.engine.plan
+        self.gates, self.dimension = plan.gates, plan.dimension
+        place = np.full(plan.memory.size, -1)
+        for block in (block for block in plan.blocks if block.prior.distribution.discrete):
+            place[block.prior.target.body.over(block.plate)] = block.positions.over(block.plate)
+        self.switches = place[self.gates.indicators]
+        along = Axis(len(self.switches))
+        steps = [Step((along,), self.gates.terms(along), along.index + self.dimension, OUTPUT)]
+        for block in (block for block in plan.effects if block.is_on is not None):
+            zero = block.coordinate_of(Tensor((), real(0)))
+            steps.append(Step(block.plate, zero, block.positions, OUTPUT))
+        self.batch = chains.engine.batch(plan.definitions() + steps, self.dimension + along.size)
+        self.frame = self.batch.module.frame()
+
+    def _zeros_and_terms(self, positions: Values) -> tuple[Values, Values]:
+        """The coordinate at which each coefficient is 0, and its value times its indicator."""
+        found = self.batch.run(self.chains.tuned(self.frame), positions)
+        return found[:, self.gates.places], found[:, self.dimension :]
+
+    def is_on(self, positions: Values) -> Values:
+        """For each coordinate, whether the data bear on it."""
+        is_on = np.ones((len(positions), self.dimension), bool)
+        is_on[:, self.gates.places] = positions[:, self.switches] == 1
+        return is_on
+
+    def switched_on(self, positions: Values) -> Values:
+        """The same fit to the data, with each coefficient that was off now on and at 0."""
+        on, places = positions.copy(), self.gates.places
+        on[:, self.switches] = 1
+        zeros = self._zeros_and_terms(on)[0]
+        on[:, places] = np.where(positions[:, self.switches] == 1, on[:, places], zeros)
+        return on
+
+    def centre(self, points: Values, current: Values) -> None:
+        """Make the intercepts' coordinates independent of the coefficients, at points that are on.
+
+        Both arrays are changed, so that they give the same values in the new coordinates.
+        """
+        gates, chains = self.gates, self.chains
+        if not len(gates.intercepts):
+            return
+
+        def nudged(places: Values) -> Values:
+            return points + _NUDGE * np.isin(np.arange(points.shape[1]), places)
+
+        terms, gradients = self._zeros_and_terms(points)[1], chains.gradients(points)
+        stretch = (self._zeros_and_terms(nudged(gates.places))[1] - terms) / _NUDGE
+        bends = np.array([gradients - chains.gradients(nudged(at)) for at in gates.intercepts])
+        with np.errstate(all="ignore"):
+            within = bends[:, :, gates.intercepts].mean(axis=1)
+            across = (bends[:, :, gates.places] / stretch).mean(axis=1)
+        if not (np.isfinite(within).all() and np.isfinite(across).all()):
+            return
+        change = -np.linalg.lstsq(within, across)[0]
+        points[:, gates.intercepts] -= terms @ change.T
+        current[:, gates.intercepts] -= self._zeros_and_terms(current)[1] @ change.T
+        tuning = chains.tuning.copy()
+        gates.slopes_in(tuning)[:] += change
+        chains.retune(tuning)
