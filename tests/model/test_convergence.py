@@ -114,3 +114,13 @@ def test_divergences_warn_even_at_a_fixed_length():
     with pytest.warns(lw.ConvergenceWarning, match="diverged"):
         fit = lw.Model(program, {"y": 0}).sample(draws=2000, seed=1)
     assert fit.divergences
+
+
+def test_a_wide_run_that_lacks_only_its_tails_goes_on_with_shorter_trajectories():
+    model = lw.Model("parameters { vector<lower=0>[1000] x; } model { x ~ gamma(4, 1); }")
+    fit = model.sample(ess=3000, seed=1, progress=False)
+    depths = fit.to_arviz()["sample_stats"]["tree_depth"].values
+    assert fit.converged
+    assert depths[:, -100:].max() < np.median(depths[:, :100])
+    assert fit["x"][:, 1000:].mean() == pytest.approx(4, abs=0.01)
+    assert fit["x"][:, 1000:].var() == pytest.approx(4, abs=0.03)

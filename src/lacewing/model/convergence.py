@@ -18,6 +18,7 @@ from lacewing.model.spikes import spike_width
 from lacewing.model.starts import NoStart
 from lacewing.posterior import Verdict
 from lacewing.samplers import Journal
+from lacewing.samplers.nuts import DEEPEST
 from lacewing.structure import Passes
 
 _ACCEPTANCE = (0.8, 0.93, 0.995, 0.9995)  # each run that diverges moves one place along
@@ -27,6 +28,7 @@ _MOST_TRANSITIONS = 2_000_000
 _MOST_KEPT_DRAWS, MOST_KEPT_NUMBERS = 20_000, 60_000_000  # beyond these a growing run is thinned
 _MOST_UNTHINNED = 4 * MOST_KEPT_NUMBERS
 _REPEATING_SECONDS = 3.0
+_FEWEST_SWINGING = 100  # dimensions
 _LONG_TAIL_GROWTH, _LONG_TAIL_SECONDS = 4.0, 5.0
 _MOST_SCOUTINGS, _SCOUTING_SECONDS, _PRECAUTION_SECONDS = 2, 10.0, 0.5
 
@@ -165,6 +167,19 @@ def _is_thin_enough(run: Run, verdict: Verdict) -> bool:
     return run.length < _FIRST_DRAWS and bool((ess > run.settings.chains * run.length / 4).all())
 
 
+def _useful_depth(run: Run, verdict: Verdict) -> int:
+    """A limit on trees, if all that falls short is the spread of quantities that mix quickly.
+
+    In many dimensions a trajectory swings from one side to the other. That is good for a mean,
+    but leaves the distance from it alike; one half as long changes the distance more.
+    """
+    usual = int(np.median(run.statistics["tree_depth"][:, :FEWEST_DRAWS]))
+    draws = run.settings.chains * run.length
+    is_swinging = all(each.ess_bulk > 0.5 * draws for each in verdict.shortfalls)
+    is_wide = run.engine.dimension >= _FEWEST_SWINGING
+    return usual - 1 if is_wide and is_swinging and usual > 2 and verdict.shortfalls else DEEPEST
+
+
 def budget_of(run: Run, times_so_far: float) -> float:
     return max(_BUDGET_SECONDS, times_so_far * run.seconds) * max(1, run.settings.ess / 400)
 
@@ -185,6 +200,8 @@ def until_converged(run: Run, budget: float, longest: float, most: float) -> Ite
                 return
         elif verdict.growth == 1 or times_separated > (3 if run.seconds < 2 else 1):
             return
+        if (depth := _useful_depth(run, verdict)) < DEEPEST:
+            growth = verdict.growth
         transitions = run.length * run.thin
         affordable = (budget - run.seconds) / (run.seconds / run.sampler.iterations)
         more = min(
@@ -200,4 +217,4 @@ def until_converged(run: Run, budget: float, longest: float, most: float) -> Ite
             )
         while (transitions + more) / run.thin > most:
             run.halve()
-        run.extend(math.ceil(more / run.thin))
+        run.extend(math.ceil(more / run.thin), depth)

@@ -27,6 +27,7 @@ from lacewing.model.starts import NoStart, Starts
 from lacewing.posterior import Posterior, Provenance, Verdict, assess
 from lacewing.samplers import Journal, Sampler, Target
 from lacewing.samplers.metric import leapfrog_cost
+from lacewing.samplers.nuts import DEEPEST
 from lacewing.structure import Passes
 
 MOST_STORED = 2_000_000_000
@@ -156,10 +157,10 @@ class Run:
     def too_divergent(self) -> bool:
         return Posterior({}, stats=self.statistics, thin=self.thin).too_divergent
 
-    def extend(self, draws: int) -> None:
+    def extend(self, draws: int, depth: int = DEEPEST) -> None:
         self.progress.begin("Sampling", (self.length + draws) * self.thin, self.length * self.thin)
         positions = self._lengthened(self.length + draws)
-        drawn = self.sampler.draw(draws, self.thin, into=positions[:, self.length :])
+        drawn = self.sampler.draw(draws, self.thin, positions[:, self.length :], depth)
         self.chains.raise_faults()
         self.positions, self.verdict = positions, None
         self.outputs.raise_alarms(self.chains, self.positions, self.settings.seed)

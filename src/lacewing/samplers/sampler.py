@@ -105,11 +105,11 @@ class Sampler:
         with one_blas_thread():
             WarmUp(self._ensemble, self._target_accept, self._max_depth).run(iterations)
 
-    def draw(self, n: int, thin: int = 1, into: Reals | None = None) -> Draws:
+    def draw(self, n: int, thin: int = 1, into: Reals | None = None, depth: int = DEEPEST) -> Draws:
         """The next `n` draws of each chain, `thin` transitions apart. `into` takes positions."""
         if n < 0 or thin < 1:
             raise ValueError(f"Expected n >= 0 and thin >= 1, found {n} and {thin}.")
-        stretch = self._ensemble.run(n * thin, thin, self._max_depth, into=into)
+        stretch = self._ensemble.run(n * thin, thin, min(depth, self._max_depth), into=into)
         records = stretch.statistics
         return Draws(
             positions=stretch.positions,
