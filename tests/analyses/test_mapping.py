@@ -57,7 +57,7 @@ def test_the_command_on_scotland(command):
     joined = geopandas.read_file("atlas/areas.gpkg")
     original = geopandas.read_file(folder / "scotland.shp").sort_values("id", ignore_index=True)
     assert joined.crs == original.crs and joined.geom_equals(original).all()
-    assert list(joined["rr"]) == pytest.approx(list(areas["rr"]))
+    assert list(joined["rr"]) == pytest.approx(list(areas["rr"]), rel=5e-6)  # six digits
     assert list(pd.read_csv("atlas/comparison.csv")["model"]) == ["BYM2", "lognormal"]
     page = Path("atlas/report.html").read_text("utf-8")
     assert "Skye-Lochalsh (1): 6.43 (9 seen, 1.40 expected)" in page
