@@ -88,3 +88,22 @@ def test_a_repair_keeps_counts_near_their_bounds():
     program = "for (i in 1:20) { A[i] ~ dpois(2); G[i] ~ dpois(2); y[i] ~ dbin(0.9, A[i] + G[i]) }"
     chains = Chains(Model(f"model {{ {program} }}", {"y": [9] * 20}).compiled(SITES).engine, 4)
     assert Starts(chains, 1, []).find([]).max() < 30
+
+
+@pytest.mark.parametrize("passes", [Passes(), SITES])
+def test_a_choice_of_models_that_no_chain_revisits_does_not_pass(passes):
+    """The two are equally probable, but each must fit before the chain can leave the other."""
+    program = """M ~ dcat(c(0.5, 0.5))
+    for (j in 1:4) { for (k in 1:2) { b[k, j] ~ dnorm(0, 1e-4) }  y[j] ~ dnorm(b[M, j], 100) }"""
+    inits = {"M": 1, "b": [[1, 2, 3, 4], [90, -90, 90, -90]]}
+    result = fit(program, {"y": [1, 2, 3, 4]}, draws=300, inits=inits, passes=passes)
+    assert set(np.unique(result["M"])) == {1, 2}
+    assert not result.converged
+
+
+def test_a_choice_of_models_that_the_data_settle_does_pass():
+    program = """M ~ dcat(c(0.5, 0.5)); b[1] ~ dnorm(0, 1); b[2] ~ dnorm(50, 1)
+    y ~ dnorm(b[M], 1)"""
+    result = fit(program, {"y": 1})
+    assert result.converged
+    assert (result["M"] == 1).all()

@@ -37,7 +37,7 @@ _WALLS = (
     "was repeated with one unknown updated at a time."
 )
 _FROZEN = (
-    "Some discrete unknowns can change only together, which updates of one at a time cannot do. "
+    "A discrete unknown can change only together with other unknowns, which no update does. "
     "One chain was restarted in a state that the others could not reach."
 )
 _SPIKE = "A prior has a narrow spike, so its unknowns were updated one at a time, on a log scale."

@@ -1,4 +1,4 @@
-"""Tells discrete sites that the data settle from those that only move together with others."""
+"""Tells discrete unknowns that the data settle from those that only move together with others."""
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from lacewing.model.scouting import MOST_SCOUTS, SCOUT_DRAWS, SCOUT_WARM_UP
 from lacewing.model.starts import Starts
 
 _MOST_FOLLOWED = 4
+_SCOUTING_SECONDS = 2.0
 
 
 def starts_apart(run: Run, acceptance: float) -> Values | None:
@@ -17,9 +18,45 @@ def starts_apart(run: Run, acceptance: float) -> Values | None:
 
     Chains that agree because none can move would pass any test of convergence.
     """
-    engine, sites, seed = run.engine, run.engine.plan.sites, run.settings.seed
-    if not sites.is_discrete.any() or engine.period > 1:
+    if run.engine.period > 1:
         return None
+    found = (search(run, acceptance) for search in (_other_sites, _other_choice))
+    if (other := next((each for each in found if each is not None), None)) is None:
+        return None
+    if run.settings.chains == 1:
+        raise ModelError(
+            "--chains",
+            "some unknowns can change only together, so one chain would stay in one of several "
+            "states that matter, and its answer would be wrong.",
+            "Run more chains to see which unknowns they are.",
+        )
+    return np.vstack([run.sampler.positions[:-1], other])
+
+
+def _other_choice(run: Run, acceptance: float) -> Values | None:
+    """For a lone discrete unknown that never changed, such as one that chooses between models."""
+    plan, outputs, seed = run.engine.plan, run.outputs, run.settings.seed
+    lone = [v.start for v in plan.graph.variables.values() if v.size == 1]
+    lone = [element for element in lone if plan.discretes.number[element] >= 0]
+    if not (lone and run.engine.dimension):
+        return None
+
+    def states(positions: Values) -> Values:
+        output = outputs.unnamed(np.array(lone))
+        return outputs.compute([output], run.chains, positions, seed)[output.name]
+
+    drawn = states(run.positions)
+    if not (is_still := np.ptp(drawn, axis=(0, 1)) == 0).any():
+        return None
+    positions, levels = run.scouted(acceptance, _SCOUTING_SECONDS)
+    stays_away = (states(positions) != drawn[0, 0]).all(axis=1)[:, is_still].any(axis=1)
+    apart = np.flatnonzero(stays_away & ~run.negligible(positions, levels))
+    return positions[apart[0], -1] if len(apart) else None
+
+
+def _other_sites(run: Run, acceptance: float) -> Values | None:
+    """For sites that no possible change of one alone can move."""
+    engine, sites, seed = run.engine, run.engine.plan.sites, run.settings.seed
     drawn, starts = run.positions[:, :, engine.dimension :], run.sampler.positions
     is_still = drawn.min(axis=(0, 1)) == drawn.max(axis=(0, 1))
     still = np.flatnonzero(is_still & sites.is_discrete & (sites.lower < sites.upper))
@@ -39,14 +76,5 @@ def starts_apart(run: Run, acceptance: float) -> Values | None:
         np.concatenate([scouts.log_density, run.statistics["lp"][:, -SCOUT_DRAWS:]]),
     )[: len(found)]
     stays_away = (scouts.positions[:, :, engine.dimension + still] != drawn[0, 0, still]).all(1)
-    if not len(apart := np.flatnonzero(stays_away.any(axis=1) & ~is_light)):
-        return None
-    if len(starts) == 1:
-        raise ModelError(
-            "--chains",
-            "some discrete unknowns can change only together, so one chain would stay in one of "
-            "several states that matter, and its answer would be wrong.",
-            "Run more chains to see which unknowns they are.",
-        )
-    starts[-1] = scouts.positions[apart[0], -1]
-    return starts
+    apart = np.flatnonzero(stays_away.any(axis=1) & ~is_light)
+    return scouts.positions[apart[0], -1] if len(apart) else None

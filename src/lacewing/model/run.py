@@ -262,8 +262,8 @@ class Run:
         spread = max(middle - lower, math.sqrt(self.engine.size / 2), 1)
         return bool((self.statistics["lp"][:, :10].mean(axis=1) < middle - 8 * spread).any())
 
-    def better_starts(self, acceptance: float, seconds: float) -> Values | None:
-        """If short chains from new starts show that some of these are lost, where to start anew."""
+    def scouted(self, acceptance: float, seconds: float) -> tuple[Values, Values]:
+        """The latest positions and log densities, followed by those of short new chains."""
         seed, chains = self.settings.seed + self.sampler.iterations, self.settings.chains
         positions = self.positions[:, -SCOUT_DRAWS:]
         levels = self.statistics["lp"][:, -SCOUT_DRAWS:]
@@ -279,6 +279,11 @@ class Run:
             found = sampler.draw(SCOUT_DRAWS)
             positions = np.concatenate([positions, found.positions])
             levels = np.concatenate([levels, found.log_density])
+        return positions, levels
+
+    def better_starts(self, acceptance: float, seconds: float) -> Values | None:
+        """If short chains from new starts show that some of these are lost, where to start anew."""
+        (positions, levels), chains = self.scouted(acceptance, seconds), self.settings.chains
         kept = ~self.negligible(positions, levels)
         return None if kept[:chains].all() else spread_over(positions[kept], levels[kept], chains)
 
