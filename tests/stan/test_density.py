@@ -145,3 +145,8 @@ def test_starting_values_choose_a_mode():
         model { target += log_sum_exp(-50 * (x - 30) ^ 2, -50 * x ^ 2); }"""
     fit = draws_of(program, inits={"x": 30, "p": [0.2, 0.3, 0.5]})
     assert fit["x"].mean() == pytest.approx(30, abs=0.1)
+
+
+def test_an_infinite_slope_on_a_branch_not_taken_is_left_out():
+    model = lw.Model("parameters { real a; } model { target += a > 0 ? a / 0.0 : a; }")
+    np.testing.assert_array_equal(model.log_density_gradient(np.array([-1.0]))[1], [1])

@@ -1,5 +1,6 @@
 """The derivative of each operation, and the chain rule through one expression."""
 
+import math
 from collections.abc import Callable, Container, Sequence
 
 from lacewing.ir.expr import Array, Expr, Operand, lift
@@ -71,6 +72,10 @@ def _is_power(expr: Expr) -> bool:
     return any(factor.op is Op.LOG for factor in expr.args[0].args)
 
 
+def _is_finite_constant(expr: Expr) -> bool:
+    return expr.op is Op.CONSTANT and math.isfinite(expr.payload)
+
+
 def backpropagate(root: Expr, seed: Expr, arrays: Container[Array]) -> list[tuple[Expr, Expr]]:
     """Each load from the arrays, with `seed` times the root's derivative in it.
 
@@ -102,7 +107,7 @@ def backpropagate(root: Expr, seed: Expr, arrays: Container[Array]) -> list[tupl
             guarded = expr in may_be_zero or expr.op is Op.TIMES
             for arg, partial in zip(expr.args, rule(expr, *expr.args), strict=True):
                 if partial is not None:
-                    plain = not guarded or lift(partial).op is Op.CONSTANT
+                    plain = not guarded or _is_finite_constant(lift(partial))
                     amount = adjoint * partial if plain else times(adjoint, partial)
                     send(arg, amount, guarded or _is_power(expr))
     return loads
