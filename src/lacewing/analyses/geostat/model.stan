@@ -1,4 +1,3 @@
-{# Classes are written out one by one: as a loop in Stan, the gradient took 20 times as long. #}
 // For each class of infection, the log odds against being uninfected are
 //   intercept + covariates * beta + field(site){{ " + tau * nugget(site)" if has_nugget }}.
 // Each field is a Gaussian process whose covariance at distance d km is
@@ -71,28 +70,26 @@ transformed parameters {
 {% if has_nugget %}
   array[C] vector[N] nugget;
 {% endif %}
-{% for c in range(1, classes + 1) %}
-  {
-    real position = 2 * log(phi[{{ c }}] / phi_limits[1]) / log(phi_limits[2] / phi_limits[1]) - 1;
-    chebyshev[{{ c }}] = cos(orders * acos(position));
+  for (c in 1:C) {
+    real position = 2 * log(phi[c] / phi_limits[1]) / log(phi_limits[2] / phi_limits[1]) - 1;
+    chebyshev[c] = cos(orders * acos(position));
 
-    vector[K + 1] fixed = {% if has_covariates %}append_row(level[{{ c }}], slope[{{ c }}]){% else %}[level[{{ c }}]]'{% endif %};
-    vector[N] signal = square(sigma[{{ c }}]) * exp(log_spectrum[{{ c }}] * chebyshev[{{ c }}]);
-    vector[N] noise = mode_noise[{{ c }}]{% if has_nugget %} + square(tau[{{ c }}]) * mode_nugget[{{ c }}]{% endif %};
+    vector[K + 1] fixed = {% if has_covariates %}append_row(level[c], slope[c]){% else %}[level[c]]'{% endif %};
+    vector[N] signal = square(sigma[c]) * exp(log_spectrum[c] * chebyshev[c]);
+    vector[N] noise = mode_noise[c]{% if has_nugget %} + square(tau[c]) * mode_nugget[c]{% endif %};
     vector[N] share = signal ./ (signal + noise);
     vector[N] scale = sqrt(share .* noise);
-    vector[N] modes = share .* (mode_reading[{{ c }}] - mode_x[{{ c }}] * fixed) + scale .* field_raw[{{ c }}];
-    field[{{ c }}] = basis[{{ c }}] * modes;
+    vector[N] modes = share .* (mode_reading[c] - mode_x[c] * fixed) + scale .* field_raw[c];
+    field[c] = basis[c] * modes;
     jacobian += sum(log(scale));
 {% if has_nugget %}
 
-    vector[N] unknown = inv(1 + square(tau[{{ c }}]) * information[{{ c }}]);
-    vector[N] left = reading[{{ c }}] - site_x[{{ c }}] * fixed - field[{{ c }}];
-    nugget[{{ c }}] = tau[{{ c }}] * unknown .* information[{{ c }}] .* left + sqrt(unknown) .* nugget_raw[{{ c }}];
+    vector[N] unknown = inv(1 + square(tau[c]) * information[c]);
+    vector[N] left = reading[c] - site_x[c] * fixed - field[c];
+    nugget[c] = tau[c] * unknown .* information[c] .* left + sqrt(unknown) .* nugget_raw[c];
     jacobian += 0.5 * sum(log(unknown));
 {% endif %}
   }
-{% endfor %}
 }
 model {
   level ~ {{ priors.intercept.stan }};
@@ -102,23 +99,21 @@ model {
   tau ~ {{ priors.tau.stan }};
 {% endif %}
   array[C] vector[R] log_odds;
-{% for c in range(1, classes + 1) %}
-  {
-    vector[P] blend = blends * chebyshev[{{ c }}];
+  for (c in 1:C) {
+    vector[P] blend = blends * chebyshev[c];
     matrix[N, M] weights = to_matrix(patterns * blend, N, M);
-    vector[N] residual = rows_dot_product(weights, to_matrix(field[{{ c }}][members], N, M));
-    target += dot_product(log_determinant, chebyshev[{{ c }}]) - N * log(sigma[{{ c }}])
-              - 0.5 * dot_self(residual) / square(sigma[{{ c }}]);
-    vector[N] effect = level[{{ c }}] + field[{{ c }}]{% if has_nugget %} + tau[{{ c }}] * nugget[{{ c }}]{% endif %};
+    vector[N] residual = rows_dot_product(weights, to_matrix(field[c][members], N, M));
+    target += dot_product(log_determinant, chebyshev[c]) - N * log(sigma[c])
+              - 0.5 * dot_self(residual) / square(sigma[c]);
+    vector[N] effect = level[c] + field[c]{% if has_nugget %} + tau[c] * nugget[c]{% endif %};
 {% if has_nugget %}
-    target += -0.5 * dot_self(nugget[{{ c }}]);
+    target += -0.5 * dot_self(nugget[c]);
 {% endif %}
 {% if has_covariates %}
-    slope[{{ c }}] ~ {{ priors.beta.stan }};
+    slope[c] ~ {{ priors.beta.stan }};
 {% endif %}
-    log_odds[{{ c }}] = effect[site]{% if has_covariates %} + x * slope[{{ c }}]{% endif %};
+    log_odds[c] = effect[site]{% if has_covariates %} + x * slope[c]{% endif %};
   }
-{% endfor %}
 {% if classes == 1 %}
   infected ~ binomial_logit(examined, log_odds[1]);
 {% else %}
