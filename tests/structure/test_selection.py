@@ -27,11 +27,17 @@ def evidence(prior):
         ("b ~ dnorm(0, 1 / s^2) T(0,)", lambda s: stats.halfnorm(0, s)),
         ("b ~ dnorm(0, 1 / s^2) T(-2, 9)", lambda s: stats.truncnorm(-2 / s, 9 / s, 0, s)),
         ("b ~ dexp(1 / s)", lambda s: stats.expon(0, s)),
-        ("b ~ dnorm(4 * g, 1 / s^2)", lambda s: stats.norm(4 * (s == 10), s)),
+        ("b ~ dnorm(1 + 3 * g, 1 / s^2)", lambda s: stats.norm(1 + 3 * (s == 10), s)),
+        ("b ~ dlnorm(0, 100 / s^2)", lambda s: stats.lognorm(s / 10)),
+        ("b ~ dnorm(g, 1 / s^2); z ~ dbern(0.5); w ~ dpois(z)", lambda s: stats.norm(s == 10, s)),
     ],
 )
 def test_one_coefficient(statement, prior, narrow):
-    result = fit(f"{SD}; {statement}; y ~ dnorm(b, 1)", {"y": 3, "narrow": narrow}, draws=10_000)
+    result = fit(
+        f"{SD}; {statement}; y ~ dnorm(b, 1)",
+        {"y": 3, "narrow": narrow} | ({"w": 0} if "w ~" in statement else {}),
+        draws=10_000,
+    )
     slab, spike = evidence(prior(10)), evidence(prior(narrow))
     assert_mean(result["g"], slab / (slab + spike))
 
@@ -105,6 +111,28 @@ def test_indicators_switch_under_vague_priors_and_uncentred_predictors(mean, cen
     assert result.converged
 
 
+@pytest.mark.parametrize(
+    "term",
+    [
+        "t[j] <- equals(g[j], 1) * b[j]",
+        "t[j] <- ifelse(g[j] == 0, 0, b[j])",
+        "B[j, 1] <- 0; B[j, 2] <- b[j]; t[j] <- B[j, g[j] + 1]",
+        "h[j] <- 1 - g[j]; t[j] <- (1 - h[j]) * b[j]",
+    ],
+)
+def test_other_spellings_of_a_gate(term):
+    program = "for (j in 1:2) { g[j] ~ dbern(0.5); b[j] ~ dnorm(0, 1e-4); y[j] ~ dnorm(t[j], 100); "
+    y = np.array([0.45, 0.4])
+    on, off = stats.norm.pdf(y, 0, 100), stats.norm.pdf(y, 0, 0.1)
+    assert_mean(fit(f"{program}{term} }}", {"y": y})["g"], on / (on + off))
+
+
+def test_a_coefficient_that_is_on_in_its_indicators_first_state():
+    result = fit("k ~ dcat(c(1, 1)); b ~ dnorm(0, 1e-4); y ~ dnorm((2 - k) * b, 100)", {"y": 0.4})
+    on, off = stats.norm.pdf(0.4, 0, [100, 0.1])
+    assert_mean(result["k"], 1 + off / (on + off))
+
+
 def test_gates_among_summed_out_states_and_bounded_priors():
     random = np.random.default_rng(1)
     design = random.normal(size=(60, 2)) + 1
@@ -130,3 +158,14 @@ def test_a_chance_times_a_latent_state_is_not_gated():
     )
     plan = plan_of(program, {"y": [0, 0, 2]})
     assert plan.size == plan.dimension == 3
+
+
+def test_twin_predictors_of_which_every_chain_took_the_first_do_not_pass():
+    random = np.random.default_rng(0)
+    design = random.normal(size=(40, 1)) + random.normal(0, [0.01, 0.01, 1], size=(40, 3))
+    data = {"X": design, "y": 3 * design[:, 0] + random.normal(size=40)}
+    assert 0.1 < inclusion(design, data["y"], [0, 1e4], intercept_variance=1e4)[1] < 0.9
+    inits = [{"g": [1, 0, 0], "b": [3, 0, 0], "a": 0}] * 4
+    result = fit(GATED.replace("MEAN", "inprod(X[i,], t)"), data, draws=300, inits=inits)
+    assert result["g"][..., 1].any()
+    assert not result.converged

@@ -14,7 +14,7 @@ from lacewing.model.run import FEWEST_DRAWS, Run
 from lacewing.model.scouting import NEGLIGIBLE, SCOUT_DRAWS
 from lacewing.model.settings import Settings
 from lacewing.model.settling import period_needed
-from lacewing.model.spikes import spike_width
+from lacewing.model.spikes import narrowest_spike
 from lacewing.model.starts import NoStart
 from lacewing.posterior import Verdict
 from lacewing.samplers import Journal
@@ -75,8 +75,9 @@ def sample(
                 passes = dataclasses.replace(passes, summing_out=False, gradients=False)
             continue
         resumed = None
-        if width := spike_width(run):
-            passes, notes["spike"] = dataclasses.replace(passes, spike=width), _SPIKE
+        if spike := narrowest_spike(run):
+            passes = dataclasses.replace(passes, spike_width=spike[0], spike_centre=spike[1])
+            notes["spike"] = _SPIKE
             continue
         if period := period_needed(run):
             passes = dataclasses.replace(passes, settling=period)

@@ -1,5 +1,7 @@
 """Tells discrete unknowns that the data settle from those that only move together with others."""
 
+import dataclasses
+
 import numpy as np
 
 from lacewing.errors import ModelError
@@ -8,8 +10,10 @@ from lacewing.model.engine import Chains
 from lacewing.model.run import Run
 from lacewing.model.scouting import MOST_SCOUTS, SCOUT_DRAWS, SCOUT_WARM_UP
 from lacewing.model.starts import Starts
+from lacewing.samplers import Target
 
 _MOST_FOLLOWED = 4
+_MOST_SWITCHING = 50  # More are the states of subjects, of which some are always settled.
 _SCOUTING_SECONDS = 2.0
 
 
@@ -20,7 +24,7 @@ def starts_apart(run: Run, acceptance: float) -> Values | None:
     """
     if run.engine.period > 1:
         return None
-    found = (search(run, acceptance) for search in (_other_sites, _other_choice))
+    found = (search(run, acceptance) for search in (_other_sites, _other_choice, _other_predictor))
     if (other := next((each for each in found if each is not None), None)) is None:
         return None
     if run.settings.chains == 1:
@@ -34,15 +38,18 @@ def starts_apart(run: Run, acceptance: float) -> Values | None:
 
 
 def _other_choice(run: Run, acceptance: float) -> Values | None:
-    """For a lone discrete unknown that never changed, such as one that chooses between models."""
+    """For a discrete unknown that never changed, if it is alone or switches others off."""
     plan, outputs, seed = run.engine.plan, run.outputs, run.settings.seed
-    lone = [v.start for v in plan.graph.variables.values() if v.size == 1]
-    lone = [element for element in lone if plan.discretes.number[element] >= 0]
-    if not (lone and run.engine.dimension):
+    watched = [v.start for v in plan.graph.variables.values() if v.size == 1]
+    watched = [element for element in watched if plan.discretes.number[element] >= 0]
+    if len(plan.gates.switching) <= _MOST_SWITCHING:
+        watched += plan.gates.switching.tolist()
+    watched = np.setdiff1d(watched, plan.gates.indicators).tolist()
+    if not (watched and run.engine.dimension):
         return None
 
     def states(positions: Values) -> Values:
-        output = outputs.unnamed(np.array(lone))
+        output = outputs.unnamed(np.array(watched))
         return outputs.compute([output], run.chains, positions, seed)[output.name]
 
     drawn = states(run.positions)
@@ -52,6 +59,38 @@ def _other_choice(run: Run, acceptance: float) -> Values | None:
     stays_away = (states(positions) != drawn[0, 0]).all(axis=1)[:, is_still].any(axis=1)
     apart = np.flatnonzero(stays_away & ~run.negligible(positions, levels))
     return positions[apart[0], -1] if len(apart) else None
+
+
+def _other_predictor(run: Run, acceptance: float) -> Values | None:
+    """For an indicator that was always on: with it held off, a correlated one may do as well."""
+    engine, gates = run.engine, run.engine.plan.gates
+    if engine.sites is None:
+        return None
+    places = engine.plan.places_of(gates.indicators)
+    was_on = (run.positions[:, :, places] == gates.on).all(axis=(0, 1))
+    for place in np.unique(places[was_on])[:MOST_SCOUTS].tolist():
+        start, site = run.sampler.positions[:1], place - engine.dimension
+        lower, upper = engine.sites.lower.copy(), engine.sites.upper.copy()
+        start[0, place] = lower[site] = upper[site] = lower[site] + upper[site] - start[0, place]
+        held = dataclasses.replace(engine.sites, lower=lower, upper=upper)
+        target = dataclasses.replace(Chains(engine, 1, run.chains).target(None), sites=held)
+        if run.chains.log_density(start[0])[0] > -np.inf:
+            scout, matters = _followed(run, target, start, acceptance)
+            if matters[0]:
+                return np.asarray(scout[0, -1])
+    return None
+
+
+def _followed(run: Run, target: Target, starts: Values, acceptance: float) -> tuple[Values, Values]:
+    """Short chains' positions, and whether each is in a region that matters beside the run's."""
+    sampler = run.new_sampler(target, starts, run.settings.seed, acceptance)
+    sampler.warm_up(SCOUT_WARM_UP)
+    scouts = sampler.draw(SCOUT_DRAWS)
+    is_light = run.negligible(
+        np.concatenate([scouts.positions, run.positions[:, -SCOUT_DRAWS:]]),
+        np.concatenate([scouts.log_density, run.statistics["lp"][:, -SCOUT_DRAWS:]]),
+    )
+    return scouts.positions, ~is_light[: len(starts)]
 
 
 def _other_sites(run: Run, acceptance: float) -> Values | None:
@@ -67,14 +106,8 @@ def _other_sites(run: Run, acceptance: float) -> Values | None:
     found = [p for some in tried if (p := search.beyond_reach(starts[0], some)) is not None]
     if not (found := found[:_MOST_FOLLOWED]):
         return None
-    target = Chains(engine, len(found), run.chains)
-    sampler = run.new_sampler(target.target(None), np.array(found), seed, acceptance)
-    sampler.warm_up(SCOUT_WARM_UP)
-    scouts = sampler.draw(SCOUT_DRAWS)
-    is_light = run.negligible(
-        np.concatenate([scouts.positions, run.positions[:, -SCOUT_DRAWS:]]),
-        np.concatenate([scouts.log_density, run.statistics["lp"][:, -SCOUT_DRAWS:]]),
-    )[: len(found)]
-    stays_away = (scouts.positions[:, :, engine.dimension + still] != drawn[0, 0, still]).all(1)
-    apart = np.flatnonzero(stays_away.any(axis=1) & ~is_light)
-    return scouts.positions[apart[0], -1] if len(apart) else None
+    target = Chains(engine, len(found), run.chains).target(None)
+    scouts, matters = _followed(run, target, np.array(found), acceptance)
+    stays_away = (scouts[:, :, engine.dimension + still] != drawn[0, 0, still]).all(axis=1)
+    apart = np.flatnonzero(stays_away.any(axis=1) & matters)
+    return scouts[apart[0], -1] if len(apart) else None

@@ -16,10 +16,7 @@ class Gating:
     def __init__(self, chains: Chains) -> None:
         self.chains, plan = chains, chains.engine.plan
         self.gates, self.dimension = plan.gates, plan.dimension
-        place = np.full(plan.memory.size, -1)
-        for block in (block for block in plan.blocks if block.prior.distribution.discrete):
-            place[block.prior.target.body.over(block.plate)] = block.positions.over(block.plate)
-        self.switches = place[self.gates.indicators]
+        self.switches = plan.places_of(self.gates.indicators)
         along = Axis(len(self.switches))
         steps = [Step((along,), self.gates.terms(along), along.index + self.dimension, OUTPUT)]
         for block in (block for block in plan.effects if block.is_on is not None):
@@ -29,22 +26,22 @@ class Gating:
         self.frame = self.batch.module.frame()
 
     def _zeros_and_terms(self, positions: Values) -> tuple[Values, Values]:
-        """The coordinate at which each coefficient is 0, and its value times its indicator."""
+        """The coordinate at which each coefficient is 0, and its value if it is on."""
         found = self.batch.run(self.chains.tuned(self.frame), positions)
         return found[:, self.gates.places], found[:, self.dimension :]
 
     def is_on(self, positions: Values) -> Values:
         """For each coordinate, whether the data bear on it."""
         is_on = np.ones((len(positions), self.dimension), bool)
-        is_on[:, self.gates.places] = positions[:, self.switches] == 1
+        is_on[:, self.gates.places] = positions[:, self.switches] == self.gates.on
         return is_on
 
     def switched_on(self, positions: Values) -> Values:
         """The same fit to the data, with each coefficient that was off now on and at 0."""
         on, places = positions.copy(), self.gates.places
-        on[:, self.switches] = 1
+        on[:, self.switches] = self.gates.on
         zeros = self._zeros_and_terms(on)[0]
-        on[:, places] = np.where(positions[:, self.switches] == 1, on[:, places], zeros)
+        on[:, places] = np.where(self.is_on(positions)[:, places], on[:, places], zeros)
         return on
 
     def centre(self, points: Values, current: Values) -> None:
@@ -56,12 +53,16 @@ class Gating:
         if not len(gates.intercepts):
             return
 
-        def nudged(places: Values) -> Values:
-            return points + _NUDGE * np.isin(np.arange(points.shape[1]), places)
+        def nudged(places: Values | int) -> Values:
+            moved = points.copy()
+            moved[:, places] += _NUDGE
+            return moved
 
         terms, gradients = self._zeros_and_terms(points)[1], chains.gradients(points)
         stretch = (self._zeros_and_terms(nudged(gates.places))[1] - terms) / _NUDGE
-        bends = np.array([gradients - chains.gradients(nudged(at)) for at in gates.intercepts])
+        bends = np.array(
+            [gradients - chains.gradients(nudged(at)) for at in gates.intercepts.tolist()]
+        )
         with np.errstate(all="ignore"):
             within = bends[:, :, gates.intercepts].mean(axis=1)
             across = (bends[:, :, gates.places] / stretch).mean(axis=1)

@@ -1,4 +1,4 @@
-"""Finds coefficients that an indicator switches on and off, as in `g[j] * b[j] * x[i, j]`.
+"""Coordinates for coefficients that an indicator switches on and off, as in `g[j] * b[j]`.
 
 Off, such a coefficient is as wide as its prior; on, as narrow as the data make it. Standardising it
 in each state makes the two alike, for the sampler and for the indicator's updates. That is Gibbs
@@ -12,26 +12,19 @@ import numpy as np
 
 from lacewing.distributions.base import Scalar
 from lacewing.distributions.graph import Draw
-from lacewing.ir.expr import Array, Axis, Expr, table
-from lacewing.ir.forms import Fold, fold, walk
-from lacewing.ir.functions import where
-from lacewing.ir.ops import Op, Values
-from lacewing.ir.plates import NODES, Rows, is_node, lookup, row_numbers, written_by
-from lacewing.ir.schedule import Dependencies, only_needed
+from lacewing.ir.expr import Array, Axis, Expr, real, table
+from lacewing.ir.forms import Fold, fold
+from lacewing.ir.functions import equal, where
+from lacewing.ir.ops import Values
+from lacewing.ir.plates import NODES, Memory, Rows, lookup, row_numbers, written_by
+from lacewing.ir.schedule import Dependencies
 from lacewing.structure.coordinates import Block
 from lacewing.structure.discrete import Discretes
-from lacewing.structure.jumps import hard_edges
 from lacewing.structure.roles import Roles
+from lacewing.structure.switches import NO_SWITCH, find_switches
 
-_UNGATED = -1
 _MOST_INTERCEPTS = 16
-_PRODUCTS = (Op.MULTIPLY, Op.TIMES)
-_LINEAR = (Op.ADD, Op.SUBTRACT, Op.NEGATE, Op.REDUCE)
-
-
-def _factors(product: Expr) -> list[Expr]:
-    parts = walk([product], lambda expr: expr.op in _PRODUCTS)
-    return [part for part in parts if part.op not in _PRODUCTS]
+_MOST_CARRIED = 200  # coefficients; an intercept makes every indicator's update cost them all
 
 
 def _is_coefficient(prior: Draw) -> bool:
@@ -44,52 +37,25 @@ def _is_coefficient(prior: Draw) -> bool:
     )
 
 
-def _find_gates(roles: Roles, discretes: Discretes) -> Values:
-    """For each element, the indicator that multiplies every use of it, or _UNGATED."""
-    size = len(discretes.number)
-    is_indicator = np.zeros(size, bool)
-    is_indicator[discretes.elements] = (discretes.lower == 0) & (discretes.upper == 1)
-    if not is_indicator.any():
-        return np.full(size, _UNGATED)
-    least, most = np.full(size, size), np.full(size, _UNGATED)
-    steps = only_needed([*roles.definitions, *hard_edges(roles)], size)
-    stack: list[tuple[Expr, Expr | None]] = [(step.value, None) for step in steps]
-    seen = set()
-    while stack:
-        expr, gate = pair = stack.pop()
-        if expr.is_data or pair in seen:
-            continue
-        seen.add(pair)
-        if is_node(expr):
-            elements = expr.args[0]
-            if gate is None or not set(gate.axes) <= set(elements.axes):
-                least[elements.payload] = _UNGATED
-                continue
-            gates = gate.over(elements.axes)
-            gates = np.where(is_indicator[gates], gates, _UNGATED)
-            np.minimum.at(least, elements.payload, gates)
-            np.maximum.at(most, elements.payload, gates)
-        elif expr.op in _PRODUCTS:
-            factors = _factors(expr)
-            loads = [each.args[0] for each in factors if is_node(each)]
-            gate = next((each for each in loads if is_indicator[each.payload].any()), gate)
-            stack += [(each, gate) for each in factors]
-        else:
-            stack += [(each, gate if expr.op in _LINEAR else None) for each in expr.args]
-    is_coefficient = written_by(filter(_is_coefficient, roles.sampled), size)
-    return np.where(is_coefficient & (least == most), most, _UNGATED)
-
-
 class Gates:
     """The tables are flat, along the gated coefficients, and empty until `apply`."""
 
-    def __init__(self, roles: Roles, discretes: Discretes) -> None:
-        self._roles, self._of_element = roles, _find_gates(roles, discretes)
+    def __init__(self, roles: Roles, discretes: Discretes, memory: Memory) -> None:
+        self._roles, self._discretes = roles, discretes
+        found = find_switches(roles, discretes, memory)
+        continuous = [prior for prior in roles.sampled if not prior.distribution.discrete]
+        switches = np.unique(found[written_by(continuous, len(found)) & (found != NO_SWITCH)])
+        self.has_switch = found != NO_SWITCH  # for each element
+        self.switching = discretes.elements[np.unique(switches // 2)]  # gated or not
+        # One that has unknowns in both its states chooses a model, which is not a small step.
+        is_gated = written_by([prior for prior in continuous if _is_coefficient(prior)], len(found))
+        self._of_element = np.where(is_gated & ~np.isin(found ^ 1, switches), found, NO_SWITCH)
+        self.on = np.empty(0)  # the indicators' values
         self.coefficients = self.indicators = np.empty(0, np.int64)  # elements
         self.places = self.intercepts = np.empty(0, np.int64)  # in a position
 
     def switch(self, prior: Draw) -> bool:
-        return bool((self._of_element[prior.target.body.payload] != _UNGATED).any())
+        return bool((self._of_element[prior.target.body.payload] != NO_SWITCH).any())
 
     def apply(self, blocks: list[Block], tuning: Array) -> list[Block]:
         """The blocks in their gated forms. `tuning` gains the slopes of the intercepts."""
@@ -98,9 +64,9 @@ class Gates:
             return blocks
         elements = np.concatenate([b.prior.target.body.over(b.plate).ravel() for b in gated])
         places = np.concatenate([b.positions.over(b.plate).ravel() for b in gated])
-        has_gate = self._of_element[elements] != _UNGATED
+        has_gate = self._of_element[elements] != NO_SWITCH
         self.coefficients, self.places = elements[has_gate], places[has_gate]
-        self.indicators = self._of_element[self.coefficients]
+        self.indicators, self.on = self._decoded(self._of_element[self.coefficients])
         changed = {block: replace(block, is_on=self._is_on(block)) for block in gated}
 
         intercepts, along = self._intercepts_among(blocks, gated), Axis(len(self.places))
@@ -117,8 +83,9 @@ class Gates:
         return [changed.get(block, block) for block in blocks]
 
     def terms(self, along: Axis) -> Expr:
-        """Each coefficient times its indicator."""
-        return NODES[table(self.coefficients, [along])] * NODES[table(self.indicators, [along])]
+        """Each coefficient, or 0 where it is off."""
+        is_on = equal(NODES[table(self.indicators, [along])], table(self.on, [along]))
+        return NODES[table(self.coefficients, [along])] * real(is_on)
 
     def slopes_in(self, tuning: Values) -> Values:
         """A view, by intercept and coefficient."""
@@ -127,7 +94,13 @@ class Gates:
 
     def _is_on(self, block: Block) -> Expr:
         gates = lookup(self._of_element, block.prior.target.body)
-        return where(gates < 0, 1.0, NODES[where(gates < 0, int(gates.payload.max()), gates)])
+        filled = np.where(gates.payload == NO_SWITCH, gates.payload.max(), gates.payload)
+        indicators, on = (table(each, gates.axes) for each in self._decoded(filled))
+        return where(equal(gates, NO_SWITCH), 1.0, real(equal(NODES[indicators], on)))
+
+    def _decoded(self, switches: Values) -> tuple[Values, Values]:
+        number, state = np.divmod(switches, 2)
+        return self._discretes.elements[number], self._discretes.lower[number] + state
 
     def _intercepts_among(self, blocks: list[Block], gated: list[Block]) -> list[Block]:
         """A few unbounded unknowns on which no gated prior or indicator depends."""
@@ -135,7 +108,7 @@ class Gates:
         behind[self.indicators] = True
         steps: list[Rows] = [*self._roles.definitions, *self._roles.sampled]
         Dependencies(steps, len(behind)).upstream({}, behind)
-        found, room = [], _MOST_INTERCEPTS
+        found, room = [], _MOST_INTERCEPTS if len(self.places) <= _MOST_CARRIED else 0
         for block in sorted(blocks, key=lambda block: block.size):
             ends = block.support
             is_plain = not (

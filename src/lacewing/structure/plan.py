@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from lacewing.distributions.base import Distribution, Scalar
+from lacewing.distributions.base import Scalar
 from lacewing.distributions.graph import Draw, Graph
 from lacewing.errors import Span
 from lacewing.ir.expr import Array, Expr, Storage, real
 from lacewing.ir.forms import walk
+from lacewing.ir.functions import where
 from lacewing.ir.knots import CycleError
 from lacewing.ir.ops import Op, Values
 from lacewing.ir.plates import Rows, Step, any_within, in_groups, lookup, reads, written_by
@@ -29,7 +30,7 @@ from lacewing.structure.numbering import merge_equal_elements
 from lacewing.structure.rewrites import simplify
 from lacewing.structure.roles import Roles, assign_roles, mass_of
 from lacewing.structure.sites import SiteTable
-from lacewing.structure.spikes import Magnifier, location_and_scale
+from lacewing.structure.spikes import WIDEST_MAGNIFIED, Magnifier, location_and_scale
 from lacewing.structure.sums import solve_sums
 from lacewing.structure.symmetry import shuffled
 from lacewing.structure.terms import Collapse, reduced
@@ -46,7 +47,10 @@ class Passes:
     gradients: bool = True  # without them, every unknown is updated on its own
     reach: int = 1  # widens the windows over which unbounded counts are summed
     settling: int = 25  # transitions of the module after a cut, for each draw of the one before
-    spike: float = 0.0  # the width of the narrowest spike in a prior, once one has been found
+    spike_width: float = (
+        0.0  # of the narrowest in any prior, once found; on the unconstrained scale
+    )
+    spike_centre: float = 0.0
 
 
 class Plan:
@@ -71,8 +75,10 @@ class Plan:
         self.jumps = np.zeros(self.memory.size, bool)
         if not (graph.declares_unknowns and passes.gradients):
             self.jumps = behind_jumps(self.roles, self.memory.size)
-        self.spiked = written_by(self.switched_priors if passes.spike else [], self.memory.size)
-        self.gates = Gates(self.roles, self.discretes)
+        self.gates = Gates(self.roles, self.discretes, self.memory)
+        self.spiked = written_by(
+            self.switched_priors if passes.spike_width else [], self.memory.size
+        )
         self.tuning = Array("tuning", Storage.WORK)
         self.blocks: list[Block] = []
         self._place_continuous()
@@ -129,32 +135,36 @@ class Plan:
                 for block in in_groups(part, place) if part else ():
                     self.blocks.append(self._magnified(block))
         self.tuning.values = np.repeat([1.0, 0.0], self.dimension)
-        self.blocks = self.gates.apply(self.blocks, self.tuning)
+        if not len(self.cuts):
+            self.blocks = self.gates.apply(self.blocks, self.tuning)
 
     @cached_property
     def switched_priors(self) -> list[Draw]:
         """The priors of continuous scalars whose width a discrete unknown may choose."""
         if not self.discrete:
             return []
-        # A location that is switched too is that of a pseudo-prior, if the data see the switch.
-        is_seen = any(self.reads_discrete(draw.expressions()) for draw in self.roles.likelihoods)
 
-        def is_switched(family: Distribution) -> bool:
+        def is_switched(prior: Draw) -> bool:
+            family = prior.distribution
             if not isinstance(family, Scalar) or family.discrete or not family.normalised:
                 return False
-            if (found := location_and_scale(family)) is None:
-                return self.reads_discrete(family.expressions())
-            location, scale = (self.reads_discrete([each]) for each in found)
-            return scale and not (location and is_seen)
+            if self.gates.has_switch[prior.target.body.payload].all():  # it has a pseudo-prior
+                return False
+            found = location_and_scale(family)
+            return self.reads_discrete(family.expressions() if found is None else [found[1]])
 
-        return [prior for prior in self.roles.sampled if is_switched(prior.distribution)]
+        return list(filter(is_switched, self.roles.sampled))
 
     def _magnified(self, block: Block) -> Block:
-        found = location_and_scale(block.prior.distribution)
-        if not (found and block.support and self.spiked[block.prior.target.body.payload].any()):
+        if not (block.support and self.spiked[block.prior.target.body.payload].any()):
             return block
-        place = real(0) if self.reads_discrete([found[0]]) else found[0]
-        return replace(block, magnifier=Magnifier.of(place, self.passes.spike, block.support))
+        if self.passes.spike_width > WIDEST_MAGNIFIED:  # It is wide but far away, so bring it near.
+            return replace(block, magnifier=Magnifier(real(0), 1.0))
+        centre, found = real(self.passes.spike_centre), location_and_scale(block.prior.distribution)
+        if found and not self.reads_discrete([found[0]]):
+            own = block.support.unconstrain(found[0])
+            centre = where(abs(own) < np.inf, own, centre)
+        return replace(block, magnifier=Magnifier(centre, self.passes.spike_width))
 
     def _effect_candidates(self) -> list[Draw]:
         """Priors with an unknown scale or a gate, which no recurrence or discrete feeds."""
@@ -167,7 +177,9 @@ class Plan:
         for prior in roles.sampled:
             spread = getattr(prior.distribution, "location_and_scale", None)
             is_scaled = spread is not None and not getattr(spread[1], "body", spread[1]).is_data
-            if prior in recurrent or not (is_scaled or self.gates.switch(prior)):
+            # After a cut the data's summary changes with every draw, so no pseudo-prior fits.
+            is_gated = self.gates.switch(prior) and not len(self.cuts)
+            if prior in recurrent or not (is_scaled or is_gated):
                 continue
             if not self.reads_discrete(prior.expressions()):
                 found.append(prior)
@@ -222,6 +234,13 @@ class Plan:
     @cached_property
     def sites(self) -> SiteTable:
         return SiteTable.of(self.blocks, self.discretes, self.jumps | self.spiked, self.before_cut)
+
+    def places_of(self, discrete_sites: Values) -> Values:
+        """Where these elements are in a position."""
+        place = np.full(self.memory.size, -1)
+        for block in (block for block in self.blocks if block.prior.distribution.discrete):
+            place[block.prior.target.body.over(block.plate)] = block.positions.over(block.plate)
+        return np.asarray(place[discrete_sites])
 
     @cached_property
     def _draw_backs(self) -> list[DrawBack]:

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from lacewing.distributions.base import Distribution, Scalar, Support
+from lacewing.distributions.base import Distribution, Scalar
 from lacewing.distributions.bounded import Bounded
-from lacewing.ir.expr import Expr, real
-from lacewing.ir.functions import asinh, cosh, log, sinh, where
+from lacewing.ir.expr import Expr
+from lacewing.ir.functions import asinh, cosh, log, sinh
+
+WIDEST_MAGNIFIED = 0.3  # A spike at a bound is spread out by its transform already.
 
 
 def location_and_scale(family: Distribution) -> tuple[Expr, Expr] | None:
@@ -29,14 +29,7 @@ class Magnifier:
     """Spreads out the neighbourhood of a point on the unconstrained scale."""
 
     centre: Expr
-    width: Expr
-
-    @classmethod
-    def of(cls, place: Expr, width: float, support: Support) -> Magnifier:
-        """At a bound, the transform has spread out the spike already."""
-        centre = support.unconstrain(place)
-        is_inside = abs(centre) < np.inf
-        return cls(where(is_inside, centre, 0.0), where(is_inside, real(width), 1.0))
+    width: float
 
     def free(self, coordinate: Expr) -> tuple[Expr, Expr]:
         """The unconstrained value, and its log Jacobian."""
