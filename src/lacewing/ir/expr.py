@@ -81,6 +81,7 @@ class Function:
     partials: Callable[..., Sequence[Expr | None]] | None = None
     bounds: tuple[float, float] = (-np.inf, np.inf)
     libm: bool = False  # otherwise it is in `native.special`
+    cost: int = 300  # as in `hoist.cost_of`
 
     def __call__(self, *arguments: Operand) -> Expr:
         return apply(Op.CALL, *[real(argument) for argument in arguments], payload=self)

@@ -30,7 +30,7 @@ _COSTS = {
     **dict.fromkeys([Op.EXP, Op.EXPM1, Op.LOG, Op.LOG1P, Op.LOGISTIC], 20),
     **dict.fromkeys([Op.SOFTPLUS, Op.DIGAMMA], 40),
     Op.LGAMMA: 60,
-    **dict.fromkeys([Op.CALL, Op.REDUCE, Op.ELEMENT, Op.SEARCH], 300),
+    **dict.fromkeys([Op.REDUCE, Op.ELEMENT, Op.SEARCH], 300),
 }
 WORTH_SAVING = 12  # above the cost of a store and a load, with their adjoints
 _LONGEST_UNROLLED = 8
@@ -43,6 +43,8 @@ def cost_of(root: Expr) -> int:
 
 
 def _own_cost(expr: Expr) -> int:
+    if expr.op is Op.CALL:
+        return int(expr.payload.cost)
     if expr.op is not Op.POWER:
         return _COSTS.get(expr.op, 1)
     exponent = expr.args[1]

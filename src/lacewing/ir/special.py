@@ -107,7 +107,9 @@ log_t_cdf = Function(
 )
 
 
-def _series(name: str, partials: Callable[..., Sequence[Expr | None]]) -> Callable[..., Expr]:
+def _series(
+    name: str, partials: Callable[..., Sequence[Expr | None]], cost: int = Function.cost
+) -> Callable[..., Expr]:
     """A function whose one routine gives its value, or its derivative by the kth argument.
 
     `partials` takes the map from k to that derivative, the result and the arguments.
@@ -119,7 +121,7 @@ def _series(name: str, partials: Callable[..., Sequence[Expr | None]]) -> Callab
     def value(*arguments: Operand) -> Expr:
         return routine(0, *arguments)
 
-    routine: Function = Function(name, getattr(series_values, name), all_partials)
+    routine: Function = Function(name, getattr(series_values, name), all_partials, cost=cost)
     return value
 
 
@@ -155,8 +157,9 @@ log_noncentral_t_density = _series("log_noncentral_t_density", _by_each)
 log_noncentral_t_cdf = _series("log_noncentral_t_cdf", _by_each)
 
 # Of (index, positivity, z), where the positivity is P(Z > 0).
-log_stable_density = _series("log_stable_density", _by_each)
-log_stable_ccdf = _series("log_stable_ccdf", _by_each)
+_INTEGRALS = 400_000  # A value and its derivatives take one each.
+log_stable_density = _series("log_stable_density", _by_each, _INTEGRALS)
+log_stable_ccdf = _series("log_stable_ccdf", _by_each, _INTEGRALS)
 
 # Of (log_odds, marked, unmarked, drawn, lowest, highest): the sum over k in that range of
 # choose(marked, k) choose(unmarked, drawn - k) odds^k.
