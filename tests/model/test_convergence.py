@@ -124,3 +124,13 @@ def test_a_wide_run_that_lacks_only_its_tails_goes_on_with_shorter_trajectories(
     assert depths[:, -100:].max() < np.median(depths[:, :100])
     assert fit["x"][:, 1000:].mean() == pytest.approx(4, abs=0.01)
     assert fit["x"][:, 1000:].var() == pytest.approx(4, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("lasting", "shift", "expected"),
+    [(0, 0, False), (50, -30, True), (50, 30, True), (1000, 30, False)],
+)
+def test_first_draws_far_from_the_rest_are_noticed(normal_means, lasting, shift, expected):
+    run = normal_means.sample(draws=1000, seed=1).run
+    run.statistics["lp"][0, :lasting] += shift
+    assert run.began_too_soon() == expected

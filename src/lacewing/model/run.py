@@ -257,10 +257,16 @@ class Run:
         )
 
     def began_too_soon(self) -> bool:
-        """Whether a chain's first draws lie far below the rest. More draws would only hide them."""
-        lower, middle = np.percentile(self.statistics["lp"], [16, 50])
+        """Whether a chain's first draws lie far from the rest. More draws would only hide them.
+
+        Far above them is the neck of a funnel, which counts once the chain has left it.
+        """
+        lower, middle = np.percentile(levels := self.statistics["lp"], [16, 50])
         spread = max(middle - lower, math.sqrt(self.engine.size / 2), 1)
-        return bool((self.statistics["lp"][:, :10].mean(axis=1) < middle - 8 * spread).any())
+        first, last = (
+            (part.mean(axis=1) - middle) / spread for part in (levels[:, :10], levels[:, -10:])
+        )
+        return bool(((first < -8) | ((first > 8) & (last < 3))).any())
 
     def scouted(self, acceptance: float, seconds: float) -> tuple[Values, Values]:
         """The latest positions and log densities, followed by those of short new chains."""
