@@ -6,7 +6,7 @@ from support import PROCESSORS, finite_differences, native_gradient, run_native
 
 from lacewing.gradient.reverse import differentiate
 from lacewing.ir import functions as f
-from lacewing.ir import linalg
+from lacewing.ir import hoist, linalg
 from lacewing.ir.expr import Axis, lift, table
 from lacewing.ir.forms import (
     Fold,
@@ -20,6 +20,7 @@ from lacewing.ir.forms import (
     total,
 )
 from lacewing.ir.loops import lower, plan
+from lacewing.ir.ops import Op
 from lacewing.ir.plates import Memory, Step
 from lacewing.ir.statements import INPUT
 from lacewing.ir.tensor import Tensor
@@ -92,7 +93,8 @@ class RandomPlate:
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_random_plates(seed):
+def test_random_plates(seed, monkeypatch):
+    monkeypatch.setattr(hoist, "_LARGE_SUM", 1)
     x, processor = np.random.default_rng(seed).normal(size=SIZE), PROCESSORS[seed % len(PROCESSORS)]
 
     def function(x):
@@ -117,6 +119,40 @@ def test_an_axis_that_is_both_free_and_bound():
     x = np.random.default_rng(0).normal(size=12)
     expected = (x - x.sum()) * ((x - x.sum()) @ x)
     np.testing.assert_allclose(run_native(centred_twice, x, whole=True), expected)
+
+
+def test_a_product_read_along_two_axes_is_computed_once_but_its_transpose_apart():
+    rng = np.random.default_rng(0)
+    a, x = rng.normal(size=(40, 40)), rng.normal(size=40)
+
+    def products(x):
+        i, j, matrix = Axis(40), Axis(40), Tensor.of(a)
+        along_i, along_j = (total(40, lambda k, r=r: matrix[r.index, k] * x[k]) for r in (i, j))
+        transposed = total(40, lambda k: matrix[k, j.index] * x[k])
+        return Tensor((i, j), along_i * along_j + transposed)
+
+    expected = np.outer(a @ x, a @ x) + x @ a
+    np.testing.assert_allclose(run_native(products, x, whole=True), expected)
+    axis = Axis(40)
+    both = products(Tensor((axis,), INPUT[axis.index]))
+    stages = plan([Step(both.axes, both.body)], Memory())
+    assert sum(step.value.op is Op.REDUCE for stage in stages for step in stage.steps) == 2
+
+
+@pytest.mark.parametrize("processor", PROCESSORS, ids=str)
+@pytest.mark.parametrize("last", [0.5, 0.1, 1e300])
+def test_a_large_table_is_narrowed_only_if_nothing_is_lost(processor, last):
+    rng = np.random.default_rng(0)
+    a, x = rng.normal(size=(301, 299)).astype(np.float32).astype(float), rng.normal(size=299)
+    a[-1, -1] = last
+
+    def product(x):
+        row, matrix = Axis(301), Tensor.of(a)
+        return Tensor((row,), total(299, lambda k: matrix[row.index, k] * x[k]))
+
+    options = {"whole": True, "processor": processor}
+    np.testing.assert_allclose(run_native(product, x, **options), a @ x, rtol=1e-12, atol=1e-12)
+    np.testing.assert_allclose(native_gradient(product, x, **options)[0], a.sum(0), rtol=1e-12)
 
 
 def test_a_product_with_a_zero_has_a_gradient():

@@ -35,6 +35,7 @@ _COSTS = {
 WORTH_SAVING = 12  # above the cost of a store and a load, with their adjoints
 _LONGEST_UNROLLED = 8
 _MOST_UNROLLED_NODES = 400
+_LARGE_SUM, _MOST_COMPARED = 1024, 8  # terms in all rows; earlier sums of one shape
 
 
 def cost_of(root: Expr) -> int:
@@ -100,6 +101,7 @@ class _Hoisting:
         self.memory = memory
         self.steps: list[Step] = []
         self.saved: dict[Expr, Expr] = {}
+        self._sums: dict[tuple[object, ...], list[tuple[Plate, Expr, Expr]]] = {}
 
     def within(self, root: Expr, rows: int) -> Expr:
         """The expression for a step of so many rows, reading what is better computed apart."""
@@ -167,12 +169,26 @@ class _Hoisting:
                     self.save(body.args[0])
                 elif body.op is Op.EXP and expr.payload.kind is Fold.SUM:
                     self.save(body)
-                value = fold(expr.payload.kind, axis, self.within(body, rows * axis.size))
+                return self._fold(expr, self.within(body, rows * axis.size))
             case Op.SEARCH:
                 value = rebuild(expr, [self.within(arg, 64 * rows) for arg in expr.args])
             case _:
                 value = self.within(expr, rows)
         return self._define(expr.axes, value)
+
+    def _fold(self, form: Expr, body: Expr) -> Expr:
+        """Inlining can leave one large sum on several sets of axes. It is computed once."""
+        kind, (axis,) = form.payload.kind, form.payload.axes
+        axes = (*form.axes, axis)
+        if count(axes) < _LARGE_SUM:
+            return self._define(form.axes, fold(kind, axis, body))
+        alike = self._sums.setdefault((kind, len(walk([body])), *(a.size for a in axes)), [])
+        for others, other_body, result in alike[-_MOST_COMPARED:]:
+            renamed = {old: new.index for old, new in zip(others, axes, strict=True)}
+            if substitute(other_body, renamed) is body:
+                return substitute(result, renamed)
+        alike.append((axes, body, self._define(form.axes, fold(kind, axis, body))))
+        return alike[-1][-1]
 
     def _define(self, plate: Plate, value: Expr, in_order: bool = False) -> Expr:
         target = self.memory.allocate(plate)

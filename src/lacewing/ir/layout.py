@@ -12,6 +12,7 @@ from lacewing.ir.plates import Memory, Step, count, reads
 
 _LARGEST_LITERAL = 2048  # larger integers are data, so that big models of one form share code
 _ALIGNMENT = 8
+_LARGE_TABLE = 2**16  # entries, from which reading a table takes longer than using it
 
 
 def loop_order(axes: Iterable[Axis]) -> list[Axis]:
@@ -53,9 +54,10 @@ class Layout:
         self.scalars: dict[int, Array] = {}
         self._slots = np.full(memory.size, -1, np.int32)
         self._reals = _Pool("reals", Type.REAL, np.float64)
+        self._singles = _Pool("singles", Type.REAL, np.float32)
         self._indices = _Pool("indices", Type.INT, np.int32)
         self._integers = _Pool("integers", Type.INT, np.int64)
-        self._starts: dict[Expr, Expr] = {}
+        self._starts: dict[Expr, tuple[_Pool, Expr]] = {}
         self._numbers: dict[tuple[str, int], Expr] = {}
 
         read = reads(step.value for step in steps)
@@ -85,7 +87,7 @@ class Layout:
         self.work.values = np.concatenate([np.zeros(size), memory.values(constants)])
 
     def close(self) -> None:
-        for pool in (self._reals, self._indices, self._integers):
+        for pool in (self._reals, self._singles, self._indices, self._integers):
             pool.close()
 
     def integer(self, number: int, role: str = "size") -> Expr:
@@ -117,13 +119,20 @@ class Layout:
         if not data.axes:
             is_integer = data.type is Type.INT
             return self.integer(int(data.payload), "offset") + affine if is_integer else data
-        pool = self._reals
-        if data.type is Type.INT:
-            pool = self._indices if np.abs(data.payload).max() < 2**31 else self._integers
         order = loop_order(data.axes)
         if data not in self._starts:
-            self._starts[data] = self.integer(pool.add(data.over(order)), pool.array.name)
-        index = self._starts[data]
+            pool = self._narrowest_pool(data)
+            self._starts[data] = pool, self.integer(pool.add(data.over(order)), pool.array.name)
+        pool, index = self._starts[data]
         for k, axis in enumerate(order):
             index = index + at[axis] * self.integer(count(order[k + 1 :]))
         return pool.array[index] + affine if data.type is Type.INT else pool.array[index]
+
+    def _narrowest_pool(self, data: Expr) -> _Pool:
+        """Of those that hold every entry exactly."""
+        values = data.payload
+        if data.type is Type.INT:
+            return self._indices if np.abs(values).max() < 2**31 else self._integers
+        with np.errstate(over="ignore"):
+            is_single = values.size >= _LARGE_TABLE and (values.astype(np.float32) == values).all()
+        return self._singles if is_single else self._reals

@@ -22,7 +22,7 @@ class Value(NamedTuple):
     @property
     def suffix(self) -> str:
         """How an intrinsic's name spells this type."""
-        element = "f64" if self.element == "double" else self.element
+        element = {"double": "f64", "float": "f32"}.get(self.element, self.element)
         return element if self.width == 1 else f"v{self.width}{element}"
 
     def __str__(self) -> str:

@@ -38,6 +38,8 @@ _INTEGER_INSTRUCTIONS = {
 _INTRINSICS = {Op.ABS: "fabs", Op.SQRT: "sqrt", Op.FLOOR: "floor", Op.FUSED: "fmuladd"}
 _LIBM = {Op.EXP: "exp", Op.EXPM1: "expm1", Op.LOG: "log", Op.LOG1P: "log1p", Op.POWER: "pow"}
 _INDEXING = {Op.COUNTER, Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.LOAD}
+_NARROW = {"int32": "i32", "float32": "float"}
+_WIDENING = {"i32": "sext", "float": "fpext"}
 _MOST_INLINED = 64  # per kernel; each one adds about a millisecond of compile time
 
 
@@ -206,8 +208,8 @@ class ExpressionEmitter:
         if self.lanes and self.is_contiguous(index):
             index = replace(index, {self.lanes.axis.counter: self.lanes.first.counter})
         element = ELEMENT_TYPES[array.type]
-        if array.values is not None and array.values.dtype == "int32":
-            element = "i32"
+        if array.values is not None:
+            element = _NARROW.get(array.values.dtype.name, element)
         return element, self.code.address(element, self.pointer(array), self.value(index))
 
     def lane_indices(self, index: Expr) -> list[Expr]:
@@ -231,7 +233,9 @@ class ExpressionEmitter:
         loaded = (
             self.read(element, address) if self.varies(index) else self.code.load(element, address)
         )
-        return self.code.convert("sext", loaded, "i64") if element == "i32" else loaded
+        if element in _WIDENING:
+            return self.code.convert(_WIDENING[element], loaded, ELEMENT_TYPES[array.type])
+        return loaded
 
     def read(self, element: str, address: Value) -> Value:
         """A value for each lane. Lanes out of use read zero, and touch no memory."""
