@@ -136,3 +136,17 @@ def test_the_multinomial_posterior_is_that_of_the_plain_program():
     ours = ours.loc[theirs.index]
     assert (abs(ours["mean"] - theirs["mean"]) < 4 * np.hypot(ours["mcse"], theirs["mcse"])).all()
     assert list(ours["sd"]) == pytest.approx(list(theirs["sd"]), rel=0.15)
+
+
+def test_a_bounded_prior_for_tau_gives_the_posterior_of_an_unbounded_one():
+    random = np.random.default_rng(4)
+    x, y = random.uniform(0, 100, (2, 40))
+    cases = random.binomial(60, special.expit(np.sin(x / 20) + random.normal(0, 0.5, 40)))
+    table = {"x": x, "y": y, "n": np.full(40, 60), "cases": cases}
+    options = {"x": "x", "y": "y", "crs": "km", "examined": "n", "infected": "cases", **QUIET}
+    free, bounded = (
+        lw.geostat(table, prior={"tau": prior}, **options).summary().loc["tau[cases]"]
+        for prior in ("normal(0, 1000)", "uniform(0, 5)")
+    )
+    assert abs(free["mean"] - bounded["mean"]) < 4 * np.hypot(free["mcse"], bounded["mcse"])
+    assert free["sd"] == pytest.approx(bounded["sd"], rel=0.15)

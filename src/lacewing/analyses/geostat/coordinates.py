@@ -2,7 +2,8 @@
 
 Near their mode, the counts at a site say as much as one normal reading would. One basis then makes
 both the field's prior and those readings independent, so each of its coefficients has a normal
-posterior, given the other unknowns, by which the program standardises it.
+posterior, given the other unknowns, by which the program standardises it. That holds at one value
+of the nugget's sd. Other values change each site's noise differently, so they are met site by site.
 """
 
 import numpy as np
@@ -21,27 +22,33 @@ def coordinates(
     """For one class against the uninfected. `x` has a column of ones, then the covariates."""
     size = len(near.points)
     sigma, phi, tau = 1.0, float(np.sqrt(np.prod(near.limits))), 0.3 * has_nugget
-    for _ in range(_ROUNDS):
+    for rounds_left in reversed(range(_ROUNDS)):
         correlations = among(near.distances, phi, near.smoothness)
         covariance = sigma**2 * correlations + tau**2 * np.eye(size)
         reading, information, site_x, beta = _readings(covariance, site, x, cases, trials)
         root = 1 / np.sqrt(1 / information + tau**2)
-        turn = linalg.eigh(root[:, None] * correlations * root, driver="evd")[1]
+        spectrum, turn = linalg.eigh(root[:, None] * correlations * root, driver="evd")
         basis, dual = turn / root[:, None], turn.T * root
         precisions = [((near.whitener(w) @ basis) ** 2).sum(axis=0) for w in near.weights_at_nodes]
-        found = {
-            "basis": basis,
-            "log_spectrum": near.series(-np.log(precisions)),
-            "reading": reading,
-            "information": information,
-            "site_x": site_x,
-            "mode_reading": dual @ reading,
-            "mode_x": dual @ site_x,
-            "mode_noise": dual**2 @ (1 / information),
-            "mode_nugget": (dual**2).sum(axis=1),
-        }
-        sigma, phi, tau = _likeliest(found, beta, near.limits, has_nugget)
-    return found
+        log_spectrum, residual = near.series(-np.log(precisions)), dual @ (reading - site_x @ beta)
+        if rounds_left:
+            noises = dual**2 @ (1 / information), has_nugget * (dual**2).sum(axis=1)
+            sigma, phi, tau = _likeliest(residual, log_spectrum, *noises, near.limits)
+            tau *= has_nugget
+    signal = sigma**2 * spectrum.clip(1e-12)
+    precision = dual.T**2 @ (1 / (1 + signal))  # of each reading, given all the others
+    return {
+        "basis": basis.astype(np.float32),  # any basis is exact, and this is read twice as fast
+        "log_spectrum": log_spectrum,
+        "mode_reading": dual @ reading,
+        "mode_x": dual @ site_x,
+        "reading": reading,
+        "information": information,
+        "site_x": site_x,
+        "usual_tau": np.array(tau),
+        "surprise": dual.T @ (residual / (1 + signal)) / precision,
+        "doubt": (1 / precision - root**-2).clip(0) / np.exp(np.log(signal).mean()),
+    }
 
 
 def _readings(
@@ -76,19 +83,21 @@ def _readings(
 
 
 def _likeliest(
-    found: dict[str, Values], beta: Values, limits: tuple[float, float], has_nugget: bool
+    residual: Values,
+    log_spectrum: Values,
+    noise: Values,
+    nugget: Values,
+    limits: tuple[float, float],
 ) -> tuple[float, float, float]:
-    """Sigma, phi and tau, as the readings have them, held gently to moderate values."""
-    squares = (found["mode_reading"] - found["mode_x"] @ beta) ** 2
+    """Sigma, phi and tau, as the modes' readings have them, held gently to moderate values."""
 
     def cost(point: Values) -> float:
         log_sigma, position, log_tau = point
-        spectrum = np.polynomial.chebyshev.chebval(position, found["log_spectrum"].T)
-        variance = np.exp(2 * log_sigma + spectrum) + found["mode_noise"]
-        variance += has_nugget * np.exp(2 * log_tau) * found["mode_nugget"]
+        spectrum = np.polynomial.chebyshev.chebval(position, log_spectrum.T)
+        variance = np.exp(2 * log_sigma + spectrum) + noise + np.exp(2 * log_tau) * nugget
         penalty = log_sigma**2 + (3 * position) ** 2 + (log_tau + 1) ** 2
-        return float((np.log(variance) + squares / variance).sum() + penalty)
+        return float((np.log(variance) + residual**2 / variance).sum() + penalty)
 
     best = optimize.minimize(cost, [0, 0, -1], bounds=[(-3, 2), (-0.9, 0.9), (-4, 1)]).x
     phi = limits[0] * (limits[1] / limits[0]) ** ((best[1] + 1) / 2)
-    return float(np.exp(best[0])), float(phi), float(has_nugget * np.exp(best[2]))
+    return float(np.exp(best[0])), float(phi), float(np.exp(best[2]))

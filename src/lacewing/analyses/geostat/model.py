@@ -68,6 +68,7 @@ class Geostatistics:
             classes=len(survey.classes),
             has_covariates=bool(names),
             has_nugget=self.has_nugget,
+            tau_is_free=self.has_nugget and self.priors["tau"].limits == (0, math.inf),
             smoothness=self.smoothness,
             reach=PRACTICAL_RANGE[self.smoothness],
             priors=self.priors,

@@ -40,9 +40,10 @@ data {
   array[C] matrix[N, J] log_spectrum;
   array[C] vector[N] mode_reading;
   array[C] matrix[N, K + 1] mode_x;
-  array[C] vector[N] mode_noise;
 {% if has_nugget %}
-  array[C] vector[N] mode_nugget;
+  vector[C] usual_tau;  // at which each mode's reading has unit noise
+  array[C] vector[N] surprise;  // a site's reading, less what the other sites predict
+  array[C] vector[N] doubt;  // the variance of that prediction, for unit signal
   array[C] vector[N] reading;
   array[C] vector[N] information;
   array[C] matrix[N, K + 1] site_x;
@@ -60,7 +61,11 @@ parameters {
   vector{{ priors.phi.stan_bounds }}[C] phi;
   array[C] vector[N] field_raw;
 {% if has_nugget %}
+{% if tau_is_free %}
+  vector[C] tau_raw;
+{% else %}
   vector{{ priors.tau.stan_bounds }}[C] tau;
+{% endif %}
   array[C] vector[N] nugget_raw;
 {% endif %}
 }
@@ -70,22 +75,35 @@ transformed parameters {
 {% if has_nugget %}
   array[C] vector[N] nugget;
 {% endif %}
+{% if tau_is_free %}
+  vector[C] tau = 0.1 * log1p_exp(tau_raw);  // on a log scale, a small tau has a long tail
+  jacobian += sum(log_inv_logit(tau_raw));
+{% endif %}
   for (c in 1:C) {
     real position = 2 * log(phi[c] / phi_limits[1]) / log(phi_limits[2] / phi_limits[1]) - 1;
     chebyshev[c] = cos(orders * acos(position));
 
     vector[K + 1] fixed = {% if has_covariates %}append_row(level[c], slope[c]){% else %}[level[c]]'{% endif %};
-    vector[N] signal = square(sigma[c]) * exp(log_spectrum[c] * chebyshev[c]);
-    vector[N] noise = mode_noise[c]{% if has_nugget %} + square(tau[c]) * mode_nugget[c]{% endif %};
-    vector[N] share = signal ./ (signal + noise);
-    vector[N] scale = sqrt(share .* noise);
-    vector[N] modes = share .* (mode_reading[c] - mode_x[c] * fixed) + scale .* field_raw[c];
+    vector[N] log_signal = 2 * log(sigma[c]) + log_spectrum[c] * chebyshev[c];
+    vector[N] share = inv_logit(log_signal);
+    vector[N] modes = share .* (mode_reading[c] - mode_x[c] * fixed) + sqrt(share) .* field_raw[c];
     field[c] = basis[c] * modes;
-    jacobian += sum(log(scale));
+    jacobian += 0.5 * sum(log(share));
 {% if has_nugget %}
 
+    // Site by site, the field moves to where this tau would put it.
+    vector[N] prior = doubt[c] * exp(mean(log_signal));
+    vector[N] usual_noise = inv(information[c]) + square(usual_tau[c]);
+    vector[N] noise = inv(information[c]) + square(tau[c]);
+    vector[N] usual_pull = usual_noise ./ (usual_noise + prior);
+    vector[N] pull = noise ./ (noise + prior);
+    vector[N] stretch = sqrt(pull ./ usual_pull);
+    vector[N] seen = reading[c] - site_x[c] * fixed;
+    vector[N] left = pull .* surprise[c] + stretch .* (seen - field[c] - usual_pull .* surprise[c]);
+    field[c] = seen - left;
+    jacobian += sum(log(stretch));
+
     vector[N] unknown = inv(1 + square(tau[c]) * information[c]);
-    vector[N] left = reading[c] - site_x[c] * fixed - field[c];
     nugget[c] = tau[c] * unknown .* information[c] .* left + sqrt(unknown) .* nugget_raw[c];
     jacobian += 0.5 * sum(log(unknown));
 {% endif %}
