@@ -101,7 +101,7 @@ def _totals(found: Pointwise, groups: Sequence[list[Step]]) -> Kernel:
 
 
 def _is_level(values: Values) -> bool:
-    return bool(np.ptp(values) < 1e-6 * max(1, abs(values).max()))
+    return bool(np.ptp(values) < 1e-6 * abs(values).max(initial=1))
 
 
 def _is_belief(found: Pointwise, roles: PriorRoles, span: Span, rows: list[Draw]) -> bool:
