@@ -169,3 +169,86 @@ def test_twin_predictors_of_which_every_chain_took_the_first_do_not_pass():
     result = fit(GATED.replace("MEAN", "inprod(X[i,], t)"), data, draws=300, inits=inits)
     assert result["g"][..., 1].any()
     assert not result.converged
+
+
+@pytest.mark.parametrize(
+    ("statement", "prior"),
+    [
+        ("b ~ dnorm(0, 1e-4) T(0,)", stats.halfnorm(0, 100)),
+        ("b ~ dexp(0.01)", stats.expon(0, 100)),
+        ("b ~ dunif(0, 1000)", stats.uniform(0, 1000)),
+    ],
+)
+def test_a_gated_coefficient_that_is_positive(statement, prior):
+    result = fit(f"g ~ dbern(0.5); {statement}; y ~ dnorm(g * b, 100)", {"y": 0.4}, draws=10_000)
+    on = integrate.quad(lambda b: stats.norm.pdf(0.4, b, 0.1) * prior.pdf(b), 0, 2)[0]
+    assert_mean(result["g"], on / (on + stats.norm.pdf(0.4, 0, 0.1)))
+
+
+GROUPS = """for (i in 1:40) { y[i] ~ dnorm(a + MEAN, 1) }
+a ~ dnorm(0, 1e-4)
+for (j in 1:2) { g[j] ~ dbern(0.5); b[j, 1:3] ~ dmnorm(zero, T[STATE, , ]) }"""
+SPIKED = GROUPS.replace("STATE", "g[j] + 1").replace(
+    "MEAN", "inprod(X[i, 1:3], b[1, ]) + inprod(X[i, 4:6], b[2, ])"
+)
+SWITCHED = GROUPS.replace("STATE", "2").replace(
+    "MEAN", "g[1] * inprod(X[i, 1:3], b[1, ]) + g[2] * inprod(X[i, 4:6], b[2, ])"
+)
+
+
+def groups(centre, correlation, narrow):
+    """The data, and each group's exact probability of inclusion."""
+    random = np.random.default_rng(0)
+    orthogonal = np.linalg.qr(np.column_stack([np.ones(40), random.normal(size=(40, 7))])).Q
+    design, y = 6 * orthogonal[:, 1:7] + centre, orthogonal @ [0, 3, -3, 1, 2, -2, 3, 6]
+    shape = correlation + (1 - correlation) * np.eye(3)
+    states = np.array(list(itertools.product([0, 1], repeat=2)))
+    priors = [np.kron(np.diag(np.take([narrow, 10], g)), shape) for g in states]
+    covariances = [np.eye(40) + 1e4 + design @ prior @ design.T for prior in priors]
+    weights = np.array([stats.multivariate_normal.pdf(y, cov=each) for each in covariances])
+    exact = weights @ states / weights.sum()
+    assert ((exact > 0.1) & (exact < 0.9)).all()
+    precisions = np.linalg.inv([(narrow or 1) * shape, 10 * shape])
+    return {"X": design, "y": y, "zero": np.zeros(3), "T": precisions}, exact
+
+
+@pytest.mark.parametrize(("program", "narrow"), [(SPIKED, 1e-4), (SPIKED, 1e-10), (SWITCHED, 0)])
+@pytest.mark.parametrize(("centre", "correlation"), [(0, 0), (5, 0.6)])
+def test_groups_of_coefficients(program, narrow, centre, correlation):
+    data, exact = groups(centre, correlation, narrow)
+    result = fit(program, data, draws=None, monitor=["g", "a"])
+    assert result.converged
+    assert_mean(result["g"], exact)
+
+
+def test_spiked_groups_open_again(tmp_path):
+    result = fit(SPIKED, groups(5, 0.6, 1e-4)[0], draws=None, out=tmp_path / "fit")
+    longer = {"draws": result["b"].shape[1] + 5, "progress": False}
+    opened = lw.open(tmp_path / "fit")
+    np.testing.assert_array_equal(opened.extend(**longer)["b"], result.extend(**longer)["b"])
+
+
+def test_a_vector_with_three_widths():
+    program = "k ~ dcat(c(1, 1, 1)); b[1:2] ~ dmnorm(zero, T[k, , ]); y ~ dmnorm(b, T[2, , ])"
+    variances, y = np.array([1e-8, 1, 100]), [2, -1.5]
+    data = {"y": y, "zero": [0, 0], "T": np.eye(2) / variances[:, None, None]}
+    weights = np.array([stats.norm.pdf(y, 0, np.sqrt(1 + each)).prod() for each in variances])
+    chosen = fit(program, data, draws=5000)["k"]
+    assert_mean(1.0 * (chosen[..., None] == [1, 2, 3]), weights / weights.sum())
+
+
+def test_a_spiked_vector_whose_switch_is_a_count():
+    program = "k ~ dpois(0.5); b[1:2] ~ dmnorm(zero, T[1 + step(k - 1), , ]); y ~ dmnorm(b, unit)"
+    variances, y = np.array([1e-8, 10]), [2, -1.5]
+    data = {"y": y, "zero": [0, 0], "T": np.eye(2) / variances[:, None, None], "unit": np.eye(2)}
+    weights = np.array([stats.norm.pdf(y, 0, np.sqrt(1 + each)).prod() for each in variances])
+    weights *= [np.exp(-0.5), -np.expm1(-0.5)]
+    chosen = fit(program, data, draws=5000, monitor=["k", "b"])["k"]
+    assert_mean(1.0 * (chosen > 0), weights[1] / weights.sum())
+
+
+def test_a_sum_of_a_random_number_of_terms():
+    program = "k ~ dpois(0.7); b ~ dnorm(0, 1 / (1e-10 + 9 * k)); y ~ dnorm(b, 1)"
+    counts = np.arange(30)
+    weights = stats.poisson.pmf(counts, 0.7) * stats.norm.pdf(2, 0, np.sqrt(1 + 9 * counts))
+    assert_mean(fit(program, {"y": 2}, draws=10_000)["k"], weights @ counts / weights.sum())

@@ -40,7 +40,7 @@ _FROZEN = (
     "A discrete unknown can change only together with other unknowns, which no update does. "
     "One chain was restarted in a state that the others could not reach."
 )
-_SPIKE = "A prior has a narrow spike, so its unknowns were updated one at a time, on a log scale."
+_SPIKE = "A prior has a narrow spike, so its unknowns were sampled on a scale that widens it."
 _LOST = (
     "The posterior has several modes. Chains that had settled in ones with less than "
     f"{NEGLIGIBLE:.1%} of the probability were restarted, after a search for others."

@@ -15,6 +15,7 @@ from lacewing.samplers import Target
 _MOST_FOLLOWED = 4
 _MOST_SWITCHING = 50  # More are the states of subjects, of which some are always settled.
 _SCOUTING_SECONDS = 2.0
+_LEAST_SHARE_AWAY = 0.1  # of a short chain's draws
 
 
 def starts_apart(run: Run, acceptance: float) -> Values | None:
@@ -56,22 +57,30 @@ def _other_choice(run: Run, acceptance: float) -> Values | None:
     if not (is_still := np.ptp(drawn, axis=(0, 1)) == 0).any():
         return None
     positions, levels = run.scouted(acceptance, _SCOUTING_SECONDS)
-    stays_away = (states(positions) != drawn[0, 0]).all(axis=1)[:, is_still].any(axis=1)
-    apart = np.flatnonzero(stays_away & ~run.negligible(positions, levels))
-    return positions[apart[0], -1] if len(apart) else None
+    is_away = (states(positions) != drawn[0, 0])[:, :, is_still].any(axis=2)
+    shares = is_away.mean(axis=1) * ~run.negligible(positions, levels)
+    if shares[scout := shares.argmax()] < _LEAST_SHARE_AWAY:
+        return None
+    return np.asarray(positions[scout, is_away[scout]][-1])
 
 
 def _other_predictor(run: Run, acceptance: float) -> Values | None:
-    """For an indicator that was always on: with it held off, a correlated one may do as well."""
+    """Holds an indicator that never changed in its other state, while the rest adjust.
+
+    Without a predictor, a correlated one may do as well; a vector may need its intercept to move.
+    """
     engine, gates = run.engine, run.engine.plan.gates
     if engine.sites is None:
         return None
     places = engine.plan.places_of(gates.indicators)
     was_on = (run.positions[:, :, places] == gates.on).all(axis=(0, 1))
-    for place in np.unique(places[was_on])[:MOST_SCOUTS].tolist():
+    switches = engine.plan.places_of(engine.plan.vector_switches)
+    is_still = np.ptp(run.positions[:, :, switches], axis=(0, 1)) == 0
+    for place in np.union1d(places[was_on], switches[is_still])[:MOST_SCOUTS].tolist():
         start, site = run.sampler.positions[:1], place - engine.dimension
         lower, upper = engine.sites.lower.copy(), engine.sites.upper.copy()
-        start[0, place] = lower[site] = upper[site] = lower[site] + upper[site] - start[0, place]
+        start[0, place] = lower[site] if start[0, place] > lower[site] else lower[site] + 1
+        lower[site] = upper[site] = start[0, place]
         held = dataclasses.replace(engine.sites, lower=lower, upper=upper)
         target = dataclasses.replace(Chains(engine, 1, run.chains).target(None), sites=held)
         if run.chains.log_density(start[0])[0] > -np.inf:

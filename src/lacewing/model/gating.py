@@ -17,28 +17,28 @@ class Gating:
         self.chains, plan = chains, chains.engine.plan
         self.gates, self.dimension = plan.gates, plan.dimension
         self.switches = plan.places_of(self.gates.indicators)
-        along = Axis(len(self.switches))
+        self.gated, along = self.gates.places[: len(self.switches)], Axis(len(self.gates.places))
         steps = [Step((along,), self.gates.terms(along), along.index + self.dimension, OUTPUT)]
         for block in (block for block in plan.effects if block.is_on is not None):
-            zero = block.coordinate_of(Tensor((), real(0)))
+            zero = block.coordinate_of(Tensor(block.own, real(0)))
             steps.append(Step(block.plate, zero, block.positions, OUTPUT))
         self.batch = chains.engine.batch(plan.definitions() + steps, self.dimension + along.size)
         self.frame = self.batch.module.frame()
 
     def _zeros_and_terms(self, positions: Values) -> tuple[Values, Values]:
-        """The coordinate at which each coefficient is 0, and its value if it is on."""
+        """The coordinate at which each gated coefficient is 0, and each one's value if it is on."""
         found = self.batch.run(self.chains.tuned(self.frame), positions)
-        return found[:, self.gates.places], found[:, self.dimension :]
+        return found[:, self.gated], found[:, self.dimension :]
 
     def is_on(self, positions: Values) -> Values:
         """For each coordinate, whether the data bear on it."""
         is_on = np.ones((len(positions), self.dimension), bool)
-        is_on[:, self.gates.places] = positions[:, self.switches] == self.gates.on
+        is_on[:, self.gated] = positions[:, self.switches] == self.gates.on
         return is_on
 
     def switched_on(self, positions: Values) -> Values:
         """The same fit to the data, with each coefficient that was off now on and at 0."""
-        on, places = positions.copy(), self.gates.places
+        on, places = positions.copy(), self.gated
         on[:, self.switches] = self.gates.on
         zeros = self._zeros_and_terms(on)[0]
         on[:, places] = np.where(self.is_on(positions)[:, places], on[:, places], zeros)

@@ -26,11 +26,15 @@ class Retuning:
         self.spreads = chains.engine.batch(steps, 2 * self.dimension)
         self.frame = self.spreads.module.frame()
         self.gating = Gating(chains) if len(plan.gates.places) else None
+        self.spiked = [
+            each for each in plan.effects if plan.reads_discrete(each.prior.expressions())
+        ]
+        switched = [*self.spiked, *[block for block in plan.effects if block.is_on is not None]]
         # The coefficients of one predictor are correlated, so they are nudged apart.
         self.blocks = [
             slice(block.start + first, block.start + block.size, groups)
             for block in plan.effects
-            for groups in [1 if block.is_on is None else min(block.size, _MOST_GROUPS)]
+            for groups in [min(block.size, _MOST_GROUPS) if block in switched else 1]
             for first in range(groups)
         ]
 
@@ -41,6 +45,8 @@ class Retuning:
     def __call__(self, draws: Values, current: Values) -> Values:
         draws = draws[:, draws.shape[1] // 3 :].reshape(-1, draws.shape[2])
         points = draws[np.linspace(0, len(draws) - 1, min(_POINTS, len(draws))).astype(int)]
+        for block in self.spiked:  # Away from its centre, a spike's slope would drown the data's.
+            points[:, block.start : block.start + block.size] = 0
         is_on: Values = np.ones((1, self.dimension), bool)
         if self.gating:
             points, is_on = self.gating.switched_on(points), self.gating.is_on(current)

@@ -4,7 +4,7 @@ import numpy as np
 
 from lacewing.distributions.base import Scalar
 from lacewing.distributions.graph import stream_of
-from lacewing.ir.expr import Axis, Expr, table
+from lacewing.ir.expr import Axis, Expr, real, table
 from lacewing.ir.plates import Step, row_numbers
 from lacewing.ir.statements import INPUT, OUTPUT
 from lacewing.model.run import Run
@@ -19,7 +19,8 @@ def _measures(block: Block) -> list[Expr]:
     """From two draws, whose random numbers are the same in every state: their distance, and on the
     unconstrained scale their distance and place."""
     family, random = block.prior.distribution, stream_of(block.prior.target.body)
-    assert isinstance(family, Scalar) and block.support
+    if not (isinstance(family, Scalar) and block.support):
+        return [scale := block.prior_spread()[1] ** -0.5, scale, real(0)]
     first, second = family.draw(random), family.draw(random)
     place = block.support.unconstrain(first)
     return [abs(first - second), abs(place - block.support.unconstrain(second)), place]
@@ -39,7 +40,7 @@ def narrowest_spike(run: Run) -> tuple[float, float] | None:
     ]
     spans, width = [prior.span for prior in plan.switched_priors], 0
     for block in plan.blocks:
-        if block.prior.span in spans and block.support:
+        if block.prior.span in spans:
             for value in _measures(block):
                 place = 3 * row_numbers(block.plate) + width
                 steps.append(Step(block.plate, value, place, OUTPUT))
@@ -50,10 +51,11 @@ def narrowest_spike(run: Run) -> tuple[float, float] | None:
 
     positions = np.repeat(run.sampler.positions, _REPEATS, axis=0)
     lowest = np.where(np.isfinite(discretes.lower), discretes.lower, 0)
-    is_switch = discretes.upper - lowest < _MOST_STATES
+    # A count is tried at its first two values.
+    last = np.where(discretes.upper - lowest < _MOST_STATES, discretes.upper - lowest, 1)
     measured = []
-    for state in range(int((discretes.upper - lowest)[is_switch].max(initial=0)) + 1):
-        values = np.minimum(lowest + np.where(is_switch, state, 1), discretes.upper)
+    for state in range(int(last.max(initial=0)) + 1):
+        values = lowest + np.minimum(state, last)
         inputs = np.hstack([positions, np.tile(values, (len(positions), 1))])
         measured.append(np.median(batch.run(frame, inputs), axis=0))
     by_state = np.ma.masked_invalid(measured).reshape(len(measured), -1, 3)

@@ -86,6 +86,11 @@ class Block:
         return row_numbers(tuple(loop_order(self.plate))) + self.start
 
     @property
+    def elements(self) -> Expr:
+        """Of an effect, along `plate`."""
+        return self.prior.target[tuple(axis.index for axis in self.own)]
+
+    @property
     def coordinate(self) -> Expr:
         return fixed(INPUT[self.positions]) if self.is_site else INPUT[self.positions]
 

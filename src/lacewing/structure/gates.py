@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lacewing.distributions.base import Scalar
+from lacewing.distributions.base import Scalar, Vector
 from lacewing.distributions.graph import Draw
 from lacewing.ir.expr import Array, Axis, Expr, real, table
 from lacewing.ir.forms import Fold, fold
@@ -29,7 +29,9 @@ _MOST_CARRIED = 200  # coefficients; an intercept makes every indicator's update
 
 def _is_coefficient(prior: Draw) -> bool:
     """It may have either sign. A rate or chance times a latent state is better left as it is."""
-    if not isinstance(family := prior.distribution, Scalar) or family.discrete:
+    if isinstance(family := prior.distribution, Vector):
+        return family.location_and_scale is not None
+    if not isinstance(family, Scalar) or family.discrete:
         return False
     ends = zip((family.support.lower, family.support.upper), (-1, 1), strict=True)
     return all(
@@ -37,8 +39,21 @@ def _is_coefficient(prior: Draw) -> bool:
     )
 
 
+def _is_size(prior: Draw) -> bool:
+    """It has one sign and a fixed prior, and is not a chance."""
+    if not isinstance(family := prior.distribution, Scalar) or family.discrete:
+        return False
+    upper = family.support.upper
+    is_fixed = all(expr.is_data for expr in prior.expressions())
+    is_chance = upper is not None and bool(np.any(upper.payload == 1))
+    return is_fixed and not (is_chance or _is_coefficient(prior))
+
+
 class Gates:
-    """The tables are flat, along the gated coefficients, and empty until `apply`."""
+    """The tables are flat, along the gated coefficients, and empty until `apply`.
+
+    `coefficients` and `places` go on to those of spiked vectors, which intercepts also follow.
+    """
 
     def __init__(self, roles: Roles, discretes: Discretes, memory: Memory) -> None:
         self._roles, self._discretes = roles, discretes
@@ -48,8 +63,13 @@ class Gates:
         self.has_switch = found != NO_SWITCH  # for each element
         self.switching = discretes.elements[np.unique(switches // 2)]  # gated or not
         # One that has unknowns in both its states chooses a model, which is not a small step.
-        is_gated = written_by([prior for prior in continuous if _is_coefficient(prior)], len(found))
-        self._of_element = np.where(is_gated & ~np.isin(found ^ 1, switches), found, NO_SWITCH)
+        is_lone = self.has_switch & ~np.isin(found ^ 1, switches)
+        is_gated = is_lone & written_by([p for p in continuous if _is_coefficient(p)], len(found))
+        self._of_element = np.where(is_gated, found, NO_SWITCH)
+        # These cannot be switched on at 0 to be measured, so they are treated as spikes.
+        self.sizes = np.flatnonzero(
+            is_lone & written_by([p for p in continuous if _is_size(p)], len(found))
+        )
         self.on = np.empty(0)  # the indicators' values
         self.coefficients = self.indicators = np.empty(0, np.int64)  # elements
         self.places = self.intercepts = np.empty(0, np.int64)  # in a position
@@ -57,19 +77,24 @@ class Gates:
     def switch(self, prior: Draw) -> bool:
         return bool((self._of_element[prior.target.body.payload] != NO_SWITCH).any())
 
-    def apply(self, blocks: list[Block], tuning: Array) -> list[Block]:
+    def apply(self, blocks: list[Block], tuning: Array, spiked: list[Draw]) -> list[Block]:
         """The blocks in their gated forms. `tuning` gains the slopes of the intercepts."""
         gated = [block for block in blocks if block.tuning and self.switch(block.prior)]
-        if not gated:
+        is_spiked = written_by(spiked, len(self._of_element))
+        moving = [
+            b for b in blocks if b in gated or (b.tuning and is_spiked[b.elements.payload].any())
+        ]
+        if not moving:
             return blocks
-        elements = np.concatenate([b.prior.target.body.over(b.plate).ravel() for b in gated])
-        places = np.concatenate([b.positions.over(b.plate).ravel() for b in gated])
+        elements = np.concatenate([b.elements.over(b.plate).ravel() for b in moving])
+        places = np.concatenate([b.positions.over(b.plate).ravel() for b in moving])
         has_gate = self._of_element[elements] != NO_SWITCH
-        self.coefficients, self.places = elements[has_gate], places[has_gate]
-        self.indicators, self.on = self._decoded(self._of_element[self.coefficients])
-        changed = {block: replace(block, is_on=self._is_on(block)) for block in gated}
+        order = np.r_[np.flatnonzero(has_gate), np.flatnonzero(is_spiked[elements] & ~has_gate)]
+        self.coefficients, self.places = elements[order], places[order]
+        self.indicators, self.on = self._decoded(self._of_element[elements[has_gate]])
+        changed = {block: replace(block, is_on=self._is_on(block.elements)) for block in gated}
 
-        intercepts, along = self._intercepts_among(blocks, gated), Axis(len(self.places))
+        intercepts, along = self._intercepts_among(blocks, moving), Axis(len(self.places))
         assert tuning.values is not None
         slopes = along.size * sum(block.size for block in intercepts)
         tuning.values = np.pad(tuning.values.reshape(2, -1), ((0, 0), (0, slopes))).ravel()
@@ -84,16 +109,16 @@ class Gates:
 
     def terms(self, along: Axis) -> Expr:
         """Each coefficient, or 0 where it is off."""
-        is_on = equal(NODES[table(self.indicators, [along])], table(self.on, [along]))
-        return NODES[table(self.coefficients, [along])] * real(is_on)
+        elements = table(self.coefficients, [along])
+        return NODES[elements] * self._is_on(elements)
 
     def slopes_in(self, tuning: Values) -> Values:
         """A view, by intercept and coefficient."""
         shape = len(self.intercepts), len(self.places)
         return tuning[len(tuning) - shape[0] * shape[1] :].reshape(shape)
 
-    def _is_on(self, block: Block) -> Expr:
-        gates = lookup(self._of_element, block.prior.target.body)
+    def _is_on(self, elements: Expr) -> Expr:
+        gates = lookup(self._of_element, elements)
         filled = np.where(gates.payload == NO_SWITCH, gates.payload.max(), gates.payload)
         indicators, on = (table(each, gates.axes) for each in self._decoded(filled))
         return where(equal(gates, NO_SWITCH), 1.0, real(equal(NODES[indicators], on)))

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lacewing.distributions.base import Scalar
+from lacewing.distributions.base import Scalar, Vector
 from lacewing.distributions.graph import Draw, Graph
 from lacewing.errors import Span
 from lacewing.ir.expr import Array, Expr, Storage, real
@@ -76,9 +76,11 @@ class Plan:
         if not (graph.declares_unknowns and passes.gradients):
             self.jumps = behind_jumps(self.roles, self.memory.size)
         self.gates = Gates(self.roles, self.discretes, self.memory)
-        self.spiked = written_by(
-            self.switched_priors if passes.spike_width else [], self.memory.size
-        )
+        spiked = self.switched_priors if passes.spike_width else []
+        self.spiked_vectors = [each for each in spiked if isinstance(each.distribution, Vector)]
+        scalars = [each for each in spiked if each not in self.spiked_vectors]
+        self.spiked = written_by(scalars, self.memory.size)
+        self.spiked[self.gates.sizes] = True
         self.tuning = Array("tuning", Storage.WORK)
         self.blocks: list[Block] = []
         self._place_continuous()
@@ -121,6 +123,7 @@ class Plan:
         roles = self.roles
         jumps = self.jumps | self.spiked | self.before_cut | (not self.passes.gradients)
         candidates = self._effect_candidates() if self.passes.standardising else []
+        candidates += self.spiked_vectors
         for is_site in (False, True):
             for prior in roles.sampled:
                 jumping = any_within(lookup(jumps, prior.target.body), prior.plate)
@@ -136,30 +139,41 @@ class Plan:
                     self.blocks.append(self._magnified(block))
         self.tuning.values = np.repeat([1.0, 0.0], self.dimension)
         if not len(self.cuts):
-            self.blocks = self.gates.apply(self.blocks, self.tuning)
+            self.blocks = self.gates.apply(self.blocks, self.tuning, self.spiked_vectors)
 
     @cached_property
     def switched_priors(self) -> list[Draw]:
-        """The priors of continuous scalars whose width a discrete unknown may choose."""
+        """The priors of continuous unknowns whose width a discrete unknown may choose."""
         if not self.discrete:
             return []
 
         def is_switched(prior: Draw) -> bool:
             family = prior.distribution
-            if not isinstance(family, Scalar) or family.discrete or not family.normalised:
+            found = location_and_scale(family)
+            if family.discrete or not (found or (isinstance(family, Scalar) and family.normalised)):
                 return False
             if self.gates.has_switch[prior.target.body.payload].all():  # it has a pseudo-prior
                 return False
-            found = location_and_scale(family)
             return self.reads_discrete(family.expressions() if found is None else [found[1]])
 
         return list(filter(is_switched, self.roles.sampled))
 
+    @cached_property
+    def vector_switches(self) -> Values:
+        """The discrete elements on which the priors of spiked vectors depend."""
+        behind = np.zeros(self.memory.size, bool)
+        for read in reads(expr for prior in self.spiked_vectors for expr in prior.expressions()):
+            behind[read.payload] = True
+        if self.spiked_vectors:
+            Dependencies(self.roles.definitions, self.memory.size).upstream({}, behind)
+        return np.asarray(self.discretes.elements[behind[self.discretes.elements]])
+
     def _magnified(self, block: Block) -> Block:
         if not (block.support and self.spiked[block.prior.target.body.payload].any()):
             return block
-        if self.passes.spike_width > WIDEST_MAGNIFIED:  # It is wide but far away, so bring it near.
-            return replace(block, magnifier=Magnifier(real(0), 1.0))
+        is_size = np.isin(block.prior.target.body.payload, self.gates.sizes).any()
+        if is_size or self.passes.spike_width > WIDEST_MAGNIFIED:
+            return replace(block, magnifier=Magnifier(real(0), 1.0))  # wide, but brought near
         centre, found = real(self.passes.spike_centre), location_and_scale(block.prior.distribution)
         if found and not self.reads_discrete([found[0]]):
             own = block.support.unconstrain(found[0])
@@ -215,7 +229,7 @@ class Plan:
             for read in reads(step.value for step in bounding_steps(self.roles.sampled)):
                 as_site[read.payload] = True  # a transform cannot depend on what is summed out
             Dependencies(self.roles.definitions, memory.size).upstream({}, as_site)
-            as_site[self.gates.indicators] = True
+            as_site[self.gates.indicators] = as_site[self.vector_switches] = True
             allowed = ~as_site[discretes.elements] & ~self.before_cut[discretes.elements]
             if self.passes.collapsing and not len(self.cuts):
                 steps = merge_equal_elements(steps, memory.size)

@@ -3,13 +3,16 @@
 Where the widths differ greatly, no step size suits both, and a trajectory that comes from the slab
 passes over the spike. Such an unknown is slice sampled instead, on a scale that is logarithmic in
 its distance from the spike, where the two are about equally wide.
+
+No change of one element leads a vector into its spike. It is standardised as an effect instead, in
+whichever state it is, so that a change of state carries the whole vector across.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lacewing.distributions.base import Distribution, Scalar
+from lacewing.distributions.base import Distribution, Scalar, Vector
 from lacewing.distributions.bounded import Bounded
 from lacewing.ir.expr import Expr
 from lacewing.ir.functions import asinh, cosh, log, sinh
@@ -18,7 +21,9 @@ WIDEST_MAGNIFIED = 0.3  # A spike at a bound is spread out by its transform alre
 
 
 def location_and_scale(family: Distribution) -> tuple[Expr, Expr] | None:
-    """Those of a scalar family, before any truncation."""
+    """Those of a scalar family before any truncation, or of all a vector's coordinates."""
+    if isinstance(family, Vector) and (found := family.location_and_scale):
+        return found[0].body, found[1].body
     while isinstance(family, Bounded):
         family = family.base
     return family.location_and_scale if isinstance(family, Scalar) else None
