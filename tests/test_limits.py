@@ -60,6 +60,8 @@ BEYOND = [
     (stan("array[100000] int g = rep_array(1, 100000); target += [[p]][g, g];"), TEN_BILLION),
     (stan("real x = 0; for (i in 1:4000000000) x = x / 2 + 1;"), "50,000,000 passes"),
     (stan("real x; int n = 9999; for (i in 1:n) for (j in 1:n) x /= 2;"), "50,000,000 passes"),
+    (stan("real x; for (i in 1:20000) for (j in (i + 1):20000) x /= 2;"), "50,000,000 passes"),
+    (stan("real x; for (i in 1:700) for (j in 1:i) for (k in 1:j) x /= 2;"), "50,000,000 passes"),
     (stan("vector[999] v; for (a in v) for (b in v) for (c in v) print(a);"), "50,000,000 passes"),
     (stan("real x = 1; while (x > 0) x += 1;"), "has not ended after 200,000"),
     (stan("vector[99999] v = ones_vector(99999); while (v[1]) v = reverse(v);"), "has not ended"),
@@ -89,6 +91,20 @@ def test_a_loop_is_not_refused_for_passes_that_it_skips():
     for body in (f"if (i == 1) {inner}", f"{inner} break;", f"{inner} n = 0;"):
         text = f"real x = 0; int n = 9999; for (i in 1:9999) {{ {body} }} target += x * p;"
         assert lw.Model(stan(text)).log_density_gradient([0.0])[1] == 9999
+
+
+def test_a_triangular_nest_is_refused_at_exactly_the_limit(monkeypatch):
+    loops = "for (i in 2:n) for (h in 1:2) for (j in (i - 1):(n - 3)) for (k in 5:j) x += 1;"
+    text = stan(f"real x = 0; int n = 30; {loops} target += x * p;")
+    middle = [j for i in range(2, 31) for j in range(i - 1, 28)]
+    innermost = 2 * sum(max(j - 4, 0) for j in middle)
+    passes = 29 + 58 + 2 * len(middle) + innermost
+    monkeypatch.setattr("lacewing.stan.tracer.MOST_PASSES", passes)
+    assert lw.Model(text).log_density_gradient([0.0])[1] == innermost
+    monkeypatch.setattr("lacewing.stan.tracer.MOST_PASSES", passes - 1)
+    with pytest.raises(lw.ModelError, match="passes") as refusal:
+        lw.Model(text).log_density_gradient([0.0])
+    assert refusal.value.where.text.startswith("for (i")
 
 
 def test_nested_ranges_are_each_read_once():

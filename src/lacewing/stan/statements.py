@@ -160,7 +160,7 @@ class Statements:
             if first != first or last != last:
                 return singly(frame, _counting(tracer, node.span, first, last))
             if (length := last - first + 1) > 0:
-                tracer.count_passes(node.span, length, length * inside(frame))
+                tracer.count_passes(node.span, length, inside(frame, first, length))
             is_long = last - first >= sweeps.SHORTEST
             if not (at_once and is_long and tracer.mask is None and not tracer.recorder.sweep):
                 return singly(frame, zip(range(first, last + 1), itertools.repeat(1)))
@@ -186,7 +186,7 @@ class Statements:
         def each(frame: Frame) -> bool:
             values = copied(container.get(frame))
             length = math.prod(shape := _leading_shape(values, depth))
-            self.tracer.count_passes(node.span, length, length and length * inside(frame))
+            self.tracer.count_passes(node.span, length, inside(frame, 1, length))
             indices = np.ndindex(shape[::-1])  # a matrix goes column by column
             return run(frame, ((place.read(values, [k + 1 for k in i[::-1]]), 1) for i in indices))
 

@@ -171,7 +171,7 @@ class Tracer:
             element = self.recorder.expression(np.array(mask), ()).args[0]
             self.recorder.graph.alarms.append(Alarm(int(element.payload), error))
 
-    def count_passes(self, span: Span, passes: int = 1, ahead: int = 0) -> None:
+    def count_passes(self, span: Span, passes: int = 1, ahead: float = 0) -> None:
         """`ahead` is how many more are sure to follow."""
         width = self.recorder.sweep.width if self.recorder.sweep else 1
         self.passes += passes * width
