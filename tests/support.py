@@ -3,12 +3,13 @@
 import numpy as np
 
 from lacewing.gradient.reverse import differentiate
-from lacewing.ir.expr import Axis, apply, lift, real, table
+from lacewing.ir.expr import Array, Axis, Storage, apply, lift, real, table
+from lacewing.ir.functions import maximum
 from lacewing.ir.loops import lower, plan
-from lacewing.ir.ops import Op
+from lacewing.ir.ops import Op, Type
 from lacewing.ir.plates import Memory, Step, row_numbers
 from lacewing.ir.random import Random, mix
-from lacewing.ir.statements import INPUT, OUTPUT
+from lacewing.ir.statements import INPUT, OUTPUT, Reserve, assign, scalar
 from lacewing.ir.tensor import Tensor
 from lacewing.native.linkage import Processor
 from lacewing.native.module import Module
@@ -88,3 +89,19 @@ def native_draws(function, count, seed):
     outputs = np.empty(shape)
     frame.run("kernel", np.array([float(seed)]), outputs)
     return outputs
+
+
+class Stack:
+    """Locals whose size is known only at run time."""
+
+    def __init__(self, name):
+        self.array = Array(name, Storage.GROWING, overwritten=True)
+        self.top = scalar(f"{name}_top", Type.INT)
+
+    def allocate(self, start, size, span=None):
+        end = self.top[0] + maximum(size, 0)
+        reserve = Reserve(self.array, end, span=span)
+        return [assign(start, self.top[0]), reserve, assign(self.top, end)]
+
+    def release(self, start):
+        return assign(self.top, start[0])

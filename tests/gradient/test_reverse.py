@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from random_programs import SIZE, RandomProgram, random_inputs
-from support import PROCESSORS, finite_differences, frame_of
+from support import PROCESSORS, Stack, finite_differences, frame_of
 
 from lacewing.gradient.reverse import differentiate
 from lacewing.ir import functions as f
@@ -15,7 +15,6 @@ from lacewing.ir.statements import (
     INPUT,
     For,
     Reserve,
-    Stack,
     Store,
     While,
     add_to_target,

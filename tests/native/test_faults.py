@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import PROCESSORS, frame_of
+from support import PROCESSORS, Stack, frame_of
 
 from lacewing.errors import ModelError, Source, Span
 from lacewing.gradient.reverse import differentiate
@@ -18,7 +18,6 @@ from lacewing.ir.statements import (
     For,
     If,
     Reject,
-    Stack,
     Status,
     Store,
     While,

@@ -25,7 +25,6 @@ from lacewing.ir.statements import (
     For,
     If,
     Reserve,
-    Stack,
     Statement,
     Store,
     While,
@@ -83,7 +82,8 @@ def _reads(expr: Expr) -> list[Array]:
 class _Differentiation:
     def __init__(self, adjoints: dict[Array, Array]) -> None:
         self.adjoints = adjoints
-        self.tape = Stack("tape")
+        self.tape = Array("tape", Storage.GROWING, overwritten=True)
+        self.top = scalar("tape_top", Type.INT)
 
     def block(self, body: Block) -> _Passes:
         passes = [self.statement(statement) for statement in body]
@@ -183,14 +183,14 @@ class _Differentiation:
         )
 
     def push(self, value: Expr, span: Span | None) -> list[Statement]:
-        array, top = self.tape.array, self.tape.top
+        array, top = self.tape, self.top
         bits = value if value.type is Type.REAL else apply(Op.FROM_BITS, integer(value))
         room = Reserve(array, top[0] + 1, span=span)
         return [room, Store(array, top[0], bits), assign(top, top[0] + 1)]
 
     def pop(self, into: Array, index: Expr) -> list[Statement]:
-        top = self.tape.top
-        value = self.tape.array[top[0]]
+        top = self.top
+        value = self.tape[top[0]]
         if into.type is not Type.REAL:
             value = apply(Op.BITS, value)
         if into.type is Type.BOOL:

@@ -9,7 +9,6 @@ from enum import IntEnum
 from lacewing.errors import Span
 from lacewing.ir.expr import Array, Axis, Expr, Operand, Storage, lift, real
 from lacewing.ir.forms import Routine
-from lacewing.ir.functions import maximum
 from lacewing.ir.ops import Op, Type
 
 # Every kernel is `double kernel(void *frame, double *input, double *output)` and returns TARGET.
@@ -133,21 +132,3 @@ def flatten(block: Block) -> Iterator[Statement]:
 
 def expressions_in(statement: Statement) -> list[Expr]:
     return [value for value in vars(statement).values() if isinstance(value, Expr)]
-
-
-class Stack:
-    """A growing array of reals, used last in, first out: the arena for locals, or the tape."""
-
-    def __init__(self, name: str) -> None:
-        self.array = Array(name, Storage.GROWING, overwritten=True)
-        self.top = scalar(f"{name}_top", Type.INT)
-
-    def allocate(self, start: Array, size: Operand, span: Span | None = None) -> list[Statement]:
-        """Set `start` to the first of `size` elements, whose values are arbitrary until stored."""
-        end = self.top[0] + maximum(size, 0)
-        reserve = Reserve(self.array, end, span=span)
-        return [assign(start, self.top[0]), reserve, assign(self.top, end)]
-
-    def release(self, start: Array) -> Statement:
-        """Give back everything allocated from `start` on."""
-        return assign(self.top, start[0])
