@@ -252,3 +252,46 @@ def test_a_sum_of_a_random_number_of_terms():
     counts = np.arange(30)
     weights = stats.poisson.pmf(counts, 0.7) * stats.norm.pdf(2, 0, np.sqrt(1 + 9 * counts))
     assert_mean(fit(program, {"y": 2}, draws=10_000)["k"], weights @ counts / weights.sum())
+
+
+ROW_OF_AREAS = {"adj": [2, 1, 3, 2, 4, 3], "w": np.ones(6), "num": [1, 2, 2, 1]}
+STRUCTURE = np.diag(ROW_OF_AREAS["num"]) - np.eye(4, k=1) - np.eye(4, k=-1)
+
+
+@pytest.mark.parametrize("variables", [1, 2])
+@pytest.mark.parametrize(
+    ("gate", "state", "indicators"), [("g[1]", "2", 1), ("g[i]", "2", 4), ("1", "g[1] + 1", 1)]
+)
+def test_a_spatial_effect_that_may_be_absent(variables, gate, state, indicators):
+    prior = "s[1:2, 1:4] ~ mv.car(adj[], w[], num[], T[STATE, , ])"
+    if variables == 1:
+        prior = "s[1, 1:4] ~ car.normal(adj[], w[], num[], T[STATE, 1, 1])"
+    program = f"""for (j in 1:{indicators}) {{ g[j] ~ dbern(0.5) }}
+    for (k in 1:{variables}) {{ for (i in 1:4) {{ y[k, i] ~ dnorm(a + {gate} * s[k, i], 1) }} }}
+    a ~ dnorm(0, 0.01); {prior.replace("STATE", state)}"""
+    y = np.array([[1.5, 1, -0.5, -1.5], [0.5, 1, -1, -0.5]])[:variables]
+    covariances = np.multiply.outer([1e-8, 3], np.array([[1, 0.5], [0.5, 1]]))
+    covariances = covariances[:, :variables, :variables]
+    states, weights = np.array(list(itertools.product([0, 1], repeat=indicators))), []
+    for g in states:
+        spatial = np.outer(g, g) * np.linalg.pinv(STRUCTURE)
+        covariance = np.eye(y.size) + 100 + np.kron(covariances[1], spatial)
+        weights.append(stats.multivariate_normal.pdf(y.ravel(), cov=covariance))
+    data = ROW_OF_AREAS | {"y": y, "T": np.linalg.inv(covariances)}
+    result = fit(program, data, draws=5000, monitor=["g", "s"])
+    assert_mean(result["g"], weights @ states / sum(weights))
+
+
+def test_a_multivariate_spatial_effect_with_an_unknown_precision():
+    program = """for (k in 1:2) { for (i in 1:4) { y[k, i] ~ dnorm(s[k, i], 1) } }
+    tau ~ dgamma(3, 3); T <- tau * shape; s[1:2, 1:4] ~ mv.car(adj[], w[], num[], T[, ])"""
+    y, shape = np.array([[3, 1, -0.5, -3], [0.5, 2, -1, -2]]), np.array([[2, -1], [-1, 2]])
+    spatial, grid = (
+        np.kron(np.linalg.inv(shape), np.linalg.pinv(STRUCTURE)),
+        np.arange(1, 800) / 100,
+    )
+    weights = stats.gamma.pdf(grid, 3, scale=1 / 3) * [
+        stats.multivariate_normal.pdf(y.ravel(), cov=np.eye(8) + spatial / tau) for tau in grid
+    ]
+    result = fit(program, ROW_OF_AREAS | {"y": y, "shape": shape}, draws=5000)
+    assert_mean(result["tau"], weights @ grid / weights.sum())

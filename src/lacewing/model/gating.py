@@ -20,7 +20,7 @@ class Gating:
         self.gated, along = self.gates.places[: len(self.switches)], Axis(len(self.gates.places))
         steps = [Step((along,), self.gates.terms(along), along.index + self.dimension, OUTPUT)]
         for block in (block for block in plan.effects if block.is_on is not None):
-            zero = block.coordinate_of(Tensor(block.own, real(0)))
+            zero = block.coordinate_of(Tensor(block.prior.target.axes, real(0)))
             steps.append(Step(block.plate, zero, block.positions, OUTPUT))
         self.batch = chains.engine.batch(plan.definitions() + steps, self.dimension + along.size)
         self.frame = self.batch.module.frame()

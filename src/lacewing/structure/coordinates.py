@@ -87,8 +87,9 @@ class Block:
 
     @property
     def elements(self) -> Expr:
-        """Of an effect, along `plate`."""
-        return self.prior.target[tuple(axis.index for axis in self.own)]
+        """Of an effect, one for each coordinate along `plate`. An array's are taken row by row."""
+        target = self.prior.target
+        return target.flat(self.own[0].index) if self.own else target.body
 
     @property
     def coordinate(self) -> Expr:
