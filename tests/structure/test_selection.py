@@ -295,3 +295,23 @@ def test_a_multivariate_spatial_effect_with_an_unknown_precision():
     ]
     result = fit(program, ROW_OF_AREAS | {"y": y, "shape": shape}, draws=5000)
     assert_mean(result["tau"], weights @ grid / weights.sum())
+
+
+@pytest.mark.parametrize("seed", [1, 4, 5])
+@pytest.mark.parametrize("indicators", [1, 2])
+@pytest.mark.parametrize(
+    "statements",
+    [
+        "s ~ dnorm(100 * g[1], 1); y ~ dnorm(s - 41, 1 / 900)",
+        "s[1:2, 1:2] ~ dwish(ifelse(g[1], 2, 1e4) * unit, 3); y ~ dnorm(s[1, 1], 0.1)",
+        "s[1:10] ~ ddirch(rep(ifelse(g[1], 1, 100), 10)); y ~ dbin(s[1], 10)",
+    ],
+    ids=["far", "wishart", "dirichlet"],
+)
+def test_a_choice_of_priors_that_barely_overlap_does_not_pass_on_one(statements, indicators, seed):
+    """The data favour neither prior by more than three to one."""
+    program = f"for (j in 1:{indicators}) {{ g[j] ~ dbern(0.5) }}; {statements}"
+    data = {"y": 4} | ({"unit": np.eye(2)} if "unit" in program else {})
+    result = fit(program, data, draws=1000, seed=seed, monitor=["g", "s"])
+    assert np.ptp(result["g"].reshape(-1, indicators)[:, 0]) == 1
+    assert not result.converged

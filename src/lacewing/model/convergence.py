@@ -31,6 +31,7 @@ _REPEATING_SECONDS = 3.0
 _FEWEST_SWINGING = 100  # dimensions
 _LONG_TAIL_GROWTH, _LONG_TAIL_SECONDS = 4.0, 5.0
 _MOST_SCOUTINGS, _SCOUTING_SECONDS, _PRECAUTION_SECONDS = 2, 10.0, 0.5
+_MOST_PARTINGS = 6  # A chain restarted in a narrow state may slip out of it while it warms up.
 
 _WALLS = (
     "The posterior reaches values that the model forbids, where gradients are no guide, so the run "
@@ -59,7 +60,7 @@ def sample(
     notes: dict[str, str] = {}
     no_start: NoStart | None = None
     resumed: tuple[Run, Values] | None = None
-    scoutings = 0
+    scoutings = partings = 0
     while True:
         try:
             run = Run(program, passes, settings, progress, journal)
@@ -92,8 +93,11 @@ def sample(
             ):
                 resumed, scoutings = (run, starts), scoutings + 1
                 notes["modes"] = _LOST
-            elif "frozen" not in notes and (starts := _unreached(run, acceptances[0])) is not None:
-                resumed, notes["frozen"] = (run, starts), _FROZEN
+            elif (
+                partings < _MOST_PARTINGS
+                and (starts := _unreached(run, acceptances[0])) is not None
+            ):
+                resumed, notes["frozen"], partings = (run, starts), _FROZEN, partings + 1
             elif scoutings < _MOST_SCOUTINGS and settings.warmup is None and run.began_too_soon():
                 resumed, scoutings = (run, run.sampler.positions), scoutings + 1
             elif run.too_divergent and run.meets_walls():

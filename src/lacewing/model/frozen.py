@@ -39,12 +39,14 @@ def starts_apart(run: Run, acceptance: float) -> Values | None:
 
 
 def _other_choice(run: Run, acceptance: float) -> Values | None:
-    """For a discrete unknown that never changed, if it is alone or switches others off."""
+    """For a discrete unknown that never changed: a lone one, a switch or a choice of prior."""
     plan, outputs, seed = run.engine.plan, run.outputs, run.settings.seed
     watched = [v.start for v in plan.graph.variables.values() if v.size == 1]
     watched = [element for element in watched if plan.discretes.number[element] >= 0]
-    if len(plan.gates.switching) <= _MOST_SWITCHING:
-        watched += plan.gates.switching.tolist()
+    # Among components with unknown parameters, another choice may be only another labelling.
+    fixed = [prior for prior in plan.chosen_priors if not plan.has_continuous_parent(prior)]
+    for group in (plan.gates.switching, plan.discretes_behind(fixed)):
+        watched += group.tolist() if len(group) <= _MOST_SWITCHING else []
     watched = np.setdiff1d(watched, plan.gates.indicators).tolist()
     if not (watched and run.engine.dimension):
         return None
@@ -56,7 +58,9 @@ def _other_choice(run: Run, acceptance: float) -> Values | None:
     drawn = states(run.positions)
     if not (is_still := np.ptp(drawn, axis=(0, 1)) == 0).any():
         return None
-    positions, levels = run.scouted(acceptance, _SCOUTING_SECONDS)
+    # The usual starts are all near zero, so they may all lie under the same one of the priors.
+    is_choosing = np.isin(watched, plan.discretes_behind(plan.chosen_priors))
+    positions, levels = run.scouted(acceptance, _SCOUTING_SECONDS, (is_choosing & is_still).any())
     is_away = (states(positions) != drawn[0, 0])[:, :, is_still].any(axis=2)
     shares = is_away.mean(axis=1) * ~run.negligible(positions, levels)
     if shares[scout := shares.argmax()] < _LEAST_SHARE_AWAY:

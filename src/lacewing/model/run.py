@@ -268,7 +268,9 @@ class Run:
         )
         return bool(((first < -8) | ((first > 8) & (last < 3))).any())
 
-    def scouted(self, acceptance: float, seconds: float) -> tuple[Values, Values]:
+    def scouted(
+        self, acceptance: float, seconds: float, from_priors: bool = False
+    ) -> tuple[Values, Values]:
         """The latest positions and log densities, followed by those of short new chains."""
         seed, chains = self.settings.seed + self.sampler.iterations, self.settings.chains
         positions = self.positions[:, -SCOUT_DRAWS:]
@@ -276,7 +278,7 @@ class Run:
         if count := int(min(MOST_SCOUTS, seconds * chains / (2 * self._warm_up_seconds + 1e-9))):
             scouts = Chains(self.engine, count, self.chains)
             try:
-                starts = Starts(scouts, seed, []).find([])
+                starts = Starts(scouts, seed, []).find([], from_priors)
             except NoStart:  # only the given starting values were possible
                 starts = self.positions[np.arange(count) % chains, -1]
             self.progress.begin("Looking for other modes", None)

@@ -71,7 +71,8 @@ class Starts:
         self._attempts = 0
         self._replaced = np.empty(0, np.int64)  # given values that the latest candidate dropped
 
-    def find(self, inits: Sequence[Data]) -> Values:
+    def find(self, inits: Sequence[Data], from_priors: bool = False) -> Values:
+        """With `from_priors`, two chains in three first try a draw from the priors."""
         given = [given_values(self.plan.graph, data, self.notes) for data in inits]
         starts: list[Values] = []
         for chain in range(len(self.chains.frames)):
@@ -88,7 +89,8 @@ class Starts:
             elif given:
                 start = self._first_possible(self._near(starts[chain % len(given)]))
             if start is None:
-                start = self._first_possible(self._candidates(None, _RADII))
+                radii = [None, *_RADII] if from_priors and chain % 3 else _RADII
+                start = self._first_possible(self._candidates(None, radii))
             if start is None and starts:
                 start = self._first_possible(self._near(starts[0]))
             if start is None:

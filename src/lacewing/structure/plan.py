@@ -161,12 +161,28 @@ class Plan:
     @cached_property
     def vector_switches(self) -> Values:
         """The discrete elements on which the priors of spiked vectors depend."""
+        return self.discretes_behind(self.spiked_vectors)
+
+    @cached_property
+    def chosen_priors(self) -> list[Draw]:
+        """The priors of continuous unknowns that depend on a discrete one."""
+        continuous = [each for each in self.roles.sampled if not each.distribution.discrete]
+        return [each for each in continuous if self.reads_discrete(each.expressions())]
+
+    def discretes_behind(self, priors: list[Draw]) -> Values:
+        return np.asarray(self.discretes.elements[self._behind(priors)[self.discretes.elements]])
+
+    def has_continuous_parent(self, prior: Draw) -> bool:
+        is_parent = self._behind([prior]) & written_by(self.roles.sampled, self.memory.size)
+        return bool((self.discretes.number[np.flatnonzero(is_parent)] < 0).any())
+
+    def _behind(self, priors: list[Draw]) -> Values:
         behind = np.zeros(self.memory.size, bool)
-        for read in reads(expr for prior in self.spiked_vectors for expr in prior.expressions()):
+        for read in reads(expr for prior in priors for expr in prior.expressions()):
             behind[read.payload] = True
-        if self.spiked_vectors:
+        if priors:
             Dependencies(self.roles.definitions, self.memory.size).upstream({}, behind)
-        return np.asarray(self.discretes.elements[behind[self.discretes.elements]])
+        return behind
 
     def _magnified(self, block: Block) -> Block:
         if not (block.support and self.spiked[block.prior.target.body.payload].any()):
