@@ -44,7 +44,7 @@ def _other_choice(run: Run, acceptance: float) -> Values | None:
     watched = [v.start for v in plan.graph.variables.values() if v.size == 1]
     watched = [element for element in watched if plan.discretes.number[element] >= 0]
     # Among components with unknown parameters, another choice may be only another labelling.
-    fixed = [prior for prior in plan.chosen_priors if not plan.has_continuous_parent(prior)]
+    fixed = [each for each in plan.chosen_priors if not plan.reads_continuous(each.expressions())]
     for group in (plan.gates.switching, plan.discretes_behind(fixed)):
         watched += group.tolist() if len(group) <= _MOST_SWITCHING else []
     watched = np.setdiff1d(watched, plan.gates.indicators).tolist()

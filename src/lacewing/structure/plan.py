@@ -170,19 +170,12 @@ class Plan:
         return [each for each in continuous if self.reads_discrete(each.expressions())]
 
     def discretes_behind(self, priors: list[Draw]) -> Values:
-        return np.asarray(self.discretes.elements[self._behind(priors)[self.discretes.elements]])
-
-    def has_continuous_parent(self, prior: Draw) -> bool:
-        is_parent = self._behind([prior]) & written_by(self.roles.sampled, self.memory.size)
-        return bool((self.discretes.number[np.flatnonzero(is_parent)] < 0).any())
-
-    def _behind(self, priors: list[Draw]) -> Values:
         behind = np.zeros(self.memory.size, bool)
         for read in reads(expr for prior in priors for expr in prior.expressions()):
             behind[read.payload] = True
         if priors:
             Dependencies(self.roles.definitions, self.memory.size).upstream({}, behind)
-        return behind
+        return np.asarray(self.discretes.elements[behind[self.discretes.elements]])
 
     def _magnified(self, block: Block) -> Block:
         if not (block.support and self.spiked[block.prior.target.body.payload].any()):
@@ -225,6 +218,16 @@ class Plan:
 
     def reads_discrete(self, exprs: list[Expr]) -> bool:
         return any(self._on_discrete[read.payload].any() for read in reads(exprs))
+
+    @cached_property
+    def _on_continuous(self) -> Values:
+        marked = written_by(self.roles.sampled, self.memory.size)
+        marked[self.discretes.elements] = False
+        Dependencies(self.roles.definitions, self.memory.size).downstream(marked)
+        return marked
+
+    def reads_continuous(self, exprs: list[Expr]) -> bool:
+        return any(self._on_continuous[read.payload].any() for read in reads(exprs))
 
     def definitions(self) -> list[Step]:
         return [*self.roles.definitions, *[block.definition() for block in self.blocks]]
