@@ -315,3 +315,11 @@ def test_a_choice_of_priors_that_barely_overlap_does_not_pass_on_one(statements,
     result = fit(program, data, draws=1000, seed=seed, monitor=["g", "s"])
     assert np.ptp(result["g"].reshape(-1, indicators)[:, 0]) == 1
     assert not result.converged
+
+
+def test_latent_states_beside_a_long_sum_that_all_rows_share():
+    program = """for (j in 1:20) { b[j] ~ dnorm(0, 1 / 20) }
+    for (i in 1:2) { z[i] ~ dbern(0.5); y[i] ~ dnorm(mean(b[]) + 2 * z[i], 1) }"""
+    y, states = [0.5, 3], np.array(list(itertools.product([0, 1], repeat=2)))
+    weights = stats.multivariate_normal.pdf(y - 2 * states, cov=np.eye(2) + 1)
+    assert_mean(fit(program, {"y": y}, monitor=["z"])["z"], weights @ states / weights.sum())

@@ -70,12 +70,13 @@ class Plan:
             raise graph.cycle_error(cycle) from None
         self.discrete = [prior for prior in self.roles.sampled if prior.distribution.discrete]
         self.discretes = Discretes.of(self.discrete, self.roles.likelihoods, self.memory)
+        # This may add elements, so it comes before the masks that must have one length.
+        self.gates = Gates(self.roles, self.discretes, self.memory)
         self.before_cut = first_module(graph, self.roles)
         self.cuts = np.flatnonzero(written_by(graph.cuts, self.memory.size))
         self.jumps = np.zeros(self.memory.size, bool)
         if not (graph.declares_unknowns and passes.gradients):
             self.jumps = behind_jumps(self.roles, self.memory.size)
-        self.gates = Gates(self.roles, self.discretes, self.memory)
         spiked = self.switched_priors if passes.spike_width else []
         self.spiked_vectors = [each for each in spiked if isinstance(each.distribution, Vector)]
         scalars = [each for each in spiked if each not in self.spiked_vectors]
